@@ -4,9 +4,12 @@ project(collsim VERSION 0.1.0 LANGUAGES CXX
 
 option(COLLSIM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(COLLSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(COLLSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(COLLSIM_FUZZ "Build for libFuzzer, with sanitizers; needs clang" OFF)
 
 include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Units.cmake)
 
 find_package(fmt REQUIRED)
@@ -16,7 +19,11 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 include(cmake/Parts.cmake)
 
-collsim_layer(common USES fmt::fmt yaml-cpp ${CMAKE_DL_LIBS})
+if(NOT TARGET yaml-cpp::yaml-cpp)  # its name since 0.8
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+collsim_layer(common USES fmt::fmt yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
 collsim_layer(algorithms ABOVE common)
 collsim_layer(topologies ABOVE common USES Boost::headers)
 collsim_layer(models ABOVE topologies)

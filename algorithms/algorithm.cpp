@@ -89,8 +89,12 @@ Choice Choice::resolve(const Problem& problem) const {
 }
 
 bool Choice::takes_tickets() const {
-  return algorithm->takes_tickets || std::ranges::any_of(algorithm->parts, [&](const auto* part) {
-           return parameters.given(*part) && part_named(parameters[*part]).takes_tickets();
+  return has(&Algorithm::takes_tickets);
+}
+
+bool Choice::has(bool Algorithm::* trait) const {
+  return algorithm->*trait || std::ranges::any_of(algorithm->parts, [&](const auto* part) {
+           return parameters.given(*part) && part_named(parameters[*part]).has(trait);
          });
 }
 

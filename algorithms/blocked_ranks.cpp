@@ -1,6 +1,7 @@
 #include "algorithms/blocked_ranks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

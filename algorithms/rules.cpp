@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
 #include <iterator>
 #include <sstream>
-#include <system_error>
 #include <utility>
 
+#include "common/input/text_file.hpp"
 #include "common/quantity_text.hpp"
 
 namespace collsim {
@@ -35,51 +34,29 @@ Rules::Rule rule_in(const std::vector<std::string>& words) {
           Choice::parse(words[4])};
 }
 
-std::vector<std::string> words_in(std::string line) {
-  for (const std::string_view blank : {"\xef\xbb\xbf", "\xc2\xa0"}) {
-    for (auto at = line.find(blank); at != std::string::npos; at = line.find(blank)) {
-      line.replace(at, blank.size(), " ");
-    }
-  }
-  std::istringstream in(line.substr(0, line.find('#')));
+std::vector<std::string> words_in(std::string_view line) {
+  std::istringstream in(std::string(line.substr(0, line.find('#'))));
   return {std::istream_iterator<std::string>(in), {}};
 }
 
 }  // namespace
 
 Rules Rules::read(const std::string& file) {
-  constexpr std::size_t most_bytes = std::size_t{4} << 20;
-  std::ifstream in(file, std::ios::binary);
-  std::string text(most_bytes, '\0');
-  text.resize(in.read(text.data(), most_bytes).gcount());
-  if (!in.is_open() || in.bad()) {
-    throw InputError(fmt::format("cannot read '{}': {}; check the path", file,
-                                 std::generic_category().message(errno)));
-  }
-  if (!in.eof() || text.find('\0') != std::string::npos) {
-    throw InputError(file, "is larger than 4 MiB or not UTF-8 text; save it as UTF-8");
-  }
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  const std::string wrong_start = fmt::format(
+      "rules start with the line '{}'; `collsim tune --export` writes them", first_line);
   Rules rules;
   bool has_begun = false;
-  std::istringstream lines(text);
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
+  InputFile{.path = file, .most_mib = 4}.lines([&](std::string_view line, std::uint32_t number) {
     const std::vector<std::string> words = words_in(line);
-    if (words.empty()) continue;
-    if (!has_begun && join(words, " ") != first_line) break;
+    if (words.empty()) return;
     try {
+      if (!has_begun && join(words, " ") != first_line) throw InputError(wrong_start);
       if (std::exchange(has_begun, true)) rules.add(rule_in(words));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}:{}", file, number), error.what());
     }
-  }
-  if (!has_begun) {
-    throw InputError(
-        fmt::format("{}:{}", file, number),
-        fmt::format("rules start with the line '{}'; `collsim tune --export` writes them",
-                    first_line));
-  }
+  });
+  if (!has_begun) throw InputError(file, "it is empty; " + wrong_start);
   return rules;
 }
 

@@ -19,8 +19,15 @@ endfunction()
 find_package(PkgConfig)
 if(COLLSIM_SIMULATOR AND PkgConfig_FOUND)
   pkg_check_modules(SimGrid IMPORTED_TARGET simgrid>=3.32)
+  pkg_check_modules(CMinpack IMPORTED_TARGET cminpack)
+  find_library(CSV_LIBRARY csv)
+  find_path(CSV_INCLUDE_DIR csv.h)
 endif()
-collsim_settle(COLLSIM_SIMULATOR collsim_has_simgrid "${SimGrid_FOUND}" "SimGrid 3.32 or later")
+if(SimGrid_FOUND AND CMinpack_FOUND AND CSV_LIBRARY AND CSV_INCLUDE_DIR)
+  set(simulator_found ON)
+endif()
+collsim_settle(COLLSIM_SIMULATOR collsim_has_simgrid "${simulator_found}"
+               "SimGrid 3.32 or later with cminpack, libcsv and pkg-config")
 
 # The shared memory and its signs of life rest on Linux's system calls.
 if(COLLSIM_NATIVE AND CMAKE_SYSTEM_NAME STREQUAL Linux)

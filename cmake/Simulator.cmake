@@ -1,9 +1,7 @@
 # The layers above SimGrid, and the program `collsim`.
 
-pkg_check_modules(CMinpack REQUIRED IMPORTED_TARGET cminpack)
-find_library(CSV_LIBRARY csv REQUIRED)
-
 collsim_layer(sim ABOVE models algorithms USES PkgConfig::SimGrid ${CSV_LIBRARY})
+target_include_directories(collsim_sim_objects SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 collsim_shareable(collsim_sim_objects)
 collsim_layer(validate ABOVE sim USES PkgConfig::CMinpack)
 collsim_layer(cli/study ABOVE sim program output)

@@ -37,8 +37,9 @@ const Registered<Shape> drawn{
        return rank == last ? 1.0 : random.uniform();
      }}};
 
-const Condition someone_is_late{"job.arrival.pattern",
-                                {"first-late", "last-late", "ascending", "descending", "random"}};
+const Condition someone_is_late{
+    "job.arrival.pattern",
+    Registry<Shape>::names_where([](const Shape& shape) { return shape.name != "none"; })};
 
 const Key<std::string> pattern{{.key = "job.arrival.pattern",
                                 .kind = Kind::name,

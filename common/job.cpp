@@ -81,11 +81,11 @@ std::vector<Option> collective_options() {
 }
 
 Condition collective_has_size() {
-  Condition condition{"job.collective", {}};
+  Condition::Values names;
   for (const auto& each : collectives) {
-    if (has_size(each.collective)) condition.values.emplace_back(each.name);
+    if (has_size(each.collective)) names.emplace_back(each.name);
   }
-  return condition;
+  return {"job.collective", names};
 }
 
 std::vector<Option> type_options() {
@@ -196,12 +196,16 @@ double bus_factor(Collective collective, int ranks) {
   return passes == 0 ? 1 : passes * (ranks - 1.0) / ranks;
 }
 
+Bytes element_size_of(std::string_view name) {
+  return {std::ranges::find(element_types, name, &ElementType::name)->bytes};
+}
+
 Job make_job(const Settings& settings, Bytes size) {
-  const int element = std::ranges::find(element_types, settings[type], &ElementType::name)->bytes;
+  const Bytes element = element_size_of(settings[type]);
   const Collective collective = collective_named(settings[keys::collective]);
   return {.collective = collective,
-          .count = has_size(collective) ? size.count / element : 0,
-          .element_size = {element},
+          .count = has_size(collective) ? size.count / element.count : 0,
+          .element_size = element,
           .warmup = settings.count(warmup),
           .iterations = settings.count(iterations),
           .takes_mean = settings[average] == "mean"};

@@ -44,6 +44,29 @@ int transfers_per_call(Collective collective);
 /// Bus bandwidth over algorithm bandwidth, by nccl-tests' formulas.
 double bus_factor(Collective collective, int ranks);
 
+constexpr bool reduces(Collective collective) {
+  return collective == Collective::allreduce || collective == Collective::reduce ||
+         collective == Collective::reduce_scatter;
+}
+
+/// Each rank deals with the ranks that `partners_of` names.
+inline bool has_partners(Collective collective) {
+  return collective == Collective::permutation || collective == Collective::sendrecv ||
+         runs_in_pairs(collective);
+}
+
+constexpr bool has_root(Collective collective) {
+  return collective == Collective::broadcast || collective == Collective::reduce;
+}
+
+/// Each element of the result depends on that element of the inputs, and on no rank's number.
+constexpr bool is_elementwise(Collective collective) {
+  return collective == Collective::allreduce || has_root(collective);
+}
+
+/// For one of job.type's options.
+Bytes element_size_of(std::string_view name);
+
 /// The collective call that a row measures, simulated or native.
 struct Job {
   Collective collective = Collective::allreduce;

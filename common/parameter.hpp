@@ -42,8 +42,16 @@ struct Option {
 
 /// Holds when the named key has one of the values.
 struct Condition {
+  using Values = std::vector<std::string>;
+
+  Condition(std::string name, Values fixed)
+      : key(std::move(name)), values([fixed = std::move(fixed)] { return fixed; }) {}
+  /// For values that come from a registry, which is incomplete while keys are being defined.
+  Condition(std::string name, std::function<Values()> found)
+      : key(std::move(name)), values(std::move(found)) {}
+
   std::string key;
-  std::vector<std::string> values;
+  std::function<Values()> values;
 };
 
 /// What a YAML list means for a key.

@@ -36,6 +36,18 @@ class Registry {
     return result;
   }
 
+  /// For a Condition.
+  template <class Test>
+  static auto names_where(Test test) {
+    return [test] {
+      std::vector<std::string> names;
+      for (const Entry* entry : all()) {
+        if (test(*entry)) names.push_back(entry->name);
+      }
+      return names;
+    };
+  }
+
   static void add(const Entry& entry) {
     entries().insert(std::ranges::upper_bound(entries(), entry.name, {}, &Entry::name), &entry);
   }

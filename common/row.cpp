@@ -108,6 +108,14 @@ CallTimes call_times(std::span<const Time> arrivals, std::span<const Time> exits
           Time::from_seconds(seconds_inside / static_cast<double>(exits.size()))};
 }
 
+std::vector<std::size_t> averaged_calls(std::span<const CallTimes> calls, bool takes_mean) {
+  std::vector<std::size_t> order(calls.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [calls](std::size_t index) { return calls[index].total; });
+  const std::ptrdiff_t skipped = takes_mean ? 0 : (std::ssize(order) - 1) / 2;
+  return {order.begin() + skipped, order.end() - skipped};
+}
+
 std::size_t record_times(Row& row, const Job& job, int ranks, std::span<const CallTimes> calls) {
   const Time total = average_of(job, calls, &CallTimes::total);
   row.time_us = total.us();
@@ -116,11 +124,7 @@ std::size_t record_times(Row& row, const Job& job, int ranks, std::span<const Ca
   const double algbw = total > Time{} ? job.size().real() / total.us() / 1e3 : 0;
   row.algbw = algbw;
   row.busbw = algbw * bus_factor(job.collective, ranks);
-
-  std::vector<std::size_t> order(calls.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [calls](std::size_t index) { return calls[index].total; });
-  return order[(order.size() - 1) / 2];
+  return averaged_calls(calls, false).front();
 }
 
 }  // namespace collsim

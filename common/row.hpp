@@ -84,6 +84,10 @@ struct CallTimes {
 
 CallTimes call_times(std::span<const Time> arrivals, std::span<const Time> exits);
 
+/// The calls that a row's times are the mean of, fastest first: all, or the one or two in the
+/// middle.
+std::vector<std::size_t> averaged_calls(std::span<const CallTimes> calls, bool takes_mean);
+
 /// Sets the row's times to the calls' averages, and its bandwidths from those. Returns the index of
 /// the middle call (the faster of two), whose counters belong in the row.
 std::size_t record_times(Row& row, const Job& job, int ranks, std::span<const CallTimes> calls);

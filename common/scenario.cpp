@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "common/input/file_key.hpp"
+
 namespace collsim {
 namespace {
 
@@ -91,6 +93,17 @@ std::vector<Assignment> Scenario::list(const Declaration& declaration,
                                        const Settings& point) const {
   if (point.given(declaration)) return {point.assignments().at(declaration.key)};
   return list(declaration);
+}
+
+std::vector<std::pair<std::string, Assignment>> Scenario::named_files() const {
+  std::vector<std::pair<std::string, Assignment>> all(fixed_.assignments().begin(),
+                                                      fixed_.assignments().end());
+  for (const Axis& axis : axes_) {
+    for (const Assignment& value : axis.values) all.emplace_back(axis.key, value);
+  }
+  std::erase_if(all,
+                [](const auto& each) { return !names_a_file(*find_scenario_key(each.first)); });
+  return all;
 }
 
 std::size_t Scenario::point_count() const {

@@ -34,7 +34,13 @@ class Scenario {
   /// Forgets every key of a section.
   void clear(const std::string& section);
 
+  void add_file(std::string file) { files_.push_back(std::move(file)); }
+
   const Origin& source() const { return source_; }
+  /// Those that it was read from.
+  const std::vector<std::string>& files() const { return files_; }
+  /// Each key that names a file, once for each of its values.
+  std::vector<std::pair<std::string, Assignment>> named_files() const;
   const Settings& fixed() const { return fixed_; }
   const std::vector<Axis>& axes() const { return axes_; }
   /// The values of a ListUse::rows key, or its default.
@@ -55,6 +61,7 @@ class Scenario {
   void forget(const std::string& key);
 
   Origin source_;
+  std::vector<std::string> files_;
   Settings fixed_;
   std::vector<Axis> axes_;
   std::map<std::string, std::vector<Assignment>> lists_;

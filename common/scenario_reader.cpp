@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "common/input/text_file.hpp"
+#include "common/input/file_key.hpp"
 #include "common/quantity_text.hpp"
 #include "common/scenario.hpp"
 #include "common/shipped_files.hpp"
@@ -19,6 +19,7 @@ namespace {
 using Entry = YamlSource::Entry;
 
 constexpr std::size_t max_extends_depth = 32;
+constexpr std::size_t max_entries = 10'000;
 
 /// True for "job" and "job.arrival", and for "a" and "a.3" where "a.*.b" is declared.
 bool is_section(const std::string& path) {
@@ -171,6 +172,10 @@ class DocumentReader {
 
   std::vector<Entry> children(const Entry& section) {
     const std::string prefix = section.key.empty() ? "" : section.key + ".";
+    if (section.value.size() > max_entries) {
+      throw InputError(section.origin, fmt::format("'{}' has more than {} entries; list fewer",
+                                                   section.key, max_entries));
+    }
     std::vector<Entry> result;
     if (section.value.IsSequence() && holds_entries(section.key)) {
       scenario_.clear(section.key);
@@ -281,6 +286,7 @@ void read_file(const std::filesystem::path& file, const Origin& referrer, Scenar
     throw InputError(referrer, fmt::format("extends: more than {} files deep; merge some of them",
                                            max_extends_depth));
   }
+  scenario.add_file(file);
   if (source.root().IsNull()) return;
   if (!source.root().IsMap()) {
     throw InputError(source.origin(source.root()),

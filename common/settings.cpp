@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
+
 namespace collsim {
 
 std::optional<Value> Settings::value_of(const Declaration& declaration) const {
@@ -17,6 +19,11 @@ std::optional<Value> Settings::value_of(const Declaration& declaration) const {
 std::string Settings::text_of(std::string_view key) const {
   const std::optional<Value> value = value_of(*find_scenario_key(key));
   return value ? to_text(*value) : "not set";
+}
+
+int Settings::index_of(std::string_view key) const {
+  const std::vector<std::string> names = find_scenario_key(key)->option_names();
+  return static_cast<int>(std::ranges::find(names, text_of(key)) - names.begin());
 }
 
 void Settings::set(const std::string& key, Assignment assignment) {
@@ -38,20 +45,21 @@ void Settings::add_implied() {
   }
 }
 
-std::vector<Settings> Settings::entries(const std::string& section) const {
+std::vector<std::pair<std::string, Settings>> Settings::entries(const std::string& section) const {
   const std::string prefix = section + ".";
-  // Shorter names first, so that entry 10 of a list follows entry 9.
-  std::map<std::pair<std::size_t, std::string>, Settings> by_name;
+  // Shorter numerals first, so that entry 10 of a list follows entry 9.
+  std::map<std::pair<std::size_t, std::string>, Settings> by_label;
   for (const auto& [key, assignment] : assignments_) {
     if (!key.starts_with(prefix)) continue;
-    const std::size_t name_end = key.find('.', prefix.size());
-    Settings& entry = by_name[{name_end, key.substr(0, name_end)}];
-    entry.set(prefix + "*" + key.substr(name_end), assignment);
-    entry.set_source(assignment.origin);
+    const std::size_t end = key.find('.', prefix.size());
+    const std::string label = key.substr(prefix.size(), end - prefix.size());
+    Settings& entry = by_label[{is_numeral(label) ? label.size() : SIZE_MAX, label}];
+    if (entry.source_.empty()) entry.set_source(assignment.origin);
+    entry.set(prefix + "*" + key.substr(end), assignment);
   }
-  std::vector<Settings> result;
-  result.reserve(by_name.size());
-  for (auto& [name, entry] : by_name) result.push_back(std::move(entry));
+  std::vector<std::pair<std::string, Settings>> result;
+  result.reserve(by_label.size());
+  for (auto& [order, entry] : by_label) result.emplace_back(order.second, std::move(entry));
   return result;
 }
 
@@ -63,9 +71,25 @@ bool Settings::given(const Declaration& declaration) const {
 const Condition* Settings::unmet_condition(const Declaration& declaration) const {
   for (const Condition& condition : declaration.only_with) {
     const std::optional<Value> value = value_of(*find_scenario_key(condition.key));
-    if (!value || std::ranges::count(condition.values, to_text(*value)) == 0) return &condition;
+    if (!value || std::ranges::count(condition.values(), to_text(*value)) == 0) return &condition;
   }
   return nullptr;
+}
+
+std::vector<std::string> Settings::idle_keys(std::string_view prefix) const {
+  std::map<std::string, std::vector<std::string>> keys_by_reason;
+  for (const Declaration* key : scenario_keys()) {
+    if (!key->key.starts_with(prefix) || !given(*key)) continue;
+    if (const Condition* unmet = unmet_condition(*key))
+      keys_by_reason[unmet->key].push_back(key->key);
+  }
+  std::vector<std::string> lines;
+  lines.reserve(keys_by_reason.size());
+  for (const auto& [reason, keys] : keys_by_reason) {
+    lines.push_back(fmt::format("{} {} no effect while {} is {}", join(keys),
+                                keys.size() == 1 ? "has" : "have", reason, text_of(reason)));
+  }
+  return lines;
 }
 
 void Settings::refuse(const Declaration& declaration, const std::string& cause_and_fix) const {

@@ -22,6 +22,8 @@ class Settings {
 
   /// The value of a scenario key as text, for messages.
   std::string text_of(std::string_view key) const;
+  /// Where the value of a scenario key stands among its options.
+  int index_of(std::string_view key) const;
 
   template <class T>
   std::optional<T> find(const Parameter<T>& parameter) const {
@@ -36,6 +38,15 @@ class Settings {
     if (!value) missing(parameter);
     return std::move(*value);
   }
+  /// The same two by name, for a scenario key that another layer declares.
+  template <class T>
+  std::optional<T> find(std::string_view key) const {
+    return find(static_cast<const Parameter<T>&>(*find_scenario_key(key)));
+  }
+  template <class T>
+  T get(std::string_view key) const {
+    return (*this)[static_cast<const Parameter<T>&>(*find_scenario_key(key))];
+  }
   /// For whole numbers whose declared range fits an int.
   int count(const Parameter<std::int64_t>& parameter) const {
     return static_cast<int>((*this)[parameter]);
@@ -47,17 +58,21 @@ class Settings {
   void add_implied();
   const std::map<std::string, Assignment>& assignments() const { return assignments_; }
 
-  /// The entries of a section declared as `section.*.key`, each readable through those keys.
-  std::vector<Settings> entries(const std::string& section) const;
+  /// The entries of a section declared as `section.*.key`, with what stands for the `*`. Each is
+  /// readable through those keys. Numbered ones come first, in their order.
+  std::vector<std::pair<std::string, Settings>> entries(const std::string& section) const;
 
   bool given(const Declaration& declaration) const;
   /// The first of the declaration's conditions that does not hold, or null.
   const Condition* unmet_condition(const Declaration& declaration) const;
+  /// Warnings about the keys with this prefix that are given, but have an unmet condition.
+  std::vector<std::string> idle_keys(std::string_view prefix = "") const;
 
   /// Throws an InputError that points at where the parameter was set.
   [[noreturn]] void refuse(const Declaration& declaration, const std::string& cause_and_fix) const;
   /// Where errors point for a key that was never written.
   void set_source(Origin source) { source_ = std::move(source); }
+  const Origin& source() const { return source_; }
 
  private:
   [[noreturn]] void missing(const Declaration& declaration) const;

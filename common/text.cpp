@@ -1,6 +1,7 @@
 #include "common/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -72,10 +73,29 @@ std::string canonical_key(std::string_view key) {
   return respell(key, '-', '_');
 }
 
+bool is_numeral(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::string counted(std::size_t count, const std::string& noun) {
+  const char* const plural = noun.ends_with("ch") ? "es" : "s";
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
+}
+
+double rounded_to_digits(double number, int digits) {
+  return std::strtod(fmt::format("{:.{}g}", number, digits).c_str(), nullptr);
+}
+
 std::string nearest(std::string_view name, const std::vector<std::string>& candidates) {
   if (candidates.empty()) return {};
-  return *std::ranges::min_element(
-      candidates, {}, [name](const std::string& other) { return edit_distance(name, other); });
+  name = name.substr(0, 64);  // a long one is no misspelling, and would take long
+  std::pair best{SIZE_MAX, candidates.data()};
+  for (const std::string& other : candidates) {
+    // The lengths' difference is the least that the distance can be.
+    const auto [shorter, longer] = std::minmax({name.size(), other.size()});
+    if (longer - shorter < best.first) best = std::min(best, {edit_distance(name, other), &other});
+  }
+  return *best.second;
 }
 
 std::string unknown_name(std::string_view what, std::string_view name,

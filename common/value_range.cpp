@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace collsim {
 namespace {
@@ -24,7 +25,7 @@ Value value_of(double number, Kind kind) {
   if (kind == Kind::size) return Bytes{std::llround(number)};
   if (kind == Kind::time) return Time{std::llround(number)};
   // Three steps of 0.1 must give 0.3, and not miss an end there.
-  const double rounded = std::stod(fmt::format("{:.14g}", number));
+  const double rounded = rounded_to_digits(number, 14);
   return kind == Kind::rate ? Value{Rate{rounded}} : Value{rounded};
 }
 

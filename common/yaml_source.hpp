@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/error.hpp"
+#include "common/input/yaml_limits.hpp"
 
 namespace collsim {
 
@@ -20,7 +21,8 @@ class YamlSource {
   };
 
   /// `referrer` is where the file was named, for the error when it cannot be read.
-  static YamlSource from_file(const std::filesystem::path& file, const Origin& referrer);
+  static YamlSource from_file(const std::filesystem::path& file, const Origin& referrer,
+                              const YamlLimits& limits = {});
   static YamlSource from_argument(const std::string& text, const Origin& origin);
 
   const YAML::Node& root() const { return root_; }
@@ -30,9 +32,9 @@ class YamlSource {
   std::vector<Entry> entries(const YAML::Node& map) const;
 
  private:
-  YamlSource(const std::string& text, Origin name, bool has_lines);
+  YamlSource(const std::string& text, Origin name, bool has_lines, const YamlLimits& limits);
   Origin origin(const YAML::Mark& mark) const;
-  void collect(const YAML::Node& map, std::vector<Entry>& result, int& merges_left) const;
+  void collect(const YAML::Node& map, std::vector<Entry>& result) const;
 
   Origin name_;
   bool has_lines_;

@@ -51,12 +51,12 @@ const Key<std::int64_t> count{{.key = "faults.*.count",
                                .fallback = "1000",
                                .min = "1",
                                .max = "1000000"}};
-const Key<Time> reroute_delay{
-    {.key = "fabric.reroute_delay",
-     .kind = Kind::time,
-     .help = "How long routing takes to learn that a link went down or came back.",
-     .fallback = "10ms",
-     .max = "86400s"}};
+const Key<Time> reroute_delay{{.key = "fabric.reroute_delay",
+                               .kind = Kind::time,
+                               .help = "How long a link between switches must stay down, or up "
+                                       "again, for routing to learn of it.",
+                               .fallback = "10ms",
+                               .max = "86400s"}};
 
 /// The nodes by their canonical names.
 class NodeNames {
@@ -126,27 +126,28 @@ bool Faults::any(const Settings& settings) {
   return !settings.entries("faults").empty();
 }
 
-Faults::Faults(const Settings& settings, const Fabric& fabric)
+Faults::Faults(const Settings& settings, const Fabric& fabric, double nic_share)
     : reroute_delay_(settings[reroute_delay]) {
   if (!any(settings)) return;
   const NodeNames names(fabric);
-  for (const Settings& entry : settings.entries("faults")) {
+  for (const auto& [label, entry] : settings.entries("faults")) {
     for (const LinkId link : links_named(fabric, names, entry)) {
-      faults_.push_back(read(entry, fabric, link));
+      faults_.push_back(read(entry, fabric, link, nic_share));
     }
   }
 }
 
-Faults::Fault Faults::read(const Settings& entry, const Fabric& fabric, LinkId link) {
+Faults::Fault Faults::read(const Settings& entry, const Fabric& fabric, LinkId link,
+                           double nic_share) {
   Fault fault{.link = link,
-              .rate = entry[bandwidth],
+              .rate = entry[bandwidth] * (fabric.link(link).tier == 0 ? nic_share : 1),
               .at = entry.find(at),
               .duration = entry.find(duration),
               .period = entry.find(period).value_or(Time{})};
   if (fault.rate > fabric.link(link).rate) {
     entry.refuse(bandwidth, "a fault cannot speed a link up; use at most the link's own rate");
   }
-  if (fault.rate > Rate{} && fault.rate < Rate{125}) {
+  if (entry[bandwidth] > Rate{} && entry[bandwidth] < Rate{125}) {
     entry.refuse(bandwidth, "too slow to tell from a dead link; use 0, or at least 1kbps");
   }
   if (entry.given(period)) {
@@ -193,23 +194,33 @@ void Faults::schedule(Time delay, std::uint64_t argument) {
   scheduler_->after(delay, *this, argument);
 }
 
-void Faults::handle(std::uint64_t argument) {
-  if (argument != reroute_event) {
-    Fault& fault = faults_[argument];
-    fault.active = !fault.active;
-    if (const std::optional<Time> length = fault.duration; length && fault.active) {
-      schedule(*length, argument);
-    } else if (length && --fault.repeats_left > 0) {
-      schedule(fault.period - *length, argument);
-    }
-    const Rate rate = rate_of(fault.link, fabric_->nominal());
-    if ((rate == Rate{}) != (fabric_->rate(fault.link) == Rate{}))
-      schedule(reroute_delay_, reroute_event);
-    fabric_->set_rate(fault.link, rate);
+void Faults::toggle(std::size_t index) {
+  Fault& fault = faults_[index];
+  fault.active = !fault.active;
+  if (const std::optional<Time> length = fault.duration; length && fault.active) {
+    schedule(*length, index);
+  } else if (length && --fault.repeats_left > 0) {
+    schedule(fault.period - *length, index);
   }
+  const Rate rate = rate_of(fault.link, fabric_->nominal());
+  if ((rate == Rate{}) != (fabric_->rate(fault.link) == Rate{})) {
+    changed_at_[fault.link] = scheduler_->now();
+    schedule(reroute_delay_, reroute_event | fault.link);
+  }
+  fabric_->set_rate(fault.link, rate);
+}
+
+void Faults::handle(std::uint64_t argument) {
+  if (argument < reroute_event) toggle(argument);
   fabric_->set_final(--events_pending_ == 0);
-  // After the last change too, so that transfers without a path give up.
-  if (argument == reroute_event || fabric_->is_final()) fabric_->reroute();
+  const auto link = static_cast<LinkId>(argument & ~reroute_event);
+  if (fabric_->is_final()) {
+    fabric_->reroute();  // so that transfers without a path give up
+  } else if (argument >= reroute_event && fabric_->nominal().link(link).tier != 0 &&
+             changed_at_.at(link) + reroute_delay_ <= scheduler_->now()) {
+    // There is no way round a NIC's own cable, so it serves again as soon as it is back.
+    fabric_->reroute(link);
+  }
 }
 
 }  // namespace collsim

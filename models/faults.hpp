@@ -11,7 +11,8 @@ class Faults final : private Handler {
   static bool any(const Settings& settings);
 
   /// Throws an InputError for a fault that names no cable or contradicts itself.
-  Faults(const Settings& settings, const Fabric& fabric);
+  /// `nic_share` is what the fabric's host links have been slowed to.
+  Faults(const Settings& settings, const Fabric& fabric, double nic_share = 1);
 
   /// Applies the faults that hold from the very start, with routing already settled.
   void apply_standing(LiveFabric& fabric);
@@ -28,16 +29,19 @@ class Faults final : private Handler {
     int repeats_left = 1;
     bool active = false;
   };
-  static constexpr std::uint64_t reroute_event = UINT64_MAX;
+  /// An event is a fault's index, or with this bit a link whose change routing may now learn.
+  static constexpr std::uint64_t reroute_event = std::uint64_t{1} << 32;
 
-  static Fault read(const Settings& entry, const Fabric& fabric, LinkId link);
+  static Fault read(const Settings& entry, const Fabric& fabric, LinkId link, double nic_share);
   void handle(std::uint64_t argument) override;
+  void toggle(std::size_t index);
   void schedule(Time delay, std::uint64_t argument);
   /// The lowest rate among the cable's active faults.
   Rate rate_of(LinkId link, const Fabric& fabric) const;
 
   std::vector<Fault> faults_;
   Time reroute_delay_;
+  std::map<LinkId, Time> changed_at_;  ///< when it last went down or came back
   int events_pending_ = 0;
   Scheduler* scheduler_ = nullptr;
   LiveFabric* fabric_ = nullptr;

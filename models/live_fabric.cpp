@@ -20,9 +20,22 @@ void LiveFabric::set_rate(LinkId link, Rate rate) {
 }
 
 void LiveFabric::reroute() {
-  for (LinkId link = 0; link < std::ssize(rates_); ++link) {
-    known_rates_[link] = rates_[link] > Rate{} ? fabric_->link(link).rate : Rate{};
-  }
+  for (LinkId link = 0; link < std::ssize(rates_); ++link) learn(link);
+  renew_routes();
+}
+
+void LiveFabric::reroute(LinkId link) {
+  if (is_known_up(link) == (rates_[link] > Rate{})) return;
+  learn(link);
+  learn(reverse(link));
+  renew_routes();
+}
+
+void LiveFabric::learn(LinkId link) {
+  known_rates_[link] = rates_[link] > Rate{} ? fabric_->link(link).rate : Rate{};
+}
+
+void LiveFabric::renew_routes() {
   has_rerouted_ = true;
   router_ = Router(*fabric_, router_.routing(), seed_, known_rates_);
   if (observer_ != nullptr) observer_->routes_changed();

@@ -36,6 +36,8 @@ class LiveFabric {
   void set_rate(LinkId link, Rate rate);
   /// Routes around the links that are down now. Switches know nothing of a link that is only slow.
   void reroute();
+  /// The same, but routing learns of this one cable only.
+  void reroute(LinkId link);
   /// Says that no change is to come, so that a transfer without a path can give up.
   void set_final(bool is_final) { is_final_ = is_final; }
   bool is_final() const { return is_final_; }
@@ -49,6 +51,8 @@ class LiveFabric {
   Router router_at_present_rates() const;
 
  private:
+  void learn(LinkId link);
+  void renew_routes();
   bool is_known_up(LinkId link) const { return known_rates_[link] > Rate{}; }
 
   const Fabric* fabric_;

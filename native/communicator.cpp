@@ -143,6 +143,14 @@ void Communicator::barrier() {
   }
 }
 
+void Communicator::forget_device_memory() {
+  {
+    const Engine::Lock lock = engine_->lock();
+    engine_->backend.close_peers_memory();
+  }
+  PMPI_Barrier(engine_->backend.ranks().all.get());
+}
+
 Traffic Communicator::traffic() const {
   const Engine::Lock lock = engine_->lock();
   return engine_->backend.traffic();

@@ -83,6 +83,11 @@ class Communicator {
   /// On one node this is a counter barrier, and sends no message.
   void barrier();
 
+  /// Collective. A node's ranks keep each other's device memory open from call to call. CUDA does
+  /// not allow freeing it meanwhile, so call this before freeing a buffer or ending the
+  /// communicator.
+  void forget_device_memory();
+
   /// Since the start.
   Traffic traffic() const;
   std::size_t cached_plans() const;

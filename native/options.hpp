@@ -29,26 +29,6 @@ struct Invocation {
   Seed seed{};  ///< draws a permutation's partners
 };
 
-constexpr bool reduces(Collective collective) {
-  return collective == Collective::allreduce || collective == Collective::reduce ||
-         collective == Collective::reduce_scatter;
-}
-
-/// Each rank deals with the ranks that `partners_of` names.
-inline bool has_partners(Collective collective) {
-  return collective == Collective::permutation || collective == Collective::sendrecv ||
-         runs_in_pairs(collective);
-}
-
-constexpr bool has_root(Collective collective) {
-  return collective == Collective::broadcast || collective == Collective::reduce;
-}
-
-/// Each element of the result depends on that element of the inputs, and on no rank's number.
-constexpr bool is_elementwise(Collective collective) {
-  return collective == Collective::allreduce || has_root(collective);
-}
-
 /// The same on every rank.
 struct Options {
   /// Above 0, a host's ranks are treated as nodes of this many, which talk by MPI.

@@ -61,19 +61,15 @@ struct Envelope {
       spend(Cause::in_host_links, left);
     } else if (delivery.pcie_bound) {
       spend(Cause::pcie, left);
-    } else if (delivery.contended == Delivery::no_link) {
-      if (delivery.held_back > Time{}) {
-        spend(Cause::sending, context.interconnect->serialisation(shipment));
-        spend(Cause::transport, delivery.held_back);
-      }
-      spend(Cause::sending, left);
-    } else if (!delivery.with_tenants &&
-               context.fabric->is_nic(context.fabric->link(delivery.contended).from)) {
-      spend(Cause::sending, left);
     } else {
       spend(Cause::sending, context.interconnect->serialisation(shipment));
-      spend(delivery.with_tenants ? Cause::tenants : Cause::own_traffic, left,
-            context.fabric->link(delivery.contended).tier);
+      if (!delivery.with_tenants) spend(Cause::transport, delivery.held_back);
+      if (delivery.contended != Delivery::no_link) {
+        const Link& link = context.fabric->link(delivery.contended);
+        if (delivery.with_tenants) spend(Cause::tenants, left, link.tier);
+        if (!context.fabric->is_nic(link.from)) spend(Cause::own_traffic, left, link.tier);
+      }
+      spend(Cause::sending, left);
     }
   }
 

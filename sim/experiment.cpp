@@ -14,8 +14,7 @@ Experiment::Experiment(Settings point)
       fabric(plan_fabric(settings)),
       host(settings),
       jobs(std::make_shared<JobMix>(settings, fabric.hosts, host)),
-      placement(jobs->own().placement),
-      arrival(jobs->own().arrival) {
+      placement(jobs->own().placement) {
   for (const JobPlan& job : jobs->jobs) {
     const ConnectionMatrix* matrix = job.trace ? job.trace->matrix.get() : nullptr;
     if (matrix != nullptr && !matrix->failures.empty())
@@ -32,18 +31,7 @@ Experiment::Experiment(Settings point)
 std::vector<std::string> Experiment::warnings() const {
   std::vector<std::string> lines = fabric.warnings;
   std::ranges::copy(jobs->warnings, std::back_inserter(lines));
-  std::map<std::string, std::vector<std::string>> keys_by_reason;
-  for (const Declaration* key : scenario_keys()) {
-    if (!settings.given(*key)) continue;
-    if (const Condition* condition = settings.unmet_condition(*key)) {
-      keys_by_reason[condition->key].push_back(key->key);
-    }
-  }
-  for (const auto& [reason, keys] : keys_by_reason) {
-    lines.push_back(fmt::format("{} {} no effect while {} is {}", join(keys),
-                                keys.size() == 1 ? "has" : "have", reason,
-                                settings.text_of(reason)));
-  }
+  std::ranges::move(settings.idle_keys(), std::back_inserter(lines));
   if (const auto from_model = network_model_of(settings).warnings) {
     std::ranges::move(from_model(settings), std::back_inserter(lines));
   }

@@ -28,7 +28,6 @@ struct Experiment {
   std::shared_ptr<const JobMix> jobs;
   /// These are of the job that the point's rows describe.
   Placement placement;
-  ArrivalPattern arrival;
 };
 
 /// What sets a row apart from the others of its point.

@@ -123,16 +123,16 @@ void Explainer::add(const CallRecord& call, const CallTimes& times) {
   if (const Time skew = times.total - times.after_last_arrival; skew > Time{}) {
     raise(bound, skew.seconds() + seconds_after_last_, "the last rank's arrival");
   }
-  calls_.push_back({times.total, call.path.parts(times.total), bound});
+  times_.push_back(times);
+  calls_.push_back({call.path.parts(times.total), bound});
 }
 
 Explanation Explainer::explanation(std::vector<LinkUse> links) {
-  std::ranges::stable_sort(calls_, {}, &Timed::total);
-  const std::size_t skipped = takes_mean_ ? 0 : (calls_.size() - 1) / 2;
-  const std::span averaged = std::span(calls_).subspan(skipped, calls_.size() - (2 * skipped));
+  const std::vector<std::size_t> averaged = averaged_calls(times_, takes_mean_);
   const auto count = static_cast<double>(averaged.size()) * transfers_per_call_;
-  Explanation result{.bound_by = averaged.front().bound.cause, .links = std::move(links)};
-  for (const Timed& call : averaged) {
+  Explanation result{.bound_by = calls_[averaged.front()].bound.cause, .links = std::move(links)};
+  for (const std::size_t index : averaged) {
+    const Timed& call = calls_[index];
     result.lower_bound_us += call.bound.seconds * 1e6 / count;
     for (std::size_t part = 0; part < result.parts_us.size(); ++part) {
       result.parts_us[part] += call.parts_us[part] / count;

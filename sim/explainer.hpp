@@ -21,7 +21,6 @@ class Explainer {
     std::string cause = "nothing in the fabric";
   };
   struct Timed {
-    Time total;
     Explanation::Parts parts_us;
     Bound bound;
   };
@@ -33,6 +32,7 @@ class Explainer {
   Bound punctual_;
   /// What remains to be done after the last arrival, whichever rank's that is.
   double seconds_after_last_ = 0;
+  std::vector<CallTimes> times_;
   std::vector<Timed> calls_;
 };
 

@@ -48,8 +48,9 @@ class Ranks::Rank final : public Endpoint {
     processors.pass(rank(), size_of(target) * (std::ssize(sources) + 1), protocol, all_->end_work_,
                     all_->begin_work(*this, id, Cause::reduction));
   }
-  void start_staging(OperationId id, Span target, Span /*source*/) override {
-    const bool to_host = target.buffer >= Span::first_scratch_buffer;
+  void start_staging(OperationId id, Span target, Span source) override {
+    // The copy on the host is made after the buffer that it stands for.
+    const bool to_host = target.buffer > source.buffer;
     all_->context_.processors->stage(rank(), size_of(target), to_host, all_->end_work_,
                                      all_->begin_work(*this, id, Cause::reduction));
   }

@@ -5,7 +5,7 @@
 #include "algorithms/algorithm.hpp"
 #include "algorithms/ticket_office.hpp"
 #include "common/keyed_queues.hpp"
-#include "sim/jobs/call_log.hpp"
+#include "sim/call_log.hpp"
 
 namespace collsim {
 

@@ -10,8 +10,8 @@
 
 #include <unordered_map>
 
-#include "models/faults.hpp"
 #include "models/flow/flow_network.hpp"
+#include "models/flow/simgrid_scope.hpp"
 #include "sim/engine.hpp"
 
 namespace collsim {
@@ -155,19 +155,6 @@ class SimgridSharing final : public Sharing, private Handler {
   std::unordered_map<const s4u::Activity*, FlowId> running_;
 };
 
-void check(const Settings& settings) {
-  refuse_loss(settings);
-  if (!has_one_path(routing_of(settings))) {
-    settings.refuse(keys::routing,
-                    fmt::format("the simgrid model gives a flow one path, so it cannot do '{}'; "
-                                "use static or ecmp, or network.model=flow",
-                                settings[keys::routing]));
-  }
-  if (Faults::any(settings)) {
-    settings.refuse(keys::network_model, "the simgrid model has no faults; use flow or packet");
-  }
-}
-
 std::unique_ptr<Network> make(const NetworkContext& context) {
   open_engine();
   return std::make_unique<FlowNetwork>(context, [](Scheduler& scheduler, DrainListener& listener) {
@@ -179,7 +166,7 @@ const Registered<NetworkModel> simgrid_model{
     {.name = "simgrid",
      .help =
          "SimGrid's own max-min model on the same links and paths. Slow; the reference for flow.",
-     .check = check,
+     .check = check_for_simgrid,
      .make = make}};
 
 }  // namespace

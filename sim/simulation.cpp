@@ -24,7 +24,7 @@ class Simulation {
         fabric_(experiment.build_fabric()),
         live_fabric_(fabric_, routing_of(experiment.settings), seed_),
         context_{&experiment.settings, &scheduler_, &live_fabric_, seed_},
-        faults_(experiment.settings, fabric_),
+        faults_(experiment.settings, fabric_, experiment.host.costs.nic_share),
         network_(network_model_of(experiment.settings).make(context_)),
         trace_(recording.trace_file.empty()
                    ? nullptr

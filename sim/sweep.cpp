@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <numeric>
+#include <ranges>
 
 #include "common/spool.hpp"
-#include "models/network.hpp"
+#include "sim/effort.hpp"
 #include "sim/jobs/job_mix.hpp"
+#include "sim/pitfalls.hpp"
 #include "sim/result_text.hpp"
 
 namespace collsim {
@@ -28,43 +29,6 @@ class PassingStore final : public RowStore {
   std::vector<Spool::Place> places_;
 };
 
-/// Guesses a row's processor time from the messages, packets and other tenants' flows in it. Shards
-/// on different machines must agree on the result, so it uses nothing from libm.
-class EffortModel {
- public:
-  explicit EffortModel(const Experiment& experiment)
-      : ranks_(experiment.placement.ranks()), hosts_(experiment.fabric.hosts) {
-    const Settings& settings = experiment.settings;
-    const Job job = make_job(settings, {});
-    calls_ = job.warmup + job.iterations;
-    const double load = std::stod(settings.text_of("background.load"));
-    const bool has_packets = settings[keys::network_model] == "packet";
-    // A host sends about twice the vector, and its neighbours their load of that meanwhile.
-    constexpr double us_per_flow_byte = 2e-5;
-    us_per_byte_ = has_packets ? 2 * (experiment.placement.nodes() + (4 * load * hosts_)) /
-                                     settings[keys::mtu].real()
-                               : 2 * load * hosts_ * us_per_flow_byte;
-  }
-
-  float of(const Choice& algorithm, Bytes size) const {
-    constexpr double us_to_start = 2000;
-    constexpr double us_per_message = 0.3;
-    // A name that chooses or composes others avoids many steps where there are many ranks.
-    const Algorithm& entry = *algorithm.algorithm;
-    const double steps = entry.logarithmic || entry.methods.empty() || !entry.parts.empty()
-                             ? static_cast<double>(std::bit_width(static_cast<unsigned>(ranks_)))
-                             : ranks_;
-    const double call = (2 * ranks_ * steps * us_per_message) + (size.real() * us_per_byte_);
-    return static_cast<float>(us_to_start + hosts_ + (calls_ * call));
-  }
-
- private:
-  double ranks_;
-  double hosts_;
-  double calls_ = 1;
-  double us_per_byte_ = 0;
-};
-
 /// A job without a size, such as a barrier, still has one row.
 std::vector<Assignment> sizes_at(const Scenario& scenario, const Settings& point) {
   std::vector<Assignment> sizes = scenario.list(keys::size, point);
@@ -76,13 +40,59 @@ Choice choice_in(const Assignment& name) {
   return Choice::parse(std::get<std::string>(name.value));
 }
 
+void check_row_count(const Scenario& scenario) {
+  const Settings first = scenario.point(0);
+  auto repeats = static_cast<double>(first[keys::repeats]);
+  for (const Axis& axis : scenario.axes()) {
+    if (axis.key != keys::repeats.key) continue;
+    repeats = 0;
+    for (const Assignment& each : axis.values) {
+      repeats += static_cast<double>(std::get<std::int64_t>(each.value));
+    }
+    repeats /= static_cast<double>(axis.values.size());
+  }
+  const std::size_t cases = scenario.point_count() * scenario.list(keys::algorithm, first).size() *
+                            sizes_at(scenario, first).size();
+  if (repeats * static_cast<double>(cases) < Scenario::max_rows + 0.5) return;
+  first.refuse(
+      keys::repeats,
+      fmt::format("the scenario has more than {} rows; use fewer repeats, sizes or swept values",
+                  Scenario::max_rows));
+}
+
+/// The point that differs only in having the first seed. A seed changes nothing that is checked.
+std::size_t with_first_seed(const Scenario& scenario, std::size_t point) {
+  std::size_t stride = 1;
+  bool is_followed = false;
+  for (const Axis& axis : scenario.axes() | std::views::reverse) {
+    if (axis.key == "seed" && !axis.follows && !is_followed) {
+      return point - (point / stride % axis.values.size() * stride);
+    }
+    is_followed = axis.follows;
+    if (!axis.follows) stride *= axis.values.size();
+  }
+  return point;
+}
+
 }  // namespace
 
 Sweep::Sweep(Scenario scenario) : scenario_(std::move(scenario)) {
   const Experiment first(scenario_.point(0));
   warnings_ = shape_rows(scenario_, *first.jobs);
   const std::size_t points = scenario_.point_count();
-  for (std::size_t point = 0; point < points; ++point) add_point(point);
+  check_row_count(scenario_);
+  std::ranges::move(pitfalls_of(scenario_), std::back_inserter(warnings_));
+  for (std::size_t point = 0; point < points; ++point) {
+    const std::size_t like = with_first_seed(scenario_, point);
+    if (like == point) {
+      add_point(point);
+    } else {
+      for (std::size_t row = first_rows_[like]; row < first_rows_[like + 1]; ++row) {
+        efforts_.push_back(efforts_[row]);
+      }
+      first_rows_.push_back(efforts_.size());
+    }
+  }
 }
 
 void Sweep::add_point(std::size_t point) {
@@ -102,17 +112,11 @@ void Sweep::add_point(std::size_t point) {
   const std::vector<Assignment> algorithms = scenario_.list(keys::algorithm, settings);
   const std::vector<Assignment> sizes = sizes_at(scenario_, settings);
   const std::size_t repeats = settings[keys::repeats];
-  if (row_count() + (algorithms.size() * sizes.size() * repeats) > Scenario::max_rows) {
-    settings.refuse(
-        keys::repeats,
-        fmt::format("the scenario has more than {} rows; use fewer repeats, sizes or swept values",
-                    Scenario::max_rows));
-  }
   const EffortModel effort(experiment);
   for (const Assignment& name : algorithms) {
     const Choice algorithm = choice_in(name);
     for (const Assignment& size : sizes) {
-      efforts_.insert(efforts_.end(), repeats, effort.of(algorithm, std::get<Bytes>(size.value)));
+      efforts_.insert(efforts_.end(), repeats, effort.of({algorithm, std::get<Bytes>(size.value)}));
     }
   }
   first_rows_.push_back(efforts_.size());

@@ -26,7 +26,7 @@ const std::map<std::string, Names> allowed{
     {"validate", {"common", "algorithms", "topologies", "models", "sim"}},
     {"cli",
      {"common", "algorithms", "topologies", "models", "sim", "native", "validate", "yaml-cpp",
-      "CLI", "nlohmann"}},
+      "CLI", "nlohmann", "boost"}},
     {"scripts", {"clang"}}};
 
 std::string first_part(const std::string& path) {

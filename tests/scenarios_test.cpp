@@ -1,5 +1,6 @@
 // Runs each file in scenarios/, scaled down, and checks the direction of its answer.
 
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>

@@ -11,8 +11,6 @@ namespace collsim {
 namespace {
 
 constexpr int max_ports = 256;
-/// Above any number of local hops, so that a route crosses as few global links as it can.
-constexpr int global_link_cost = 1024;
 
 Declaration dimension(std::string key, std::string help, std::string when_absent) {
   return {.key = std::move(key),
@@ -72,7 +70,7 @@ Fabric build(const Cabling& cabling, Dimensions size) {
     fabric.add_switch(fmt::format("router{}", router));
   }
   const int local_tier = fabric.add_tier("local links");
-  const int global_tier = fabric.add_tier("global links", global_link_cost);
+  const int global_tier = fabric.add_tier("global links", Fabric::cost_of_global_links);
   const auto router = [&](int group, int index) {
     return fabric.nic_count() + (group * size.a) + index;
   };

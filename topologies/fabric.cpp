@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "topologies/fabric_graph.hpp"
-#include "topologies/host_names.hpp"
 
 namespace collsim {
 
@@ -54,17 +53,12 @@ void Fabric::slow_host_links(double share) {
 
 std::string Fabric::name(NodeId node) const {
   if (!is_nic(node)) return switch_names_[node - nic_count()];
-  if (nics_per_host_ == 1) return host_name(*this, node);
-  return fmt::format("{}.{}", host_name(*this, host_of(node)), node % nics_per_host_);
+  if (nics_per_host_ == 1) return host_name(node);
+  return fmt::format("{}.{}", host_name(host_of(node)), node % nics_per_host_);
 }
 
-void name_hosts(Fabric& fabric, std::vector<std::string> names) {
-  Fabric::Graph::of(fabric).host_names = std::move(names);
-}
-
-std::string host_name(const Fabric& fabric, int host) {
-  const std::vector<std::string>& names = fabric.graph().host_names;
-  return names.empty() ? fmt::format("host{}", host) : names[host];
+std::string Fabric::host_name(int host) const {
+  return host_names_.empty() ? fmt::format("host{}", host) : host_names_[host];
 }
 
 }  // namespace collsim

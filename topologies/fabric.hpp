@@ -30,6 +30,8 @@ struct Link {
 class Fabric {
  public:
   static constexpr int max_tiers = 4;
+  /// Above any number of other links on a route, so that it crosses as few global ones as it can.
+  static constexpr int cost_of_global_links = 1024;
   struct Graph;
 
   Fabric(int hosts, int nics_per_host);
@@ -45,6 +47,8 @@ class Fabric {
   int add_tier(std::string name, int cost = 1);
   void attach(NicId nic, NodeId to_switch, Rate rate, Time latency);
   void connect(NodeId a, NodeId b, Rate rate, Time latency, int tier);
+  /// Replaces host0, host1 and so on.
+  void name_hosts(std::vector<std::string> names) { host_names_ = std::move(names); }
   /// Leaves every host link this share of its rate.
   void slow_host_links(double share);
 
@@ -63,6 +67,7 @@ class Fabric {
 
   /// "leaf3", "host7", or "host7.1" where hosts have several NICs.
   std::string name(NodeId node) const;
+  std::string host_name(int host) const;
   const std::string& tier_name(int tier) const { return tiers_[tier].name; }
   int tier_cost(int tier) const { return tiers_[tier].cost; }
 
@@ -80,6 +85,7 @@ class Fabric {
   std::vector<Link> links_;
   std::vector<LinkId> uplinks_;
   std::vector<std::string> switch_names_;
+  std::vector<std::string> host_names_;  ///< empty where hosts go by their numbers
   std::vector<Tier> tiers_{{"host links", 1}};
   std::unique_ptr<Graph> graph_;
 };

@@ -14,11 +14,6 @@ struct FabricEdge {
 struct Fabric::Graph : boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS,
                                              boost::no_property, FabricEdge> {
   using adjacency_list::adjacency_list;
-
-  static Graph& of(Fabric& fabric) { return *fabric.graph_; }
-
-  /// Empty where hosts go by their numbers.
-  std::vector<std::string> host_names;
 };
 
 }  // namespace collsim

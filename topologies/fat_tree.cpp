@@ -75,8 +75,19 @@ FabricPlan plan(const Settings& given) {
           [=] { return build(cabling, k, uplinks); }};
 }
 
-const Registered<Topology> fat_tree{
-    {"fat-tree", "Three tiers of k-port switches: edge, aggregation and core.", plan}};
+void enlarge(Settings& settings, int hosts, const Origin& origin) {
+  const std::int64_t of_tree =
+      capacity(static_cast<int>(settings.find(radix).value_or(0))) / settings[keys::nics];
+  if (settings.find(keys::hosts).value_or(of_tree) >= hosts) return;
+  settings.set(keys::hosts.key, {std::int64_t{hosts}, origin});
+  if (of_tree < hosts) settings.erase(radix.key);
+}
+
+const Registered<Topology> fat_tree{{"fat-tree",
+                                     "Three tiers of k-port switches: edge, aggregation and core.",
+                                     plan,
+                                     {&keys::oversubscription},
+                                     enlarge}};
 
 }  // namespace
 }  // namespace collsim

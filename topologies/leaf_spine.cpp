@@ -24,8 +24,10 @@ FabricPlan plan(const Settings& settings) {
 }
 
 const Registered<Topology> leaf_spine{
-    {"leaf-spine", "Two tiers. A host's NICs share a leaf, which has one link to each spine.",
-     plan}};
+    {"leaf-spine",
+     "Two tiers. A host's NICs share a leaf, which has one link to each spine.",
+     plan,
+     {&keys::oversubscription, &keys::hosts_per_leaf}}};
 
 }  // namespace
 }  // namespace collsim

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "common/input/index_list.hpp"
 #include "common/job.hpp"
-#include "common/quantity_text.hpp"
 #include "common/text.hpp"
-#include "topologies/files/hostlist.hpp"
-#include "topologies/host_names.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/topology.hpp"
 
 namespace collsim {
@@ -20,26 +19,7 @@ std::vector<int> parse_host_list(std::string_view text) {
   if (!text.starts_with('[') || !text.ends_with(']') || trim(text.substr(1)) == "]") {
     throw InputError("a list of hosts needs brackets and a host; write for example [0, 4, 8-11]");
   }
-  std::vector<int> hosts;
-  std::vector<bool> listed(max_ranks);
-  for (const std::string& item : split(text.substr(1, text.size() - 2), ',')) {
-    const std::size_t dash = item.find('-', 1);
-    const std::int64_t first = parse_integer(item.substr(0, dash));
-    const std::int64_t last =
-        dash == std::string::npos ? first : parse_integer(item.substr(dash + 1));
-    if (first < 0 || last < first || last >= max_ranks) {
-      throw InputError(fmt::format("'{}' is no host or rising range of hosts; count from 0", item));
-    }
-    for (auto host = static_cast<int>(first); host <= last; ++host) {
-      if (listed[host]) {
-        throw InputError(fmt::format(
-            "host {} is listed twice; list it once, and set host.ranks for several ranks", host));
-      }
-      listed[host] = true;
-      hosts.push_back(host);
-    }
-  }
-  return hosts;
+  return parse_index_list(text, "host");
 }
 
 /// Such as "node[01-04]" or "[node07, node09]". No rule has a digit in its name.
@@ -54,10 +34,10 @@ std::vector<int> hosts_named(const Settings& settings) {
   std::vector<std::string> names;
   std::map<std::string, int> unlisted;
   for (int host = 0; host < fabric.hosts(); ++host) {
-    unlisted[names.emplace_back(lower_case(host_name(fabric, host)))] = host;
+    unlisted[names.emplace_back(canonical_name(fabric.host_name(host)))] = host;
   }
   std::vector<int> hosts;
-  for (const std::string& name : expand_hostlist(lower_case(settings[keys::placement]))) {
+  for (const std::string& name : expand_hostlist(canonical_name(settings[keys::placement]))) {
     const auto found = unlisted.extract(name);
     if (!found) {
       settings.refuse(keys::placement,

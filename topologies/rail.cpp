@@ -24,6 +24,11 @@ FabricPlan plan(const Settings& settings) {
   const int leaves = divide_rounding_up(cabling.hosts, hosts_per_group) * cabling.nics_per_host;
   std::vector<std::string> warnings;
   const Uplinks uplinks(settings, leaves, hosts_per_group, warnings);
+  if (settings[keys::oversubscription] != 1 && leaves > 1 && cabling.hosts <= hosts_per_group) {
+    warnings.emplace_back(
+        "all hosts share their leaves, so only traffic between rails meets "
+        "fabric.oversubscription; use more hosts, or lower fabric.hosts_per_leaf");
+  }
   check_cable_count(settings, cabling.nic_count() + (std::int64_t{leaves} * uplinks.count));
   return {cabling.hosts,
           fmt::format("{}-rail fabric of {} hosts, {} to a leaf{}", cabling.nics_per_host,
@@ -35,7 +40,8 @@ const Registered<Topology> rail{
     {"rail",
      "Two tiers. In each group of fabric.hosts_per_leaf hosts, every NIC i is on leaf i. Each leaf "
      "has one link to each spine.",
-     plan}};
+     plan,
+     {&keys::oversubscription, &keys::hosts_per_leaf}}};
 
 }  // namespace
 }  // namespace collsim

@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include "topologies/files/fabric_file.hpp"
-
 namespace collsim {
 namespace {
 
@@ -26,7 +24,7 @@ const Key<double> oversubscription{
      .fallback = "1",
      .min = "0.25",
      .max = "1024",
-     .only_with = {{"fabric.topology", {"leaf-spine", "fat-tree", "rail", "file"}}}}};
+     .only_with = {topology_reads(&oversubscription)}}};
 const Key<std::int64_t> hosts{
     {.key = "fabric.hosts",
      .kind = Kind::integer,
@@ -55,10 +53,25 @@ const Key<std::int64_t> nics{{.key = "host.nics",
 }  // namespace keys
 
 FabricPlan plan_fabric(const Settings& settings) {
-  if (settings.given(keys::fabric_file) && !settings.given(topology)) {
-    settings.refuse(keys::fabric_file, "is read only with fabric.topology=file; add that");
+  if (const Declaration& file = *find_scenario_key("fabric.file");
+      settings.given(file) && !settings.given(topology)) {
+    settings.refuse(file, "is read only with fabric.topology=file; add that");
   }
   return Registry<Topology>::find(settings[topology]).plan(settings);
+}
+
+void make_room(Settings& settings, int hosts, const Origin& origin) {
+  if (const auto own = Registry<Topology>::find(settings[topology]).make_room) {
+    own(settings, hosts, origin);
+  } else if (settings.find(keys::hosts).value_or(0) < hosts) {
+    settings.set(keys::hosts.key, {std::int64_t{hosts}, origin});
+  }
+}
+
+Condition topology_reads(const Declaration* key) {
+  return {"fabric.topology", Registry<Topology>::names_where([key](const Topology& each) {
+            return std::ranges::count(each.reads, key) > 0;
+          })};
 }
 
 Cabling::Cabling(const Settings& settings)
@@ -83,8 +96,6 @@ Uplinks::Uplinks(const Settings& settings, int leaves, int host_links,
     : rate(settings[keys::bandwidth]) {
   const double ratio = settings[keys::oversubscription];
   const double wanted = host_links / ratio;
-  // Lets a ratio typed as 1.333 mean 4:3.
-  constexpr double slack = 1e-3;
   const bool whole = std::abs(std::round(wanted) - wanted) <= wanted * slack;
   count = static_cast<int>(whole ? std::round(wanted) : std::ceil(wanted));
   if (ratio != 1) summary = fmt::format(", {:g}:1 oversubscribed", ratio);

@@ -6,6 +6,8 @@
 
 namespace collsim {
 
+constexpr std::int64_t max_cables = 4'000'000;
+
 /// A fabric that has been sized and checked, which is cheap, but not yet built.
 struct FabricPlan {
   int hosts = 0;
@@ -21,9 +23,17 @@ struct Topology {
   std::string help;
   /// Throws an InputError for keys that describe no such fabric.
   FabricPlan (*plan)(const Settings& settings);
+  /// Which of the keys that only some topologies share it reads, such as fabric.oversubscription.
+  std::vector<const Declaration*> reads{};
+  /// Needed only if a key other than fabric.hosts can give its size. See `make_room`.
+  void (*make_room)(Settings& settings, int hosts, const Origin& origin) = nullptr;
 };
 
 FabricPlan plan_fabric(const Settings& settings);
+/// Enlarges the fabric, where it can be and has to be, to hold this many hosts.
+void make_room(Settings& settings, int hosts, const Origin& origin);
+/// For Declaration::only_with.
+Condition topology_reads(const Declaration* key);
 
 /// The keys that every topology reads.
 struct Cabling {
@@ -42,6 +52,9 @@ struct Cabling {
 
 /// A leaf's links to the tier above, under fabric.oversubscription.
 struct Uplinks {
+  /// Lets a ratio typed as 1.333 mean 4:3.
+  static constexpr double slack = 1e-3;
+
   /// When the ratio gives no whole number of links, they are rounded up in number and slowed to
   /// keep the ratio, with a warning. `host_links` are those of one of the `leaves`.
   Uplinks(const Settings& settings, int leaves, int host_links, std::vector<std::string>& warnings);
@@ -64,6 +77,7 @@ extern const Key<std::int64_t> hosts;
 extern const Key<Rate> bandwidth;
 extern const Key<Time> latency;
 extern const Key<std::int64_t> nics;
+extern const Key<double> oversubscription;
 }  // namespace keys
 
 }  // namespace collsim

@@ -9,7 +9,7 @@ const Key<std::int64_t> keys::hosts_per_leaf{
      .fallback = "16",
      .min = "1",
      .max = "1024",
-     .only_with = {{"fabric.topology", {"leaf-spine", "rail"}}}}};
+     .only_with = {topology_reads(&hosts_per_leaf)}}};
 
 void add_spines(Fabric& fabric, const Uplinks& uplinks, Time latency) {
   const int tier = fabric.add_tier("leaf-spine links");

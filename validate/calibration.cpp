@@ -40,7 +40,7 @@ std::vector<Finding> evident_from(const Settings& cluster, const Measurements& m
   }
   const std::int64_t here =
       std::ranges::max(measurements, {}, &Measurement::ranks_per_node).ranks_per_node();
-  if (here > std::stoll(cluster.text_of("host.ranks")))
+  if (here > cluster.get<std::int64_t>("host.ranks"))
     findings.push_back({"host.ranks", here, "as measured"});
   return findings;
 }
@@ -148,9 +148,7 @@ void record(const std::vector<Point>& points, Settings& profile) {
   set(keys::calibration_max_size, *sizes.rbegin());
   set(keys::calibration_median_error, std::round(errors.median * 1000) / 1000);
   set(keys::calibration_p90_error, std::round(errors.p90 * 1000) / 1000);
-  const bool has_own_size =
-      profile.given(*find_scenario_key("fabric.k")) || profile.text_of("fabric.topology") == "file";
-  if (!has_own_size && profile.find(keys::hosts).value_or(0) < nodes) set(keys::hosts, nodes);
+  make_room(profile, static_cast<int>(nodes), fitted);
 }
 
 void warn_of_poor_fit(Calibration& calibration) {

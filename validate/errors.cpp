@@ -58,7 +58,7 @@ std::string percent(double share) {
   return fmt::format("{:.{}f}%", 100 * share, std::abs(share) < 0.0995 ? 1 : 0);
 }
 
-std::string extrapolation(const Settings& cluster, const Measurement& measurement) {
+std::vector<std::string> extrapolation(const Settings& cluster, const Measurement& measurement) {
   std::vector<std::string> reasons;
   const auto nodes = cluster.find(keys::calibration_max_nodes);
   if (nodes && measurement.nodes > *nodes)
@@ -71,7 +71,7 @@ std::string extrapolation(const Settings& cluster, const Measurement& measuremen
   const auto jobs = cluster.find(keys::calibration_jobs);
   if (jobs && std::ranges::count(split(*jobs, ';'), measurement.job()) == 0)
     reasons.push_back(measurement.job());
-  return join(reasons);
+  return reasons;
 }
 
 }  // namespace collsim

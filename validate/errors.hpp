@@ -31,6 +31,6 @@ std::string percent(double share);
 
 /// Why the prediction goes beyond what the profile was fitted to. Empty if it does not, or if the
 /// scenario is no profile.
-std::string extrapolation(const Settings& cluster, const Measurement& measurement);
+std::vector<std::string> extrapolation(const Settings& cluster, const Measurement& measurement);
 
 }  // namespace collsim

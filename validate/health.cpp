@@ -98,11 +98,15 @@ class Examination {
   void examine_bandwidth(const Points& large) {
     const double share = reached(large);
     const bool is_fitted = cluster_->given(keys::calibration_points);
-    const char* limit = across_ ? "what these NICs allow" : "what the links in this host allow";
+
     const Point& last = *std::ranges::max_element(large, {}, [](const Point& point) {
       return std::pair(point.measured.ranks, point.measured.size);
     });
     const Measurement& run = last.measured;
+    // Between two nodes the switch's reduction is held back by the links inside them.
+    const bool hides_nics = run.nodes == 2 && last.selected.starts_with("nccl-nvls");
+    const char* limit =
+        across_ && !hides_nics ? "what these NICs allow" : "what the links in this host allow";
     const double bus_kilobytes = run.size.real() * bus_factor(run.collective, run.ranks) / 1e3;
     const std::string finding = fmt::format(
         "large sizes reach {} of {} (bus bandwidth at {} on {} ranks: {:.4g} GB/s, against {:.4g})",
@@ -116,6 +120,10 @@ class Examination {
              finding +
                  ". The scenario understates this cluster, so it cannot show a fault; check " +
                  (across_ ? "fabric.bandwidth, host.nics and fabric.routing" : "host.preset"));
+    } else if (hides_nics) {
+      report(true, finding +
+                       ". NVLS on two nodes would hide slow NICs; to check them, run on four nodes "
+                       "or with NCCL_ALGO=Ring");
     } else {
       report(true, finding);
     }

@@ -27,6 +27,11 @@ struct Measurement {
   bool is_nccl() const { return algorithm.starts_with("nccl"); }
   /// Such as "allreduce by nccl".
   std::string job() const { return std::string(name_of(collective)) + " by " + algorithm; }
+  /// All that it was measured under. Repeats have the same.
+  std::string setting() const {
+    return job() + " " + selected + " " + std::to_string(nodes) + " " + std::to_string(ranks) +
+           " " + std::to_string(size.count) + (is_mean ? " mean " : " max ") + memory;
+  }
 };
 
 using Measurements = std::vector<Measurement>;

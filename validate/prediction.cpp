@@ -19,15 +19,9 @@ void put(Settings& settings, const std::string& key, Value value) {
   settings.set(key, {std::move(value), {}});
 }
 
-template <class T>
-std::optional<T> value_in(const Settings& settings, std::string_view key) {
-  const std::optional<Value> value = settings.value_of(*find_scenario_key(key));
-  return value ? std::optional(std::get<T>(*value)) : std::nullopt;
-}
-
 void size_hosts(Settings& cluster, const Measurement& measurement) {
   const std::int64_t here = measurement.ranks_per_node();
-  const std::int64_t room = value_in<std::int64_t>(cluster, "host.ranks").value_or(1);
+  const std::int64_t room = cluster.find<std::int64_t>("host.ranks").value_or(1);
   // Ranks use the NICs beside them, so a part of a host has its part of the NICs.
   if (here < room) put(cluster, keys::nics.key, ((cluster[keys::nics] * here) + room - 1) / room);
   put(cluster, "host.ranks", here);
@@ -35,18 +29,9 @@ void size_hosts(Settings& cluster, const Measurement& measurement) {
   // The ranks are cores, and a message between two of them is a copy: a read and a write.
   put(cluster, "host.gpu", std::string("none"));
   cluster.erase("host.link_bandwidth");
-  if (const auto core = value_in<Rate>(cluster, "host.core_bandwidth")) {
+  if (const auto core = cluster.find<Rate>("host.core_bandwidth")) {
     put(cluster, "host.link_bandwidth", *core * 0.5);
   }
-}
-
-void size_fabric(Settings& cluster, const Measurement& measurement) {
-  const std::int64_t k = value_in<std::int64_t>(cluster, "fabric.k").value_or(0);
-  const std::int64_t of_tree = k * k * k / 4 / cluster[keys::nics];
-  if (cluster.find(keys::hosts).value_or(of_tree) >= measurement.nodes) return;
-  if (cluster.text_of("fabric.topology") == "file") return;
-  put(cluster, keys::hosts.key, std::int64_t{measurement.nodes});
-  if (of_tree < measurement.nodes) cluster.erase("fabric.k");
 }
 
 /// Without packets, other tenants, faults or lateness, every call takes the same time.
@@ -115,7 +100,7 @@ bool includes_timing_overhead(const Measurement& measurement) {
 
 Settings sized_for(Settings cluster, const Measurement& measurement) {
   size_hosts(cluster, measurement);
-  size_fabric(cluster, measurement);
+  make_room(cluster, measurement.nodes, {});
   put(cluster, keys::collective.key, std::string(name_of(measurement.collective)));
   put(cluster, keys::ranks.key, std::int64_t{measurement.ranks});
   if (make_job(cluster, measurement.size).size() != measurement.size)
@@ -134,10 +119,7 @@ std::vector<Prediction> Predictor::operator()(const Settings& cluster,
   std::vector<const Measurement*> runs;
   std::vector<std::size_t> run_of;
   for (const Measurement& each : measurements) {
-    const std::string name =
-        fmt::format("{} {} {} {} {} {} {}", each.job(), each.selected, each.nodes, each.ranks,
-                    each.size.count, each.is_mean, each.memory);
-    const auto [entry, is_new] = run_by_name.try_emplace(name, runs.size());
+    const auto [entry, is_new] = run_by_name.try_emplace(each.setting(), runs.size());
     if (is_new) runs.push_back(&each);
     run_of.push_back(entry->second);
     if (layouts.emplace(each.nodes, each.ranks).second) {

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <iomanip>
-#include <sstream>
-
 #include "algorithms/algorithm.hpp"
+#include "common/input/yaml_scalar.hpp"
 #include "common/text.hpp"
 #include "validate/calibration.hpp"
 
@@ -13,15 +11,7 @@ namespace collsim {
 namespace {
 
 std::string as_yaml(const std::string& key, const Value& value) {
-  std::string text = text_for(key, value);
-  const auto is_plain = [](unsigned char each) {
-    return std::isalnum(each) != 0 ||
-           std::string_view("./+-_").find(static_cast<char>(each)) != std::string::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  std::ostringstream quoted;
-  quoted << std::quoted(text);
-  return quoted.str();
+  return yaml_scalar(text_for(key, value));
 }
 
 std::string remark_on(const Finding& finding) {

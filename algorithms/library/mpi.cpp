@@ -137,8 +137,7 @@ const std::vector<RankRule>& rules_for(Collective collective) {
 }
 
 Pick pick_for(const Problem& problem, Collective collective) {
-  const bool by_block = collective != Collective::allreduce &&
-                        collective != Collective::broadcast && collective != Collective::reduce;
+  const bool by_block = !is_elementwise(collective);
   const Count count = problem.job.count;
   const int ranks = problem.ranks();
   const Bytes size = problem.job.element_size * (by_block ? count / ranks : count);

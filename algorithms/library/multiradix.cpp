@@ -5,6 +5,7 @@
 // rails.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -86,12 +87,6 @@ constexpr int widest_between_nodes = 13;
 
 bool has_two_parts(const Settings& parameters) {
   return parameters.given(inside) || parameters.given(between);
-}
-
-/// The other collectives fix each rank's block.
-bool has_granule(Collective collective) {
-  return collective == Collective::allreduce || collective == Collective::broadcast ||
-         collective == Collective::reduce;
 }
 
 /// A level with one rank has no steps, and needs no radices.
@@ -184,7 +179,7 @@ std::optional<std::string> refuse(const Problem& problem, const Settings& parame
       return no_use_for(*each, problem);
     }
   }
-  if (parameters.given(granule) && !has_granule(job.collective))
+  if (parameters.given(granule) && !is_elementwise(job.collective))
     return no_use_for(granule, problem);
   const Parameter<std::string>& last = has_two_parts(parameters) ? between : radices;
   if (parameters.given(radices) && has_two_parts(parameters)) {
@@ -277,7 +272,7 @@ Choice choose(const Problem& problem, const Settings& parameters) {
     return asked;
   }
   std::vector<Choice> cuts{asked};
-  if (!parameters.given(granule) && has_granule(collective) && problem.job.count > 0) {
+  if (!parameters.given(granule) && is_elementwise(collective) && problem.job.count > 0) {
     cuts.push_back(asked.with(granule, problem.job.size()));
   }
   const bool two_levels = group.node_count() > 1 && group.fewest_on_a_node() > 1;

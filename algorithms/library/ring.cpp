@@ -85,8 +85,7 @@ double barrier_cost(const Problem& problem, const Settings& parameters) {
 }
 
 bool has_segments(const Problem& problem) {
-  const Collective collective = problem.job.collective;
-  return collective == Collective::broadcast || collective == Collective::reduce;
+  return has_root(problem.job.collective);
 }
 
 std::optional<std::string> refuse(const Problem& problem, const Settings& parameters) {

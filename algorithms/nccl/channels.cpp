@@ -7,12 +7,11 @@ constexpr Bytes kib(double number) {
   return {static_cast<std::int64_t>(number * 1024)};
 }
 
-/// Takes the ring latencies of NCCL's tuning table, in microseconds. They count relative to LL's.
-constexpr Protocol resident(WireIndex wire, double payload_share, double in_node,
-                            double between_nodes) {
+/// Latencies count relative to LL's.
+constexpr Protocol resident(WireIndex wire, double payload_share) {
   return {.resident = true,
-          .hop_in_node = in_node / 0.6,
-          .hop_between_nodes = between_nodes / 2.7,
+          .hop_in_node = ring_in_node[wire] / ring_in_node[ll],
+          .hop_between_nodes = ring_network[wire] / ring_network[ll],
           .wire = wire,
           .payload_share = payload_share};
 }
@@ -21,9 +20,9 @@ constexpr Protocol resident(WireIndex wire, double payload_share, double in_node
 
 // docs/nccl.md derives the speeds from NCCL's limits per channel.
 const std::array<WireProtocol, 3> wire_protocols{
-    {{"ll", kib(32), kib(4), 1.0 / 3, 0.125, {256}, resident(ll, 0.5, 0.6, 2.7)},
-     {"ll128", kib(562.5), kib(5), 1, 0.4, {1920}, resident(ll128, 120.0 / 128, 1.9, 4)},
-     {"simple", kib(512), kib(32), 2, 0.47, {INT64_MAX}, resident(simple, 1, 3.4, 14)}}};
+    {{"ll", kib(32), kib(4), 1.0 / 3, 0.125, {256}, resident(ll, 0.5)},
+     {"ll128", kib(562.5), kib(5), 1, 0.4, {1920}, resident(ll128, 120.0 / 128)},
+     {"simple", kib(512), kib(32), 2, 0.47, {INT64_MAX}, resident(simple, 1)}}};
 
 const Parameter<std::string> protocol_parameter{
     {.key = "protocol",

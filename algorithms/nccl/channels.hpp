@@ -24,6 +24,11 @@ struct WireProtocol {
 enum WireIndex : std::uint8_t { ll, ll128, simple };
 extern const std::array<WireProtocol, 3> wire_protocols;
 
+using ByWire = std::array<double, 3>;
+/// A ring's hops in NCCL's tuning table, in microseconds.
+inline constexpr ByWire ring_in_node{0.6, 1.9, 3.4};
+inline constexpr ByWire ring_network{2.7, 4, 14};
+
 /// A connection has 8 slots, which its receiver hands back. So half of them are on the way at most.
 inline constexpr int slots_in_flight = 4;
 

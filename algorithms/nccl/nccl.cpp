@@ -43,7 +43,8 @@ const Registered<Algorithm> point_to_point{
      .source = "NCCL 2.30",
      .methods = {method<Collective::alltoall>, method<Collective::gather>,
                  method<Collective::permutation>, method<Collective::sendrecv>},
-     .blind_pick = false}};
+     .blind_pick = false,
+     .gpu_only = true}};
 
 std::optional<std::string> refuse(const Problem& problem, const Settings& parameters) {
   const Collective collective = problem.job.collective;
@@ -83,7 +84,8 @@ const Registered<Algorithm> nccl{
      .parameters = {&protocol_parameter, &channels_parameter, &rails_parameter, &exact_parameter},
      .refuse = refuse,
      .choose = choose,
-     .blind_pick = false}};
+     .blind_pick = false,
+     .gpu_only = true}};
 
 }  // namespace
 }  // namespace collsim::nccl::chooser

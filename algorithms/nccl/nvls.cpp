@@ -20,7 +20,7 @@ const Parameter<double> efficiency{
 
 /// NCCL allows 25 us for the whole in a node. Less a launch, that is 8.3 us each way.
 Protocol through_switch(Protocol protocol) {
-  protocol.hop_in_node *= 8.3 / 3.4;
+  protocol.hop_in_node *= 8.3 / ring_in_node[simple];
   return protocol;
 }
 
@@ -128,7 +128,8 @@ const Registered<Algorithm> nvls{
      .refuse = refuse,
      .choose = choose,
      .blind_pick = false,
-     .logarithmic = true}};
+     .logarithmic = true,
+     .gpu_only = true}};
 
 }  // namespace
 }  // namespace collsim::nccl::nvls_algorithm

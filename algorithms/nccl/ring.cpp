@@ -198,7 +198,7 @@ double cost(const Problem& problem, const Settings& parameters) {
   // The block that starts deepest in its node leaves the most nodes.
   const double across =
       nodes > 1 ? std::floor((steps + std::min<double>(owners, here - 1)) / here) : 0;
-  if (collective == Collective::broadcast || collective == Collective::reduce) {
+  if (has_root(collective)) {
     const double crossings = rails == 1 && collective == Collective::broadcast ? nodes - 1 : across;
     const double chunks = std::ceil(problem.bytes() / channels.number / channels.chunk.real());
     return hops.pipeline({steps - crossings, crossings}, load, problem.bytes(),
@@ -230,7 +230,8 @@ const Registered<Algorithm> ring{
                  {Collective::broadcast, run_chain<Collective::broadcast>, cost},
                  {Collective::reduce, run_chain<Collective::reduce>, cost}},
      .choose = choose,
-     .blind_pick = false}};
+     .blind_pick = false,
+     .gpu_only = true}};
 
 }  // namespace
 }  // namespace collsim::nccl::ring_algorithm

@@ -105,7 +105,8 @@ const Registered<Algorithm> tree{
      .methods = {{Collective::allreduce, allreduce, cost}},
      .choose = choose,
      .blind_pick = false,
-     .logarithmic = true}};
+     .logarithmic = true,
+     .gpu_only = true}};
 
 }  // namespace
 }  // namespace collsim::nccl::tree_algorithm

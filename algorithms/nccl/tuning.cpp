@@ -9,7 +9,6 @@
 namespace collsim::nccl {
 namespace {
 
-using ByWire = std::array<double, 3>;
 /// For one node, two, and more.
 using ByNodes = std::array<double, 3>;
 
@@ -58,9 +57,7 @@ const Generation& generation_of(const Machine& machine) {
 constexpr ByWire tree_base{6.8, 14, 8.4};
 constexpr ByWire ring_base{6.6, 14, 8.4};
 constexpr ByWire tree_in_node{0.6, 1.25, 4};
-constexpr ByWire ring_in_node{0.6, 1.9, 3.4};
 constexpr ByWire tree_network{5, 8.5, 14};
-constexpr ByWire ring_network{2.7, 4, 14};
 constexpr ByWire posting{1, 1, 3};
 
 /// By protocol, for sizes that double from 64 B.
@@ -150,9 +147,7 @@ class Tuner {
   }
 
  private:
-  bool is_chain() const {
-    return collective_ == Collective::broadcast || collective_ == Collective::reduce;
-  }
+  bool is_chain() const { return has_root(collective_); }
   double per_node() const { return 1.0 * ranks_ / nodes_; }
   double node_doublings() const { return std::floor(std::log2(nodes_)); }
   double ll_limit() const { return ByNodes{generation_->ll_on_one_node, 39, 20.4}[column_]; }

@@ -1,6 +1,7 @@
 #include "algorithms/plan/plan.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
-#include <unistd.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
-#include <fstream>
 
 #include "cli/commands/logs.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
+#include "cli/study/files.hpp"
+#include "cli/study/output_file.hpp"
 #include "cli/study/study.hpp"
 #include "validate/calibration.hpp"
 #include "validate/errors.hpp"
@@ -20,22 +21,11 @@ const Parameter<std::string> output{{.key = "--output",
                                      .kind = Kind::text,
                                      .help = "The profile to write: a YAML scenario. Required."}};
 
-/// A fit takes a while, so a path that cannot be written is refused first.
-fs::path checked_output(const Arguments& arguments) {
-  if (!arguments.flags.given(output))
-    throw InputError("--output is missing; add for example --output profile.yaml");
-  const fs::path file = arguments.flags[output];
-  const fs::path folder = fs::absolute(file).parent_path();
-  if (fs::is_directory(file)) throw InputError(file, "this is a folder; name a file in it");
-  if (access((fs::exists(file) ? file : folder).c_str(), W_OK) != 0) {
-    throw InputError(file, "cannot write it; check that its folder exists and is yours");
-  }
-  for (const std::string& log : arguments.rest) {
-    std::error_code missing;
-    if (fs::equivalent(file, log, missing))
-      throw InputError(file, "this is one of the logs; name another file");
-  }
-  return file;
+/// It may replace the scenario, so that a profile can be fitted again.
+fs::path profile_file(const Arguments& arguments) {
+  const std::optional<fs::path> file = output_file(arguments.flags, output, arguments.rest);
+  if (!file) throw InputError("--output is missing; add for example --output profile.yaml");
+  return *file;
 }
 
 std::string value_of(const Finding& finding) {
@@ -63,15 +53,13 @@ void print_for_people(const Calibration& calibration, const fs::path& file) {
 }
 
 int run(const Arguments& arguments) {
-  const fs::path file = checked_output(arguments);
+  const fs::path file = profile_file(arguments);
   const ScenarioAndLogs input(arguments);
   const Calibration calibration =
       calibrate(input.cluster, input.measurements, run_options(arguments.flags).workers,
                 [](const std::string& line) { fmt::print(stderr, "calibrate: {}\n", line); });
   for (const std::string& warning : calibration.warnings) warn(warning);
-  if (!(std::ofstream(file) << profile_text(calibration, input.scenario) << std::flush)) {
-    throw RunError("cannot write " + file.string());
-  }
+  write_whole_file(file, profile_text(calibration, input.scenario));
   if (arguments.flags[format_flag] == "table") {
     print_for_people(calibration, file);
     return 0;

@@ -3,6 +3,9 @@
 #include <set>
 
 #include "algorithms/checker/checker.hpp"
+#include "cli/commands/one_call.hpp"
+#include "cli/output/printer.hpp"
+#include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 
 namespace collsim::check_command {
@@ -20,16 +23,7 @@ const Parameter<std::int64_t> ranks_per_node{{.key = "--ranks-per-node",
                                               .when_absent = "1, 4, 8 and all, in turn",
                                               .min = "1",
                                               .max = "4096"}};
-const Parameter<std::string> collective{{.key = "--collective",
-                                         .kind = Kind::name,
-                                         .help = "The operation.",
-                                         .fallback = "allreduce",
-                                         .options = [] { return keys::collective.options(); }}};
-const Parameter<Bytes> size{{.key = "--size",
-                             .kind = Kind::size,
-                             .help = "The whole vector, of float32.",
-                             .when_absent = "sizes with empty, even and uneven blocks, in turn",
-                             .max = "4TiB"}};
+const Parameter<Bytes> size{size_flag("", "sizes with empty, even and uneven blocks, in turn")};
 
 std::set<int> node_sizes(const Settings& flags) {
   const int all = flags.count(ranks);
@@ -63,7 +57,7 @@ std::int64_t check_orders(const Choice& choice, const Problem& problem) {
 int run(const Arguments& arguments) {
   const Settings& flags = arguments.flags;
   const Choice choice = Choice::parse(arguments.subject);
-  Job job{.collective = collective_named(flags[collective])};
+  Job job{.collective = collective_named(flags[collective_flag])};
   std::string refusal;
   int shapes = 0;
   std::int64_t messages = 0;
@@ -82,10 +76,19 @@ int run(const Arguments& arguments) {
     }
   }
   if (shapes == 0) throw InputError("nothing to check: " + refusal);
-  fmt::print(
-      "ok: {} is a correct {} on {} ranks, in place and not ({} sizes and node shapes, {} "
-      "messages)\n",
-      choice.text(), flags[collective], flags[ranks], shapes, messages);
+  if (flags[format_flag] == "table") {
+    fmt::print(
+        "ok: {} is a correct {} on {} ranks, in place and not ({} sizes and node shapes, {} "
+        "messages)\n",
+        choice.text(), flags[collective_flag], flags[ranks], shapes, messages);
+  } else {
+    print_records(flags[format_flag], {}, "proved",
+                  {{{"algorithm", choice.text()},
+                    {"collective", flags[collective_flag]},
+                    {"ranks", flags[ranks]},
+                    {"cases", std::int64_t{shapes}},
+                    {"messages", messages}}});
+  }
   if (!refusal.empty()) warn("some shapes were left out: " + refusal);
   return 0;
 }
@@ -95,7 +98,7 @@ const Registered<Command> command{
      .help = "Proves an algorithm's result symbolically.",
      .example = "rabenseifner --ranks 6",
      .subject = {"ALGORITHM", "A name from `collsim list`, with any parameters.", true},
-     .flags = {&ranks, &ranks_per_node, &collective, &size},
+     .flags = {&ranks, &ranks_per_node, &collective_flag, &size, &format_flag},
      .run = run}};
 
 }  // namespace

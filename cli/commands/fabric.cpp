@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,11 +8,12 @@
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
+#include "cli/program/spawn.hpp"
 #include "cli/study/files.hpp"
+#include "cli/study/output_file.hpp"
 #include "common/scenario.hpp"
 #include "topologies/files/fabric_file.hpp"
-#include "topologies/files/hostlist.hpp"
-#include "topologies/host_names.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"
 
 namespace collsim::fabric_command {
@@ -35,7 +35,7 @@ const Parameter<bool> lists_hosts{{.key = "--hosts",
 constexpr std::size_t most_lines_to_lay_out = 3000;
 constexpr std::size_t most_oddities_in_a_table = 30;
 
-Settings settings_of(const Arguments& arguments) {
+Scenario scenario_of(const Arguments& arguments) {
   const bool is_bare = is_fabric_file(arguments.subject);
   Scenario scenario =
       is_bare ? make_scenario(arguments.rest) : load_scenario(arguments.subject, arguments.rest);
@@ -43,6 +43,10 @@ Settings settings_of(const Arguments& arguments) {
     scenario.assign("fabric.topology", {std::string("file"), "command line"});
     scenario.assign(keys::fabric_file.key, {arguments.subject, "command line"});
   }
+  return scenario;
+}
+
+Settings first_point(const Scenario& scenario) {
   for (const auto& [key, value] : scenario.swept_values(0)) {
     const bool shapes_fabric = key.starts_with("fabric.") && key != "fabric.routing";
     if (!shapes_fabric && key != keys::nics.key && key != "host.preset") continue;
@@ -54,44 +58,13 @@ Settings settings_of(const Arguments& arguments) {
   return settings;
 }
 
-/// Refuses a file that cannot be written, or that the command reads.
-std::optional<fs::path> output_of(const Arguments& arguments, const Settings& settings,
-                                  const Parameter<std::string>& flag) {
-  const std::optional<std::string> file = arguments.flags.find(flag);
-  if (!file) return std::nullopt;
-  std::error_code missing;
-  if (file->empty() || fs::is_directory(*file, missing) ||
-      access(fs::absolute(*file).parent_path().c_str(), W_OK) != 0) {
-    arguments.flags.refuse(
-        flag, fmt::format("cannot write '{}'; name a file in a folder of yours", *file));
-  }
-  if (fs::equivalent(*file, arguments.subject, missing) ||
-      fs::equivalent(*file, settings.find(keys::fabric_file).value_or(""), missing)) {
-    arguments.flags.refuse(flag, fmt::format("'{}' is an input; name another file", *file));
-  }
-  return *file;
-}
-
 void run_graphviz(const std::string& dot, const std::string& format, std::FILE* out) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> in(std::tmpfile(), std::fclose);
   if (!in || std::fputs(dot.c_str(), in.get()) < 0 || std::fseek(in.get(), 0, SEEK_SET) != 0) {
     cannot_write("a temporary file");
   }
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  posix_spawn_file_actions_adddup2(&streams, fileno(in.get()), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&streams, fileno(out), STDOUT_FILENO);
-  std::string program = "dot";
-  std::string option = "-T" + format;
-  const std::array<char*, 3> words{program.data(), option.data(), nullptr};
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, words[0], &streams, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&streams);
-  if (error != 0) {
-    throw RunError(
-        fmt::format("cannot run Graphviz's dot: {}; install graphviz, or draw to a .dot file",
-                    std::generic_category().message(error)));
-  }
+  const pid_t child = spawn({"dot", "-T" + format}, fileno(in.get()), fileno(out),
+                            "install graphviz, or draw to a .dot file");
   if (int status = 0; waitpid(child, &status, 0) != child || status != 0) {
     throw RunError("Graphviz's dot failed; draw to a .dot file to try it by hand");
   }
@@ -125,7 +98,7 @@ std::vector<Record> host_records(const Fabric& fabric) {
       if (leaves.empty() || leaves.back() != leaf) leaves.push_back(leaf);
     }
     records.push_back({{"host", std::int64_t{host}},
-                       {"name", host_name(fabric, host)},
+                       {"name", fabric.host_name(host)},
                        {"leaves", compress_hostlist(leaves)}});
   }
   return records;
@@ -192,17 +165,13 @@ void print_survey(const Survey& survey, const std::string& summary, const std::s
 }
 
 int run(const Arguments& arguments) {
-  const Settings settings = settings_of(arguments);
-  const std::optional<fs::path> picture = output_of(arguments, settings, picture_file);
-  const std::optional<fs::path> yaml = output_of(arguments, settings, yaml_file);
+  const Scenario scenario = scenario_of(arguments);
+  const Settings settings = first_point(scenario);
+  const auto picture = output_file(arguments.flags, picture_file, files_read_by(scenario));
+  const auto yaml = output_file(arguments.flags, yaml_file, files_read_by(scenario));
   const FabricPlan plan = plan_fabric(settings);
   std::ranges::for_each(plan.warnings, warn);
-  for (const Declaration* key : scenario_keys()) {
-    const Condition* unmet = settings.given(*key) ? settings.unmet_condition(*key) : nullptr;
-    if (unmet == nullptr || !key->key.starts_with("fabric.")) continue;
-    warn(fmt::format("{} has no effect while {} is {}", key->key, unmet->key,
-                     settings.text_of(unmet->key)));
-  }
+  std::ranges::for_each(settings.idle_keys("fabric."), warn);
   const Fabric fabric = plan.build();
   const Survey survey(fabric);
   if (picture) write_picture(survey, *picture, arguments.flags);

@@ -5,6 +5,8 @@
 #include <sstream>
 
 #include "cli/program/command.hpp"
+#include "cli/study/files.hpp"
+#include "cli/study/output_file.hpp"
 #include "common/shipped_files.hpp"
 
 namespace collsim::init_command {
@@ -33,7 +35,7 @@ int run(const Arguments& arguments) {
   text << "# yaml-language-server: $schema=" << (shipped_folder() / "scenario.schema.json").string()
        << '\n'
        << std::ifstream(template_of(canonical_name(arguments.subject))).rdbuf();
-  const std::optional<std::string> file = arguments.flags.find(output);
+  const std::optional<std::string> file = output_file(arguments.flags, output, {});
   if (!file) {
     fmt::print("{}", text.str());
     return 0;
@@ -41,10 +43,7 @@ int run(const Arguments& arguments) {
   if (fs::exists(*file)) {
     arguments.flags.refuse(output, fmt::format("'{}' exists; name a new file", *file));
   }
-  if (!(std::ofstream(*file) << text.str() << std::flush)) {
-    arguments.flags.refuse(output, fmt::format("cannot write '{}': {}", *file,
-                                               std::generic_category().message(errno)));
-  }
+  write_whole_file(*file, text.str(), IfPresent::keep);
   fmt::print(stderr, "wrote {}; `collsim run` takes it as it is\n", *file);
   return 0;
 }

@@ -26,7 +26,7 @@ Settings settings_of(const Scenario& scenario, const Row& row) {
 }
 
 Record record_of(const Row& row, const lab::Outcome& outcome, double error, bool for_people) {
-  Record record = row.point;
+  Record record(row.point.begin(), row.point.end());
   record.insert(record.end(), {{"collective", row.collective},
                                {"algorithm", row.algorithm},
                                {"nodes", row.nodes.value_or(0)},

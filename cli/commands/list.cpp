@@ -4,6 +4,8 @@
 #include <set>
 
 #include "algorithms/algorithm.hpp"
+#include "cli/output/printer.hpp"
+#include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "common/shipped_files.hpp"
 
@@ -45,35 +47,57 @@ void print_topic(const Topic& topic, bool with_parameters) {
   fmt::print("\n");
 }
 
-void print_shipped_files() {
+std::set<std::string> shipped_names() {
   namespace fs = std::filesystem;
   const fs::path folder = shipped_folder();
   std::set<std::string> names;
   for (const fs::directory_entry& entry :
        fs::recursive_directory_iterator(folder, fs::directory_options::follow_directory_symlink)) {
-    if (entry.path().extension() == ".yaml") names.insert(entry.path().lexically_relative(folder));
+    if (entry.path().extension() != ".yaml") continue;
+    names.insert(std::string(shipped_prefix) + entry.path().lexically_relative(folder).string());
   }
-  for (const std::string& name : names) fmt::print("{}{}\n", shipped_prefix, name);
+  return names;
+}
+
+std::vector<Record> records_of(const std::string& wanted) {
+  std::vector<Record> records;
+  const auto add = [&](std::string_view topic, const std::string& name, const std::string& help) {
+    records.push_back({{"topic", std::string(topic)}, {"name", name}, {"help", help}});
+  };
+  if (wanted == "files") {
+    for (const std::string& name : shipped_names()) add(wanted, name, "");
+  } else if (wanted == "keys") {
+    for (const Declaration* key : scenario_keys()) add(wanted, key->key, key->help);
+  }
+  for (const Topic& topic : topics) {
+    if (!wanted.empty() && wanted != topic.name) continue;
+    for (const Option& option : find_scenario_key(topic.key)->options()) {
+      add(topic.name, option.name, option.help);
+    }
+  }
+  return records;
 }
 
 int run(const Arguments& arguments) {
   const std::string wanted = canonical_name(arguments.subject);
-  if (wanted.empty()) {
+  std::vector<std::string> names{"keys", "files"};
+  for (const Topic& known : topics) names.emplace_back(known.name);
+  if (!wanted.empty() && std::ranges::count(names, wanted) == 0) {
+    throw InputError(unknown_name("topic", wanted, names));
+  }
+  if (arguments.flags[format_flag] != "table") {
+    print_records(arguments.flags[format_flag], {}, "entries", records_of(wanted));
+  } else if (wanted.empty()) {
     for (const Topic& topic : topics) print_topic(topic, false);
     fmt::print(
         "`collsim list algorithms` adds their parameters, `collsim list keys` shows every scenario "
         "key,\nand `collsim list files` the shipped scenarios and profiles.\n");
   } else if (wanted == "files") {
-    print_shipped_files();
+    for (const std::string& name : shipped_names()) fmt::print("{}\n", name);
   } else if (wanted == "keys") {
     for (const Declaration* key : scenario_keys()) print_declaration(*key, "");
-  } else if (const auto* topic = std::ranges::find(topics, wanted, &Topic::name);
-             topic != topics.end()) {
-    print_topic(*topic, true);
   } else {
-    std::vector<std::string> names{"keys", "files"};
-    for (const Topic& known : topics) names.emplace_back(known.name);
-    throw InputError(unknown_name("topic", wanted, names));
+    print_topic(*std::ranges::find(topics, wanted, &Topic::name), true);
   }
   return 0;
 }
@@ -83,6 +107,7 @@ const Registered<Command> command{
      .help = "Shows the algorithms, topologies, transports, presets, keys or shipped files.",
      .example = "algorithms",
      .subject = {"TOPIC", "One of the headings that `list` prints, keys or files."},
+     .flags = {&format_flag},
      .run = run}};
 
 }  // namespace

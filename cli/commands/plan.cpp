@@ -3,6 +3,7 @@
 #include "algorithms/plan/passes.hpp"
 #include "algorithms/plan/proof.hpp"
 #include "algorithms/plan/recorder.hpp"
+#include "cli/commands/one_call.hpp"
 #include "cli/program/command.hpp"
 
 namespace collsim::plan_command {
@@ -21,16 +22,7 @@ const Parameter<std::int64_t> ranks{whole_number("--ranks", "Ranks that take par
 const Parameter<std::int64_t> rank{whole_number("--rank", "The rank whose plan to print.", 0, 0)};
 const Parameter<std::int64_t> ranks_per_node{
     whole_number("--ranks-per-node", "Ranks that share a node.", 1, 1)};
-const Parameter<std::string> collective{{.key = "--collective",
-                                         .kind = Kind::name,
-                                         .help = "The operation.",
-                                         .fallback = "allreduce",
-                                         .options = [] { return keys::collective.options(); }}};
-const Parameter<Bytes> size{{.key = "--size",
-                             .kind = Kind::size,
-                             .help = "The whole vector, of float32.",
-                             .fallback = "4KiB",
-                             .max = "4TiB"}};
+const Parameter<Bytes> size{size_flag("4KiB", "")};
 const Parameter<bool> in_place{{.key = "--in-place",
                                 .kind = Kind::flag,
                                 .help = "The input lies in the output's buffer.",
@@ -49,7 +41,7 @@ int run(const Arguments& arguments) {
   }
   const Group world = Group::world(flags.count(ranks), flags.count(ranks_per_node));
   const Machine machine = capable_machine(world.most_on_a_node());
-  Job job{.collective = collective_named(flags[collective])};
+  Job job{.collective = collective_named(flags[collective_flag])};
   if (has_size(job.collective)) job.count = flags[size].count / job.element_size.count;
   const Problem problem{job, &world, &machine};
   if (const auto reason = asked.refusal(problem)) throw InputError(*reason);
@@ -70,8 +62,8 @@ int run(const Arguments& arguments) {
     fmt::print("# {:<16} {}\n", stage, plans[shown].summary());
   };
   fmt::print("# {} {} of {} elements{}, rank {} of {}\n\n# before\n{}\n", choice.text(),
-             flags[collective], job.count, flags[in_place] ? " in place" : "", shown, world.size(),
-             plans[shown].text());
+             flags[collective_flag], job.count, flags[in_place] ? " in place" : "", shown,
+             world.size(), plans[shown].text());
   report("recorded");
   for (const Pass& pass : all_passes()) {
     if (!pass.suits(choice)) {
@@ -91,7 +83,7 @@ const Registered<Command> command{
      .help = "Prints the steps that a rank replays in a native run, before and after the passes.",
      .example = "ring --ranks 3 --size 1200",
      .subject = {"ALGORITHM", "A name from `collsim list`, with any parameters.", true},
-     .flags = {&ranks, &rank, &ranks_per_node, &collective, &size, &in_place},
+     .flags = {&ranks, &rank, &ranks_per_node, &collective_flag, &size, &in_place},
      .run = run}};
 
 }  // namespace

@@ -24,7 +24,8 @@ void print_parameters(const std::vector<const Declaration*>& keys) {
     if (!key->range().empty()) values += ", " + key->range();
     std::string meaning = key->help;
     for (const Condition& condition : key->only_with) {
-      meaning += fmt::format(" Only with `{}` {}.", condition.key, codes(condition.values, " or "));
+      meaning +=
+          fmt::format(" Only with `{}` {}.", condition.key, codes(condition.values(), " or "));
     }
     fmt::print("| `{}` | {} | {} | {} |\n", key->key, values,
                key->fallback.empty() ? key->when_absent : code(key->fallback), meaning);

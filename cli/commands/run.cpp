@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
-#include <fstream>
+#include <set>
 
 #include "cli/program/command.hpp"
+#include "cli/study/output_file.hpp"
 #include "cli/study/study.hpp"
+#include "common/calibration.hpp"
+#include "validate/errors.hpp"
 
 namespace collsim::run_command {
 namespace {
@@ -17,7 +20,7 @@ const Parameter<std::int64_t> traced_row{{.key = "--trace-row",
                                           .min = "0"}};
 
 void plan_trace(const Settings& flags, const Sweep& sweep, RunOptions& options) {
-  const std::optional<std::string> file = flags.find(trace_file);
+  const auto file = output_file(flags, trace_file, files_read_by(sweep.scenario()));
   if (!file) {
     if (flags.given(traced_row)) flags.refuse(traced_row, "needs --trace FILE");
     return;
@@ -35,10 +38,16 @@ void plan_trace(const Settings& flags, const Sweep& sweep, RunOptions& options) 
       shard != options.shard.index) {
     flags.refuse(trace_file, fmt::format("that row is in shard {}; run that one", shard));
   }
-  if (!std::ofstream(*file, std::ios::app)) {
-    flags.refuse(trace_file, fmt::format("cannot write '{}': {}", *file,
-                                         std::generic_category().message(errno)));
-  }
+}
+
+/// Why a calibrated scenario cannot vouch for the row.
+std::vector<std::string> beyond_the_fit(const Settings& profile, const Row& row) {
+  Measurement like{.algorithm = row.algorithm,
+                   .nodes = static_cast<int>(row.nodes.value_or(0)),
+                   .size = {row.size_bytes.value_or(0)}};
+  if (std::ranges::count(keys::collective.option_names(), row.collective) == 0) return {};
+  like.collective = collective_named(row.collective);
+  return extrapolation(profile, like);
 }
 
 int run(const Arguments& arguments) {
@@ -61,11 +70,21 @@ int run(const Arguments& arguments) {
     }
   };
   flush();
+  std::set<std::string> beyond;
+  const bool is_fitted = sweep.scenario().fixed().given(keys::calibration_points);
   const int status = study.run(options, [&](const Result& result) {
+    if (is_fitted)
+      std::ranges::move(beyond_the_fit(sweep.scenario().fixed(), result.row),
+                        std::inserter(beyond, beyond.end()));
     printer->print(result);
     flush();
   });
   printer->finish();
+  if (!beyond.empty()) {
+    warn("extrapolating: the profile was not fitted to " +
+         join({beyond.begin(), beyond.end()}, ", nor to ") +
+         ". Its remarks say which costs are open");
+  }
   return status;
 }
 

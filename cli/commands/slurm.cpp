@@ -1,22 +1,22 @@
 // Submits a sweep's unfinished shards as a Slurm job array, waits, and gathers the rows.
 
+#include <boost/tokenizer.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <iomanip>
 #include <set>
-#include <sstream>
 #include <thread>
 
 #include "cli/program/command.hpp"
 #include "cli/program/plugins.hpp"
+#include "cli/program/spawn.hpp"
 #include "cli/study/files.hpp"
 #include "cli/study/progress_meter.hpp"
 #include "cli/study/study.hpp"
+#include "common/input/index_list.hpp"
 #include "common/shell.hpp"
 
 namespace collsim::slurm_command {
@@ -74,6 +74,15 @@ std::string script_for(const Arguments& arguments, const fs::path& folder) {
       for_shell(fs::current_path()), shell_line(options), flags[shards], shell_line(operands));
 }
 
+/// As a shell splits it, but nothing is expanded.
+Words words_of_command(const std::string& text) {
+  using Syntax = boost::escaped_list_separator<char>;
+  const boost::tokenizer<Syntax> parts(text, Syntax("", " \t\n", "\"'"));
+  Words words(parts.begin(), parts.end());
+  std::erase(words, "");
+  return words;
+}
+
 Words sbatch_command(const Settings& flags, const fs::path& script, const std::vector<int>& tasks) {
   std::string logs;
   for (const char letter : script.parent_path().string()) {
@@ -88,8 +97,8 @@ Words sbatch_command(const Settings& flags, const fs::path& script, const std::v
               fmt::format("--cpus-per-task={}", flags[cores]),
               "--output=" + logs + "/shard-%a.log"};
   if (!flags[no_wait]) words.emplace_back("--wait");
-  std::istringstream more(flags.find(sbatch_options).value_or(""));
-  for (std::string word; more >> std::quoted(word);) words.push_back(word);
+  std::ranges::move(words_of_command(flags.find(sbatch_options).value_or("")),
+                    std::back_inserter(words));
   words.push_back(script);
   return words;
 }
@@ -98,22 +107,11 @@ Words sbatch_command(const Settings& flags, const fs::path& script, const std::v
 class Submission {
  public:
   explicit Submission(Words words) {
-    std::vector<char*> arguments(words.size() + 1);
-    for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
     if (pipe2(ends_.data(), O_CLOEXEC) != 0)
       throw std::system_error(errno, std::generic_category());
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends_[1], STDOUT_FILENO);
-    const int error =
-        posix_spawnp(&process_, "sbatch", &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
+    process_ = spawn(std::move(words), STDIN_FILENO, ends_[1],
+                     "run this on a machine that submits to Slurm");
     close(ends_[1]);
-    if (error != 0) {
-      throw RunError(
-          fmt::format("cannot start sbatch: {}; run this on a machine that submits to Slurm",
-                      std::generic_category().message(error)));
-    }
   }
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;

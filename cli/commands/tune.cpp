@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 
-#include <fstream>
-
-#include "cli/output/json.hpp"
+#include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "cli/study/files.hpp"
+#include "cli/study/output_file.hpp"
 #include "cli/study/study.hpp"
 #include "cli/tune/contest.hpp"
 #include "common/jobs/keys.hpp"
@@ -33,41 +32,12 @@ const Parameter<bool> dry_run{
      .help = "Only sets up the --output folder, whose scenario.json shards or Slurm can then run.",
      .fallback = "false"}};
 
-void print_table(const std::vector<Cells>& lines) {
-  for (const Cells& cells : lines) {
-    std::string titles = "#";
-    std::string values = " ";
-    for (const auto& [name, value] : cells) {
-      const double* real = value ? std::get_if<double>(&*value) : nullptr;
-      const std::string text = real != nullptr ? fmt::format("{:.2f}", *real)
-                                               : to_text(value.value_or(std::string("-")));
-      const bool is_last = name == cells.back().first;
-      const std::size_t width =
-          is_last ? 0 : name.size() + (name == "collective" || name == "time_us" ? 4 : 1);
-      titles += fmt::format("{}{:>{}}", is_last ? "  " : " ", name, width);
-      values += fmt::format("{}{:>{}}", is_last ? "  " : " ", text, width);
-    }
-    if (&cells == lines.data()) fmt::print("{}\n", titles);
-    fmt::print("{}\n", values);
-  }
-}
-
-void print(const Settings& flags, const Sweep& sweep, const std::vector<Cells>& lines) {
-  const std::string format = flags[format_flag];
-  if (format == "json") {
-    std::vector<std::string> texts;
-    std::ranges::transform(lines, std::back_inserter(texts), json_line);
-    fmt::print("{{\"version\": 1, \"target\": \"{}\", \"results\": [\n{}\n]}}\n",
-               flags[target_flag], join(texts, ",\n"));
-  } else if (format == "csv") {
-    fmt::print("{}\n", csv_header(lines.front()));
-    for (const Cells& cells : lines) fmt::print("{}\n", csv_line(cells));
-  } else {
+void print(const Settings& flags, const Sweep& sweep, const std::vector<Record>& lines) {
+  if (flags[format_flag] == "table") {
     for (const std::string& line : sweep.overview().lines()) fmt::print("# {}\n", line);
-    fmt::print("# {:<11} {}, from {} rows\n#\n", "tuned for", flags[target_flag],
-               sweep.row_count());
-    print_table(lines);
+    fmt::print("# {:<11} {}, from {} rows\n\n", "tuned for", flags[target_flag], sweep.row_count());
   }
+  print_records(flags[format_flag], {{"target", flags[target_flag]}}, "results", lines);
 }
 
 int run(const Arguments& arguments) {
@@ -81,13 +51,9 @@ int run(const Arguments& arguments) {
   Contest contest(target, flags[robust_flag], scenario);
   const Sweep sweep(std::move(scenario));
   const Study study(sweep, flags);
-  std::optional<std::filesystem::path> file = flags.find(export_flag);
+  auto file = output_file(flags, export_flag, files_read_by(sweep.scenario()));
   if (!file && study.folder() != nullptr)
     file = study.folder()->manifest().folder / target.file_name;
-  if (file && !std::filesystem::is_directory(std::filesystem::absolute(*file).parent_path())) {
-    flags.refuse(export_flag,
-                 fmt::format("there is no folder for '{}'; make it first", file->string()));
-  }
   if (flags[dry_run]) {
     fmt::print("{}\n", (study.folder()->manifest().folder / Manifest::scenario_name).string());
     return 0;
@@ -106,8 +72,7 @@ int run(const Arguments& arguments) {
     fmt::print(stderr, "--export FILE writes these as rules\n");
     return status;
   }
-  const std::string rules = target.write(outcome.ladders);
-  if (std::ofstream out(*file); !(out << rules << std::flush)) cannot_write(*file);
+  write_whole_file(*file, target.write(outcome.ladders));
   fmt::print(stderr, "wrote {}\n", file->string());
   return status;
 }

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
 #include <set>
 
 #include "cli/commands/logs.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
+#include "cli/study/progress_meter.hpp"
 #include "cli/study/study.hpp"
 #include "cli/study/validation_folder.hpp"
 #include "common/calibration.hpp"
@@ -34,8 +35,7 @@ std::optional<ValidationFolder> claim_folder(const Settings& flags, const Scenar
   }
   std::string inputs = json_text(to_json(input.scenario));
   for (const Measurement& run : input.measurements) {
-    inputs += fmt::format("\n{} {} {} {} {}", run.job(), run.nodes, run.ranks, run.size.count,
-                          run.time_us);
+    inputs += fmt::format("\n{} {}", run.setting(), run.time_us);
   }
   return ValidationFolder(*folder, inputs);
 }
@@ -50,9 +50,13 @@ Measurements part_of(const Measurements& all, const Shard& shard) {
   return part;
 }
 
-void show_progress(std::size_t done, std::size_t all) {
-  if (isatty(STDERR_FILENO) == 0) return;
-  fmt::print(stderr, "\r\x1b[K{}", done == all ? "" : fmt::format("simulated {} of {}", done, all));
+std::vector<Prediction> predictions(const Settings& cluster, const Measurements& measurements,
+                                    int workers) {
+  ProgressMeter meter;
+  const auto show = [&meter](std::size_t done, std::size_t all) {
+    meter.show({done, all, static_cast<double>(done) / static_cast<double>(all)});
+  };
+  return Predictor{workers, show}(cluster, measurements);
 }
 
 Record record_of(const Settings& cluster, const Point& point, bool for_people) {
@@ -81,10 +85,10 @@ std::vector<std::string> extrapolations(const Settings& cluster, const std::vect
   std::set<std::string> reasons;
   int count = 0;
   for (const Point& point : points) {
-    const std::string beyond = extrapolation(cluster, point.measured);
+    const std::vector<std::string> beyond = extrapolation(cluster, point.measured);
     if (beyond.empty()) continue;
     ++count;
-    for (const std::string& reason : split(beyond, ',')) reasons.insert(reason);
+    reasons.insert(beyond.begin(), beyond.end());
   }
   if (count == 0) return {};
   return {fmt::format("Extrapolating for {} of {} points: the profile was not fitted to {}.", count,
@@ -109,9 +113,9 @@ int run(const Arguments& arguments) {
   const std::optional<ValidationFolder> folder = claim_folder(arguments.flags, input);
   const RunOptions options = run_options(arguments.flags);
   const Measurements measurements = part_of(input.measurements, options.shard);
-  const Predictor predict{options.workers, show_progress};
   std::vector<std::string> warnings;
-  const std::vector<Point> points = compare(measurements, predict(cluster, measurements), warnings);
+  const std::vector<Point> points =
+      compare(measurements, predictions(cluster, measurements, options.workers), warnings);
   if (cluster.text_of("host.preset") == "ideal" && !cluster.given(keys::calibration_points)) {
     warnings.emplace_back(
         "no real host is as fast as host.preset=ideal; choose a near preset for a health check");

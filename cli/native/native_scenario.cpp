@@ -1,6 +1,7 @@
 #include "cli/native/native_scenario.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -8,6 +9,7 @@
 #include "common/arrival.hpp"
 #include "common/jobs/keys.hpp"
 #include "models/faults.hpp"
+#include "models/flow/simgrid_scope.hpp"
 #include "models/hosts/host_keys.hpp"
 #include "models/traffic/tenants.hpp"
 #include "topologies/topology.hpp"
@@ -17,7 +19,7 @@ namespace {
 
 // The real one needs SimGrid, but a scenario that names it must still load.
 const Registered<NetworkModel> simgrid_model{
-    {.name = "simgrid", .help = "", .check = refuse_loss, .make = nullptr}};
+    {.name = "simgrid", .help = "", .check = check_for_simgrid, .make = nullptr}};
 
 void assign_default(Scenario& scenario, const std::string& key, std::int64_t value) {
   if (scenario.fixed().given(*find_scenario_key(key)) ||
@@ -83,13 +85,8 @@ std::vector<std::string> NativeScenario::warnings(int ranks) const {
       if (!is_written(assignment)) continue;
       if (key == "job.placement") unused.insert(key);
       if (section != key && section != "job" && section != "host") unused.insert(section);
-      const Declaration* declared = find_scenario_key(key);
-      if (section != "job" || declared == nullptr) continue;
-      if (const Condition* unmet = point.unmet_condition(*declared)) {
-        lines.insert(fmt::format("{} has no effect while {} is {}", key, unmet->key,
-                                 point.text_of(unmet->key)));
-      }
     }
+    for (const std::string& line : point.idle_keys("job.")) lines.insert(line);
     if (point.find(keys::ranks).value_or(ranks) != ranks) {
       lines.insert(fmt::format("job.ranks has no effect: mpirun started {} ranks", ranks));
     }

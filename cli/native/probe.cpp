@@ -4,6 +4,7 @@
 
 #include "cli/native/ranks.hpp"
 #include "cli/output/printer.hpp"
+#include "cli/output/records.hpp"
 #include "native/harness/world.hpp"
 
 namespace collsim::probe_command {
@@ -37,18 +38,16 @@ void print_profile(const std::vector<Figure>& figures, native::Memory memory) {
   }
 }
 
-void print_records(const std::vector<Figure>& figures, bool json) {
-  fmt::print("{}", json ? "{\"version\": 1, \"figures\": [\n" : "name,value,unit,key\n");
+void print_figures(const std::vector<Figure>& figures, const std::string& format) {
+  std::vector<Record> records;
   for (const Figure& figure : figures) {
     const auto [number, unit] = in_plain_units(figure.value);
-    if (json) {
-      fmt::print(R"(  {{"name": "{}", "value": {:.3g}, "unit": "{}", "key": "{}"}}{})"
-                 "\n",
-                 figure.name, number, unit, figure.key, &figure == &figures.back() ? "\n]}" : ",");
-    } else {
-      fmt::print("{},{:.3g},{},{}\n", figure.name, number, unit, figure.key);
-    }
+    records.push_back({{"name", figure.name},
+                       {"value", rounded_to_digits(number, 3)},
+                       {"unit", std::string(unit)},
+                       {"key", figure.key}});
   }
+  print_records(format, {}, "figures", records);
 }
 
 int run(const Arguments& arguments) {
@@ -62,7 +61,7 @@ int run(const Arguments& arguments) {
   if (flags[format_flag] == "table") {
     print_profile(figures, memory);
   } else {
-    print_records(figures, flags[format_flag] == "json");
+    print_figures(figures, flags[format_flag]);
   }
   return 0;
 }

@@ -28,9 +28,9 @@ const Parameter<std::string> output{
 TableExtras table_extras(const Scenario& scenario, const native::Testbed& testbed,
                          const Settings& flags) {
   const Settings point = scenario.point(0);
-  TableExtras extras{{fmt::format("{} of {} for real: {} ranks on {} node{}, {} memory{}",
+  TableExtras extras{{fmt::format("{} of {} for real: {} ranks on {}, {} memory{}",
                                   point.text_of("job.collective"), point.text_of("job.type"),
-                                  testbed.ranks(), testbed.nodes(), testbed.nodes() == 1 ? "" : "s",
+                                  testbed.ranks(), counted(testbed.nodes(), "node"),
                                   flags[memory_flag], flags[in_place] ? ", in place" : "")},
                      {"min_us", "max_us", "stddev_us", "wrong"}};
   for (std::size_t index = 0; index < scenario.point_count(); ++index) {

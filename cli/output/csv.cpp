@@ -57,7 +57,7 @@ std::string csv_text(std::string text) {
 
 std::string csv_header(const Cells& cells) {
   std::vector<std::string> names;
-  for (const auto& [name, value] : cells) names.push_back(csv_text(std::string(name)));
+  for (const auto& [name, value] : cells) names.push_back(csv_text(name));
   return join(names, ",");
 }
 

@@ -25,8 +25,7 @@ Json list_of(const std::vector<Assignment>& values) {
 Json with_point(const Row& row, const Cells& cells) {
   Json json{{"point", Json::object()}};
   for (const auto& [key, value] : row.point) json["point"][key] = to_json(value);
-  for (const auto& [name, value] : cells)
-    json[std::string(name)] = value ? to_json(*value) : Json();
+  for (const auto& [name, value] : cells) json[name] = value ? to_json(*value) : Json();
   for (const OperationShare& each : row.operations) {
     json["operations"].push_back({{"name", each.name},
                                   {"collective", each.collective},
@@ -145,10 +144,6 @@ Json to_json(const Scenario& scenario) {
     (in_group ? json["sweep"][group] : json["sweep"])[axes[i].key] = list_of(axes[i].values);
   }
   return json;
-}
-
-std::string json_line(const Cells& cells) {
-  return json_text(to_json(cells));
 }
 
 std::string json_text(const Json& json, int indent) {

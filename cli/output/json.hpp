@@ -16,8 +16,6 @@ Json to_json(const Explanation& explanation);
 /// With its defaults filled in. It reads back as a scenario that gives the same rows.
 Json to_json(const Scenario& scenario);
 
-/// As one object on one line.
-std::string json_line(const Cells& cells);
 /// Compact without an indent. Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(const Json& json, int indent = -1);
 

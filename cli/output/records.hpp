@@ -5,8 +5,8 @@
 
 namespace collsim {
 
-/// Named values, for output that is not result rows.
-using Record = std::vector<std::pair<std::string, Value>>;
+/// For output that is not result rows.
+using Record = Cells;
 /// Named lists of sentences.
 using Remarks = std::vector<std::pair<std::string, std::vector<std::string>>>;
 

@@ -38,7 +38,7 @@ bool has_repeats(const Scenario& scenario);
 bool is_last_repeat(const Scenario& scenario, const Row& row);
 
 /// Named values, in output order, for CSV and JSON.
-using Cells = std::vector<std::pair<std::string_view, std::optional<Value>>>;
+using Cells = std::vector<std::pair<std::string, std::optional<Value>>>;
 Cells cells_of(const Row& row);
 Cells cells_of(const Summary& summary);
 /// All but the links. Without an explanation, the values are empty.

@@ -81,6 +81,10 @@ int dispatch(const std::string& name, const std::string& help, int argc, char** 
 int run_program(const std::string& name, const std::string& help, int argc, char** argv) {
   try {
     return dispatch(name, help, argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::fputs("error: out of memory; raise the limit (ulimit -v), or use a smaller input\n",
+               stderr);
+    return could_not_finish;
   } catch (const std::exception& error) {
     fmt::print(stderr, "error: {}\n", error.what());
     return dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : could_not_finish;

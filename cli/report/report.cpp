@@ -77,8 +77,7 @@ class SweepData {
 
   Json list_of(const Explanation& explanation) {
     Json parts = Json::array();
-    for (const double us : explanation.parts_us)
-      parts.push_back(std::stod(fmt::format("{:.6g}", us)));
+    for (const double us : explanation.parts_us) parts.push_back(rounded_to_digits(us, 6));
     Json links = Json::array();
     for (const LinkUse& link : explanation.links) {
       links.push_back({index_of(link.name), link.load});

@@ -43,6 +43,18 @@ struct Draft {
   std::FILE* stream;
 };
 
+void write_and_flush(const fs::path& file, std::FILE* stream,
+                     const std::function<void(std::FILE*)>& write) {
+  try {
+    write(stream);
+  } catch (const std::system_error& error) {
+    if (std::ferror(stream) == 0) throw;
+    errno = error.code().value();
+    cannot_write(file);
+  }
+  if (std::fflush(stream) != 0) cannot_write(file);
+}
+
 }  // namespace
 
 void cannot_write(const fs::path& file) {
@@ -77,21 +89,24 @@ std::string unique_word() {
 
 void write_whole_file(const fs::path& file, const std::function<void(std::FILE*)>& write,
                       IfPresent if_present) {
-  const Draft draft(file);
-  try {
-    write(draft.stream);
-  } catch (const std::system_error& error) {
-    if (std::ferror(draft.stream) == 0) throw;
-    errno = error.code().value();
-    cannot_write(file);
-  }
-  if (std::fflush(draft.stream) != 0 || fsync(fileno(draft.stream)) != 0) cannot_write(file);
-  // A link is the one way to create without replacing that is atomic on NFS too.
-  if (if_present == IfPresent::keep &&
-      (link(draft.path.c_str(), file.c_str()) == 0 || fs::exists(file))) {
+  std::error_code missing;
+  if (fs::is_other(file, missing)) {  // a pipe or a device, which must not be replaced
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> out(std::fopen(file.c_str(), "w"),
+                                                              std::fclose);
+    if (!out) cannot_write(file);
+    write_and_flush(file, out.get(), write);
     return;
   }
-  if (std::rename(draft.path.c_str(), file.c_str()) != 0) cannot_write(file);
+  const fs::path real = fs::exists(file, missing) ? fs::canonical(file) : file;
+  const Draft draft(real);
+  write_and_flush(real, draft.stream, write);
+  if (fsync(fileno(draft.stream)) != 0) cannot_write(real);
+  // A link is the one way to create without replacing that is atomic on NFS too.
+  if (if_present == IfPresent::keep &&
+      (link(draft.path.c_str(), real.c_str()) == 0 || fs::exists(real))) {
+    return;
+  }
+  if (std::rename(draft.path.c_str(), real.c_str()) != 0) cannot_write(real);
 }
 
 void write_whole_file(const fs::path& file, const std::string& text, IfPresent if_present) {

@@ -15,40 +15,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Json input_digests(const Scenario& scenario);
-
-/// Any text may name a file, beside the scenario that holds it or in the working folder.
-void add_input(Json& digests, const std::string& key, const Assignment& assignment) {
-  const auto* text = std::get_if<std::string>(&assignment.value);
-  const Declaration& declaration = *find_scenario_key(key);
-  if (text == nullptr || declaration.kind != Kind::text ||
-      std::ranges::count(declaration.option_names(), *text) > 0) {
-    return;
-  }
-  if (std::error_code no_file; names_a_file(declaration) && !fs::is_regular_file(*text, no_file)) {
-    throw InputError(
-        assignment.origin,
-        fmt::format("{}: stored results need a file that stays; save '{}' as one", key, *text));
-  }
-  if (&declaration == &keys::jobs::scenario) {
-    // It may extend other files, and name some of its own.
-    const Scenario other = load_scenario(*text);
-    digests[*text] = digest_of_text(json_text({to_json(other), input_digests(other)}));
-    return;
-  }
-  const fs::path beside = fs::path(assignment.origin).parent_path() / *text;
-  for (const fs::path& file : {beside, fs::path(*text)}) {
-    if (std::error_code no_file; !fs::is_regular_file(file, no_file)) continue;
-    digests[*text] = digest_of_file(file);
-    return;
-  }
-}
-
 Json input_digests(const Scenario& scenario) {
   Json digests = Json::object();
-  for (const auto& [key, value] : scenario.fixed().assignments()) add_input(digests, key, value);
-  for (const Axis& axis : scenario.axes()) {
-    for (const Assignment& value : axis.values) add_input(digests, axis.key, value);
+  for (const auto& [key, assignment] : scenario.named_files()) {
+    const std::string file = to_text(assignment.value);
+    if (std::error_code no_file; !fs::is_regular_file(file, no_file)) {
+      throw InputError(
+          assignment.origin,
+          fmt::format("{}: stored results need a file that stays; save '{}' as one", key, file));
+    }
+    if (find_scenario_key(key) == &keys::jobs::scenario) {
+      // It may extend other files, and name some of its own.
+      const Scenario other = load_scenario(file);
+      digests[file] = digest_of_text(json_text({to_json(other), input_digests(other)}));
+    } else {
+      digests[file] = digest_of_file(file);
+    }
   }
   for (const fs::path& plugin : loaded_plugins()) {
     digests[plugin.filename().string()] = digest_of_file(plugin);

@@ -31,9 +31,12 @@ std::string duration_text(double seconds) {
 
 ProgressMeter::ProgressMeter() : has_terminal_(can_redraw()) {}
 
+double ProgressMeter::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
 void ProgressMeter::show(const Progress& progress) {
-  const double seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  const double seconds = this->seconds();
   const double share = std::clamp(progress.share_done, 0.0, 0.999);
   std::string text = fmt::format("{:.0f}%, {} of {} rows", std::floor(100 * share),
                                  progress.rows_done, progress.rows);

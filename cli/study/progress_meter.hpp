@@ -14,6 +14,7 @@ class ProgressMeter {
   ProgressMeter& operator=(const ProgressMeter&) = delete;
   ~ProgressMeter() { clear(); }
 
+  double seconds() const;
   void show(const Progress& progress);
   /// Call it before printing anything else.
   void clear();

@@ -26,6 +26,13 @@ constexpr std::string_view before_number = R"("row":)";
 constexpr std::size_t digest_length = 16;
 constexpr std::size_t checked_from = before_digest.size() + digest_length + 2;
 
+bool has_its_checksum(std::string_view line) {
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line.size() > checked_from + before_number.size() &&
+         line.substr(before_digest.size(), digest_length) ==
+             digest_of_text(line.substr(checked_from));
+}
+
 Value value_from(const Json& json) {
   if (json.is_boolean()) return json.get<bool>();
   if (json.is_number_integer()) return json.get<std::int64_t>();
@@ -56,6 +63,23 @@ Explanation explanation_from(const Json& json) {
     read_into(link.drops, each, "drops");
   }
   return explanation;
+}
+
+Result result_from(const Json& json) {
+  Result result;
+  for (const auto& [key, value] : json.at("point").items()) {
+    result.row.point.emplace_back(key, value_from(value));
+  }
+  for (const RowField& field : row_fields()) {
+    std::visit([&](auto member) { read_into(result.row.*member, json, field.name); }, field.member);
+  }
+  for (const Json& each : json.value("operations", Json::array())) {
+    result.row.operations.push_back({each.at("name"), each.at("collective"), each.at("selected"),
+                                     each.at("calls"), each.at("busy_us"), each.at("exposed_us"),
+                                     each.at("share")});
+  }
+  if (json.contains("explain")) result.explanation = explanation_from(json["explain"]);
+  return result;
 }
 
 }  // namespace
@@ -118,12 +142,7 @@ void ResultFolder::scan() {
 bool ResultFolder::note(std::size_t file, std::string_view line) {
   const std::uint64_t offset = files_[file].scanned;
   files_[file].scanned += line.size() + 1;
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  if (line.size() <= checked_from + before_number.size() ||
-      line.substr(before_digest.size(), digest_length) !=
-          digest_of_text(line.substr(checked_from))) {
-    return line.empty();
-  }
+  if (!has_its_checksum(line)) return line.empty() || line == "\r";
   std::size_t row = places_.size();
   std::from_chars(&line[checked_from + before_number.size()], &line.back(), row);
   if (row >= places_.size()) return false;
@@ -170,24 +189,17 @@ Result ResultFolder::get(std::size_t row) {
   std::string line;
   std::getline(stream_of(place.file, place.offset), line);
   const Json json = Json::parse(line, nullptr, false);
-  if (!json.is_object()) {
+  if (!has_its_checksum(line)) {
     throw RunError(fmt::format("'{}' changed while it was in use; repeat the command",
                                files_[place.file].path.string()));
   }
-  Result result;
-  for (const auto& [key, value] : json.at("point").items()) {
-    result.row.point.emplace_back(key, value_from(value));
+  try {
+    return result_from(json);
+  } catch (const Json::exception& error) {
+    throw InputError(
+        files_[place.file].path.string(),
+        fmt::format("row {} is not collsim's ({}); remove its line", row, error.what()));
   }
-  for (const RowField& field : row_fields()) {
-    std::visit([&](auto member) { read_into(result.row.*member, json, field.name); }, field.member);
-  }
-  for (const Json& each : json.value("operations", Json::array())) {
-    result.row.operations.push_back({each.at("name"), each.at("collective"), each.at("selected"),
-                                     each.at("calls"), each.at("busy_us"), each.at("exposed_us"),
-                                     each.at("share")});
-  }
-  if (json.contains("explain")) result.explanation = explanation_from(json["explain"]);
-  return result;
 }
 
 }  // namespace collsim

@@ -8,6 +8,7 @@
 #include "cli/program/command.hpp"
 #include "cli/study/files.hpp"
 #include "cli/study/progress_meter.hpp"
+#include "common/input/index_list.hpp"
 #include "models/network.hpp"
 
 namespace collsim {
@@ -46,9 +47,9 @@ class Failures {
   int count_ = 0;
 };
 
-void warn_if_long(const Sweep& sweep, const RunOptions& options) {
-  const double hours = sweep.estimated_hours(options.workers * options.shard.count);
-  if (hours < 1) return;
+/// Returns whether it warned.
+bool warn_if_long(const Sweep& sweep, double hours) {
+  if (hours < 1) return false;
   const bool has_packets = sweep.scenario().point(0)[keys::network_model] == "packet";
   warn(fmt::format(
       "this may take {:.0f} h or so. {}; --output makes it resumable, and -j, --shard "
@@ -57,6 +58,7 @@ void warn_if_long(const Sweep& sweep, const RunOptions& options) {
       has_packets ? "network.model=flow is far cheaper, since its cost does not grow with the size"
                   : "Algorithms with few steps, such as hierarchical, are far cheaper on many "
                     "ranks, and so are fewer other tenants"));
+  return true;
 }
 
 void write_csv(const Sweep& sweep, ResultFolder& folder) {
@@ -121,13 +123,22 @@ int Study::run(RunOptions options, const std::function<void(const Result&)>& rep
     fmt::print(stderr, "{} of {} rows are stored already\n", folder_->stored_rows(),
                sweep_->row_count());
   }
-  warn_if_long(*sweep_, options);
+  bool has_warned =
+      warn_if_long(*sweep_, sweep_->estimated_hours(options.workers * options.shard.count));
   ProgressMeter meter;
   Failures failures;
   options.store = folder_.get();
   // A report needs them, and may be asked for at any time.
   options.explain = options.explain || folder_;
-  options.progress = [&meter](const Progress& progress) { meter.show(progress); };
+  options.progress = [&](const Progress& progress) {
+    // The guess at the start can be far too low. The first seconds say little, too.
+    if (const double spent = meter.seconds();
+        !has_warned && spent > 10 && progress.share_done > 0) {
+      meter.clear();
+      has_warned = warn_if_long(*sweep_, spent / progress.share_done / 3600);
+    }
+    meter.show(progress);
+  };
   try {
     sweep_->run(options, [&](const Result& result) {
       meter.clear();
@@ -161,10 +172,10 @@ int gather(const Sweep& sweep, ResultFolder& folder, const Settings& flags, int 
     if (!folder.has(row)) missing.insert(shard_of[row]);
   }
   if (!missing.empty()) {
-    throw RunError(fmt::format("{} of {} rows are missing, in shard{} {} of {}; {}",
-                               sweep.row_count() - folder.stored_rows(), sweep.row_count(),
-                               missing.size() > 1 ? "s" : "",
-                               ranges_text({missing.begin(), missing.end()}), shards, advice));
+    throw RunError(fmt::format(
+        "{} of {} rows are missing, in shard{} {} of {}; {}",
+        sweep.row_count() - folder.stored_rows(), sweep.row_count(), missing.size() > 1 ? "s" : "",
+        ranges_text(std::vector(missing.begin(), missing.end())), shards, advice));
   }
   const auto printer =
       make_printer(flags, sweep.scenario(), {sweep.overview().lines(), sweep.overview().fields});
@@ -178,16 +189,6 @@ int gather(const Sweep& sweep, ResultFolder& folder, const Settings& flags, int 
   // Shards that end together on different machines may each have missed the other's last rows.
   if (!std::filesystem::exists(folder.manifest().folder / "results.csv")) write_csv(sweep, folder);
   return failures.exit_status();
-}
-
-std::string ranges_text(const std::vector<int>& ascending) {
-  std::vector<std::string> ranges;
-  for (std::size_t first = 0, last = 0; first < ascending.size(); first = ++last) {
-    while (last + 1 < ascending.size() && ascending[last + 1] == ascending[last] + 1) ++last;
-    ranges.push_back(first == last ? std::to_string(ascending[first])
-                                   : fmt::format("{}-{}", ascending[first], ascending[last]));
-  }
-  return join(ranges, ",");
 }
 
 }  // namespace collsim

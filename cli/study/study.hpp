@@ -39,7 +39,4 @@ class Study {
 int gather(const Sweep& sweep, ResultFolder& folder, const Settings& flags, int shards,
            const std::string& advice);
 
-/// Such as "0-3,7".
-std::string ranges_text(const std::vector<int>& ascending);
-
 }  // namespace collsim

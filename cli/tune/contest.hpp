@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "cli/output/records.hpp"
 #include "cli/output/summary.hpp"
 #include "cli/tune/target.hpp"
 
@@ -14,7 +15,7 @@ class Contest {
   struct Outcome {
     std::vector<Ladder> ladders;
     /// A line for each size.
-    std::vector<Cells> lines;
+    std::vector<Record> lines;
   };
 
   /// Puts the entrants in place of the scenario's algorithms, which narrow them if it names any.

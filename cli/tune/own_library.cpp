@@ -8,7 +8,7 @@ namespace {
 
 /// Parameters that are not listed here stay with the algorithm's cost formula.
 std::vector<std::string> variants_of(const std::string& name, Collective collective) {
-  const bool is_rooted = collective == Collective::broadcast || collective == Collective::reduce;
+  const bool is_rooted = has_root(collective);
   std::vector<std::string> segments{""};
   if (is_rooted || (collective == Collective::allreduce && name != "ring")) {
     segments = {"", "1", "8", "64"};

@@ -1,28 +1,26 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
 
-#include "common/parameter.hpp"
-
 namespace collsim {
 
-/// A scenario key whose value is a file. A relative path starts at the scenario that holds it, or
-/// for an override in the working folder. The value is made absolute, so that a stored scenario
-/// runs from anywhere.
-struct FileKey : Key<std::string> {
-  explicit FileKey(Declaration declaration);
+/// A file that the user names. Reading throws an InputError if it is unreadable or too large, which
+/// for a file on a disk is known before anything is read.
+struct InputFile {
+  std::string path;
+  std::uint64_t most_mib = 0;
+
+  std::string bytes() const;
+  /// With plain blanks and without a byte-order mark. These two also refuse what is not UTF-8 text.
+  std::string text() const;
+  /// Lines count from 1, and come without their ends.
+  void lines(const std::function<void(std::string_view text, std::uint32_t number)>& take) const;
 };
 
-bool names_a_file(const Declaration& declaration);
-
-/// Passes on a file's text in pieces that hold whole lines, without a byte-order mark, and with
-/// plain line ends and spaces. Throws an InputError for a file that is unreadable or not text.
-void read_in_pieces(const std::string& file, const std::function<void(std::string_view)>& take);
-std::string read_text_file(const std::string& file);
-/// Lines count from 1, and come without their ends.
-void read_lines(const std::string& file,
-                const std::function<void(std::string_view text, std::uint32_t number)>& take);
+/// With \n for every kind of line end, and plain spaces for the no-break ones of a web page.
+std::string with_plain_blanks(std::string_view text);
 
 }  // namespace collsim

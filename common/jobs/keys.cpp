@@ -11,10 +11,6 @@
 namespace collsim {
 namespace {
 
-bool is_numeral(std::string_view text) {
-  return text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
 std::string checked_entry_name(std::string_view text) {
   std::string name = canonical_key(text);
   if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
@@ -127,20 +123,9 @@ Declaration entry_name_declaration(const std::string& section, std::string help)
 }
 
 std::vector<NamedEntry> named_entries(const Settings& settings, const Key<std::string>& name_key) {
-  const std::string prefix = name_key.key.substr(0, name_key.key.find('*'));
-  // Shorter numerals first, so that entry 10 of a list follows entry 9.
-  std::map<std::pair<std::size_t, std::string>, NamedEntry> written;
-  for (const auto& [key, assignment] : settings.assignments()) {
-    if (!key.starts_with(prefix)) continue;
-    const std::size_t end = key.find('.', prefix.size());
-    const std::string label = key.substr(prefix.size(), end - prefix.size());
-    NamedEntry& entry = written[{is_numeral(label) ? label.size() : SIZE_MAX, label}];
-    if (entry.origin.empty()) entry = {label, is_numeral(label), assignment.origin, {}};
-    entry.settings.set(prefix + "*" + key.substr(end), assignment);
-  }
   std::vector<NamedEntry> entries;
-  for (auto& [order, entry] : written) {
-    entry.settings.set_source(entry.origin);
+  for (auto& [label, written] : settings.entries(name_key.key.substr(0, name_key.key.find(".*")))) {
+    NamedEntry entry{label, is_numeral(label), written.source(), std::move(written)};
     try {
       entry.name = entry.settings.find(name_key).value_or(checked_entry_name(entry.name));
     } catch (const InputError& error) {
@@ -149,29 +134,6 @@ std::vector<NamedEntry> named_entries(const Settings& settings, const Key<std::s
     add_entry(entries, std::move(entry));
   }
   return entries;
-}
-
-std::vector<int> parse_rank_list(std::string_view text) {
-  text = trim(text);
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  std::vector<int> ranks;
-  if (trim(text).empty()) return ranks;
-  std::vector<bool> seen(max_ranks);
-  for (const std::string& item : split(text, ',')) {
-    const std::size_t dash = item.find('-', 1);
-    const std::int64_t low = parse_integer(item.substr(0, dash));
-    const std::int64_t high =
-        dash == std::string::npos ? low : parse_integer(item.substr(dash + 1));
-    if (low < 0 || high < low || high >= max_ranks) {
-      throw InputError(fmt::format("'{}' is no rank or rising range of ranks; count from 0", item));
-    }
-    for (auto rank = static_cast<int>(low); rank <= high; ++rank) {
-      if (seen[rank]) throw InputError(fmt::format("rank {} is listed twice; list it once", rank));
-      seen[rank] = true;
-      ranks.push_back(rank);
-    }
-  }
-  return ranks;
 }
 
 bool has_section(const Settings& settings, const std::string& section) {

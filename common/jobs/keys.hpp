@@ -3,7 +3,7 @@
 // The keys of jobs that are more than one collective. Only the simulator runs these, but every
 // program knows the keys, so that it can say so.
 
-#include "common/input/text_file.hpp"
+#include "common/input/file_key.hpp"
 #include "common/settings.hpp"
 
 namespace collsim {
@@ -20,8 +20,6 @@ struct NamedEntry {
 /// an override can name it. `name_key` is the section's `SECTION.*.name`.
 std::vector<NamedEntry> named_entries(const Settings& settings, const Key<std::string>& name_key);
 
-/// The ranks of a list such as "[0, 4-7]", in that order.
-std::vector<int> parse_rank_list(std::string_view text);
 /// Such as 70B or 7e10.
 double parse_parameter_count(std::string_view text);
 

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "common/input/index_list.hpp"
 #include "common/job.hpp"
 #include "common/jobs/keys.hpp"
 #include "common/quantity_text.hpp"
@@ -33,7 +34,7 @@ Declaration rank_list(const std::string& key, std::string help, std::string when
   Declaration declaration = workload_key(key, Kind::text, std::move(help), std::move(when_absent));
   declaration.list = ListUse::value;
   declaration.canonical = [](std::string_view text) {
-    parse_rank_list(text);
+    parse_index_list(text, "rank");
     return std::string(trim(text));
   };
   return declaration;

@@ -192,8 +192,7 @@ NcclFactors nccl_factors_of(const Settings& settings) {
 }
 
 GpuGeneration generation_of(const Settings& settings) {
-  const std::vector<std::string> names = gpu.option_names();
-  return static_cast<GpuGeneration>(std::ranges::find(names, settings[gpu]) - names.begin());
+  return static_cast<GpuGeneration>(settings.index_of(gpu.key));
 }
 
 HostCosts costs_of(const Settings& settings) {

@@ -137,7 +137,11 @@ bool Connection::accept(const Packet& packet) {
 }
 
 std::pair<Connection::Message, Delivery> Connection::take_delivery() {
-  const Hotspot hotspot = std::exchange(commons_->switches->hotspot(id_), {});
+  const Hotspot hotspot = commons_->switches->take_hotspot(id_);
+  // On a shared link, gaps between packets are others' turns, unless the link idled too.
+  if (hotspot.link != no_link) {
+    held_back_ = std::clamp(commons_->switches->idle_time(hotspot) - recovery_, Time{}, held_back_);
+  }
   return {messages_[delivered_++],
           {.latency = scale().latency,
            .recovery = std::exchange(recovery_, {}),

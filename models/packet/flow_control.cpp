@@ -87,6 +87,7 @@ void Switches::set_blocked(Port& port, bool blocked) {
   if (port.blocked == blocked) return;
   port.blocked = blocked;
   blocked_links_ += blocked ? 1 : -1;
+  if (!blocked) port.busy_until = std::max(port.busy_until, scheduler_->now());  // it was not idle
   if (blocked) edge_->link_blocked();
 }
 

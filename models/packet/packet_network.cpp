@@ -143,10 +143,8 @@ Edge::Turn PacketNetwork::pull(NicId nic) {
     if (line.length > 0) {
       // The others in the line are as a queue of one packet each.
       const Bytes ahead = commons_.sizes.full * line.length;
-      Hotspot& hotspot = switches_.hotspot(connection.id());
-      if (ahead.count > hotspot.bytes) {
-        hotspot = {ahead.count, fabric_->nominal().uplink(nic), line.tenants > 0};
-      }
+      switches_.note_queue(connection.id(), ahead.count, fabric_->nominal().uplink(nic),
+                           line.tenants > 0);
     }
     const PacketId packet = connection.send();
     if (connection.can_send()) join_line(connection);

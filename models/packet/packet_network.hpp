@@ -21,8 +21,6 @@ class PacketNetwork final : public Network, private Edge {
   void routes_changed() override;
 
   Census census() const;
-  /// Those with messages or packets, and those of which a history remains.
-  std::size_t connection_count() const { return open_.size() + resting_.size(); }
 
  private:
   static constexpr ConnectionId no_connection = UINT32_MAX;

@@ -14,6 +14,7 @@ Switches::Switches(const NetworkContext& context, const SwitchPolicy& policy, Pa
       sizes_(sizes),
       ports_(fabric_->nominal().links().size()),
       gates_(ports_.size(), {.credits = static_cast<std::int32_t>(policy.buffer.count)}),
+      idle_(ports_.size()),
       loss_((*context.settings)[keys::loss]),
       corruption_random_(context.seed.child("loss")),
       route_random_(context.seed.child("spray")),
@@ -196,8 +197,7 @@ void Switches::enqueue(LinkId link, PacketId id) {
   Port& port = ports_[link];
   const Packet& packet = packets_[id];
   if (!packet.tenant && packet.kind == PacketKind::data && port.bytes > 0) {
-    Hotspot& hotspot = hotspots_[packet.connection];
-    if (port.bytes > hotspot.bytes) hotspot = {port.bytes, link, port.tenant_packets > 0};
+    note_queue(packet.connection, port.bytes, link, port.tenant_packets > 0);
   }
   const bool fits =
       port.first_spilled == no_packet && port.bytes + packet.size <= policy_.buffer.count;
@@ -330,6 +330,9 @@ inline void Switches::transmit(LinkId link, PacketId id) {
   // Never zero, so that a connection's packets have distinct times.
   const auto duration =
       static_cast<std::int64_t>(std::max(packet.size * port.ps_per_byte + 0.5, 1.0));
+  if (port.watched && port.busy_until < scheduler_->now()) {
+    idle_[link] += scheduler_->now() - port.busy_until;
+  }
   port.busy_until = scheduler_->now() + Time{duration};
   Lane lane = packet.size == sizes_.control.count ? control_arrival : other_arrival;
   if (packet.size == sizes_.full.count) {

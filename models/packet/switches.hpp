@@ -23,6 +23,7 @@ struct Hotspot {
   std::int64_t bytes = 0;
   LinkId link = no_link;
   bool with_tenants = false;
+  Time idle_before{};  ///< the link's idle time when it became the hotspot
 };
 
 /// Links that can never send again, because each waits for room that another holds.
@@ -77,7 +78,15 @@ class Switches final : private EventStream {
 
   /// Must be called for a connection before it sends.
   void reset_hotspot(ConnectionId connection);
-  Hotspot& hotspot(ConnectionId connection) { return hotspots_[connection]; }
+  void note_queue(ConnectionId connection, std::int64_t bytes, LinkId link, bool with_tenants) {
+    Hotspot& hotspot = hotspots_[connection];
+    if (bytes <= hotspot.bytes) return;
+    ports_[link].watched = true;
+    hotspot = {bytes, link, with_tenants, link == hotspot.link ? hotspot.idle_before : idle_[link]};
+  }
+  Hotspot take_hotspot(ConnectionId connection) { return std::exchange(hotspots_[connection], {}); }
+  /// For how long since then its link was free and had nothing to send.
+  Time idle_time(const Hotspot& hotspot) const { return idle_[hotspot.link] - hotspot.idle_before; }
 
   Overflow overflow() const { return policy_.overflow; }
   bool any_blocked() const { return blocked_links_ > 0; }
@@ -133,6 +142,7 @@ class Switches final : private EventStream {
     bool down : 1 = false;
     bool from_nic : 1 = false;
     bool to_nic : 1 = false;
+    bool watched : 1 = false;  ///< it has been a hotspot, so its idle time is counted
     /// The first of the lanes that it shares with like links.
     std::uint8_t lanes = no_lanes;
   };
@@ -209,6 +219,7 @@ class Switches final : private EventStream {
   Packets packets_;
   std::vector<Port> ports_;
   std::vector<Gate> gates_;
+  std::vector<Time> idle_;
   std::vector<Hotspot> hotspots_;
   /// Spraying asks at every hop, and the fabric's own tables take more of the cache.
   std::vector<NodeId> far_ends_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "common/quantity_text.hpp"
 
@@ -26,7 +27,13 @@ std::vector<Option> all_congestion_controls() {
 }
 
 Condition with_marks() {
-  return {"network.congestion_control", {"dcqcn", "dctcp", "nscc"}};
+  return {"network.congestion_control", [] {
+            std::set<std::string> names;
+            for (const Transport* transport : Registry<Transport>::all()) {
+              names.insert(transport->marked_controls.begin(), transport->marked_controls.end());
+            }
+            return Condition::Values(names.begin(), names.end());
+          }};
 }
 
 const Key<std::string> transport_name{

@@ -56,6 +56,8 @@ struct Transport {
   std::vector<std::pair<std::string, std::string>> implies;
   /// What it accepts for network.congestion_control.
   std::vector<Option> congestion_controls;
+  /// Those of them that heed ECN marks.
+  std::vector<std::string> marked_controls{};
   bool can_go_back_n = false;
   /// What its switches do without PFC.
   Overflow overflow = Overflow::drop;

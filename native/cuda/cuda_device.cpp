@@ -30,16 +30,41 @@ bool succeeded(cudaError_t status) {
   return status == cudaSuccess;
 }
 
+int current_device() {
+  device_count();
+  int index = 0;
+  check_cuda(cudaGetDevice(&index), "cudaGetDevice");
+  return index;
+}
+
+/// Each thread has a current device of its own, which the application may change between calls.
+class Current {
+ public:
+  explicit Current(int index) {
+    if (succeeded(cudaGetDevice(&before_)) && before_ != index)
+      changed_ = succeeded(cudaSetDevice(index));
+  }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() {
+    if (changed_) succeeded(cudaSetDevice(before_));
+  }
+
+ private:
+  int before_ = 0;
+  bool changed_ = false;
+};
+
 class CudaDevice final : public Device {
  public:
   CudaDevice() {
-    device_count();
     for (cudaStream_t& stream : streams_) {
       check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
     }
   }
 
   ~CudaDevice() override {
+    const Current current(index_);
     for (const auto& [key, opened] : opened_) close(opened);
     for (const auto& marks : marks_)
       spare_events_.insert(spare_events_.end(), marks.begin(), marks.end());
@@ -48,6 +73,7 @@ class CudaDevice final : public Device {
   }
 
   std::byte* allocate(Place place, std::size_t bytes) override {
+    const Current current(index_);
     void* memory = nullptr;
     if (place == Place::device) {
       check_cuda(cudaMalloc(&memory, bytes), "cudaMalloc");
@@ -62,16 +88,19 @@ class CudaDevice final : public Device {
   }
 
   void copy(Stream stream, std::byte* target, const std::byte* source, std::size_t bytes) override {
+    const Current current(index_);
     check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, streams_[index(stream)]),
                "cudaMemcpyAsync");
   }
 
   void reduce(Reduction reduction, const Sweep& sweep) override {
+    const Current current(index_);
     check_cuda(launch_fused_kernel(reduction, sweep, streams_[index(Stream::compute)]),
                "the reduction kernel");
   }
 
   void mark(Stream stream) override {
+    const Current current(index_);
     if (spare_events_.empty()) {
       cudaEvent_t event = nullptr;
       check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
@@ -93,6 +122,7 @@ class CudaDevice final : public Device {
   }
 
   bool share(const std::byte* memory, Export& result) override {
+    const Current current(index_);
     const std::optional<DeviceAllocation> allocation = device_allocation_at(memory);
     if (!allocation || allocation->base == 0) return false;
     // A handle names a whole allocation.
@@ -109,6 +139,7 @@ class CudaDevice final : public Device {
   }
 
   const std::byte* open(int owner, const Export& memory) override {
+    const Current current(index_);
     if (opened_.size() >= most_opened) close_all();
     const auto [found, is_new] = opened_.try_emplace({owner, memory.base});
     Opened& opened = found->second;
@@ -123,6 +154,13 @@ class CudaDevice final : public Device {
       }
     }
     return opened.base == nullptr ? nullptr : static_cast<std::byte*>(opened.base) + memory.offset;
+  }
+
+  void close_all() override {
+    const Current current(index_);
+    check_cuda(cudaStreamSynchronize(streams_[index(Stream::inwards)]), "a copy from another rank");
+    for (const auto& [key, opened] : opened_) close(opened);
+    opened_.clear();
   }
 
  private:
@@ -143,12 +181,8 @@ class CudaDevice final : public Device {
   static void close(const Opened& opened) {
     if (opened.base != nullptr) succeeded(cudaIpcCloseMemHandle(opened.base));
   }
-  void close_all() {
-    check_cuda(cudaStreamSynchronize(streams_[index(Stream::inwards)]), "a copy from another rank");
-    for (const auto& [key, opened] : opened_) close(opened);
-    opened_.clear();
-  }
 
+  int index_ = current_device();
   std::array<cudaStream_t, streams> streams_{};
   std::array<std::deque<cudaEvent_t>, streams> marks_;
   std::vector<cudaEvent_t> spare_events_;

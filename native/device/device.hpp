@@ -46,6 +46,8 @@ class Device {
   virtual bool share(const std::byte* memory, Export& result) = 0;
   /// Null if this device cannot reach it.
   virtual const std::byte* open(int owner, const Export& memory) = 0;
+  /// What is open stays so until this. Its owner must not free it before.
+  virtual void close_all() = 0;
 
   /// Waits for the work on a stream that has no marks.
   void drain(Stream stream) {

@@ -13,6 +13,9 @@ class Backend {
 
   /// Collective. Needed before any operation on a device.
   void open_device();
+  void close_peers_memory() {
+    if (device_) device_->close_all();
+  }
 
   HostLink& host() { return host_; }
   const Ranks& ranks() const { return host_.ranks(); }

@@ -49,6 +49,7 @@ Time Pair::measure(Bytes size, int in_a_row) {
       for (int i = 0; i < in_a_row; ++i) pair_->run(there);
       pair_->run(back);
     });
+    pair_->forget_device_memory();
   }
   control_->run({Collective::broadcast, nullptr, &time.ps, 1, {Type::int64}, true});
   return time;

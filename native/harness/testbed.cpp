@@ -16,11 +16,6 @@ namespace {
 /// No value of a Pattern has this in every byte.
 constexpr std::byte unwritten{0xf7};
 
-int index_of(const Settings& settings, std::string_view key) {
-  const std::vector<std::string> names = find_scenario_key(key)->option_names();
-  return static_cast<int>(std::ranges::find(names, settings.text_of(key)) - names.begin());
-}
-
 void record_spread(Row& row, const Job& job, std::vector<CallTimes> calls) {
   for (CallTimes& call : calls) call.total.ps /= transfers_per_call(job.collective);
   const auto [fastest, slowest] = std::ranges::minmax(calls, {}, &CallTimes::total);
@@ -86,6 +81,9 @@ class Testbed::Trial {
 
   std::optional<std::string> refusal() {
     if (algorithm_ == "nccl") return bed_->nccl.refusal(invocation_);
+    if (algorithm_.starts_with("nccl:")) {
+      return "NCCL itself takes no parameters; set NCCL_PROTO and the like, or name nccl-ring";
+    }
     if (algorithm_ == "mpi") {
       if (bed_->device && !bed_->gpu_aware_mpi) return "this MPI library takes no device memory";
       return MpiCollective::refusal(invocation_);
@@ -94,17 +92,24 @@ class Testbed::Trial {
     return bed_->subject.refusal(invocation_);
   }
 
-  /// Going beyond the memory would get a rank killed without a word.
-  std::optional<std::string> shortage() const {
+  /// Returns why the buffers cannot be had.
+  std::optional<std::string> try_to_allocate() {
+    // Going beyond the host's memory would get a rank killed without a word.
     const double have = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
     const double need = (bed_->device ? 2 : 3) * job_.size().real() * bed_->ranks_on_host;
-    if (bed_->over_ranks(need > have ? 1 : 0, Op::max) == 0) return std::nullopt;
-    return fmt::format("a host needs about {:.1f} GB of memory for it; use a smaller size",
-                       need / 1e9);
+    if (bed_->over_ranks(need > have ? 1 : 0, Op::max) != 0) {
+      return fmt::format("a host needs about {:.1f} GB of memory for it; use a smaller size",
+                         need / 1e9);
+    }
+    try {
+      on_every_rank(MPI_COMM_WORLD, [this] { allocate(); });
+    } catch (const SharedError& error) {
+      return error.what();
+    }
+    return std::nullopt;
   }
 
   void measure(Row& row, const ArrivalPattern& arrival) {
-    on_every_rank(MPI_COMM_WORLD, [this] { allocate(); });
     row.selected = bind();
     const Time message_time = arrival.needs_message_time() ? time_one_message() : Time{};
 
@@ -119,6 +124,7 @@ class Testbed::Trial {
     // In place, each call has fed on the result of the one before.
     if (!invocation_.in_place) wrong = std::max(wrong, count_wrong(pattern("first")));
     row.wrong = std::max(wrong, checked_call("last"));
+    bed_->subject.forget_device_memory();
 
     row.status = row.wrong == 0 ? status::ok : status::failed;
     if (row.wrong != 0) row.reason = "the result is wrong";
@@ -265,7 +271,7 @@ Row Testbed::run(const std::string& algorithm, const Job& job, Reduction reducti
   if (const auto refusal = trial.refusal()) {
     row.status = status::inapplicable;
     row.reason = *refusal;
-  } else if (const auto shortage = trial.shortage()) {
+  } else if (const auto shortage = trial.try_to_allocate()) {
     row.status = status::failed;
     row.reason = *shortage;
   } else {
@@ -275,8 +281,8 @@ Row Testbed::run(const std::string& algorithm, const Job& job, Reduction reducti
 }
 
 Reduction reduction_in(const Settings& settings) {
-  return {static_cast<Type>(index_of(settings, "job.type")),
-          static_cast<Op>(index_of(settings, "job.op"))};
+  return {static_cast<Type>(settings.index_of("job.type")),
+          static_cast<Op>(settings.index_of("job.op"))};
 }
 
 }  // namespace collsim::native

@@ -205,9 +205,13 @@ bool Accelerator::decide(Invocation& call, bool plain, bool at_once) {
   }
   if (always || call.memory == Memory::cuda) return true;
   if (verdict == Verdict::open) {
+    const auto run_ours = [this](Invocation& raced) {
+      if (may_meet_devices_) agree_on_memory(raced, true);
+      ours().run(raced);
+    };
     // Among ranks that share processors, a race would time the operating system's scheduler.
-    verdict = ours().crowded() || beats_mpi(ours(), private_.get(), call) ? Verdict::ours
-                                                                          : Verdict::theirs;
+    verdict = ours().crowded() || beats_mpi(private_.get(), call, run_ours) ? Verdict::ours
+                                                                            : Verdict::theirs;
   }
   return verdict == Verdict::ours;
 }

@@ -1,6 +1,7 @@
 #include "native/pmpi/preferences.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -66,7 +67,9 @@ Preferences Preferences::from_environment() {
                      .ranks_per_node = static_cast<int>(ranks_per_node.value_or(0)),
                      .takes_device_memory = read_flag("COLLSIM_CUDA"),
                      .reports = read_flag("COLLSIM_REPORT")};
-  if (result.algorithm == "nccl") throw InputError("COLLSIM_ALGORITHM", no_nccl);
+  if (algorithm && Choice::parse(*algorithm).algorithm->name == "nccl") {
+    throw InputError("COLLSIM_ALGORITHM", no_nccl);
+  }
   read_rules(result);
   // Whoever names an algorithm wants it to run.
   if (take == "always" || (!take && algorithm)) result.take = Take::always;

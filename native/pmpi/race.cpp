@@ -17,11 +17,12 @@ constexpr double most_calls_in_a_round = 32;
 
 }  // namespace
 
-bool beats_mpi(Communicator& ours, MPI_Comm comm, const Invocation& like) {
+bool beats_mpi(MPI_Comm comm, const Invocation& like,
+               const std::function<void(Invocation&)>& run_ours) {
   const auto element = static_cast<Count>(size_of(like.reduction.type));
   Invocation call{like.collective, nullptr, nullptr, like.count, like.reduction};
   if (like.count * element > longest_race) {
-    call.count = longest_race / element / ours.size() * ours.size();
+    call.count = longest_race / element / size_of(comm) * size_of(comm);
   }
   std::vector<std::byte> input(call.count * element);
   std::vector<std::byte> output(input.size());
@@ -31,13 +32,13 @@ bool beats_mpi(Communicator& ours, MPI_Comm comm, const Invocation& like) {
   const MpiCollective theirs(call, comm);
 
   std::array<double, 2> best{INFINITY, INFINITY};
-  ours.run(call);
+  run_ours(call);
   for (int round = 0, calls = 1; round < rounds; ++round) {
     std::array<double, 2> seconds{};
     for (const int side : {0, 1}) {
       PMPI_Barrier(comm);
       const double start = PMPI_Wtime();
-      for (int i = 0; i < calls; ++i) side == 0 ? ours.run(call) : theirs.run();
+      for (int i = 0; i < calls; ++i) side == 0 ? run_ours(call) : theirs.run();
       seconds.at(side) = (PMPI_Wtime() - start) / calls;
     }
     // A round lasts as long as its slowest rank. Noise only adds time, so the best round counts.

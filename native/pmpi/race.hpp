@@ -8,7 +8,8 @@ namespace collsim::native {
 inline constexpr Count longest_race = Count{4} << 20;
 
 /// Collective. Times a call like this one both ways, on buffers of its own. Every rank gets the
-/// same answer.
-bool beats_mpi(Communicator& ours, MPI_Comm comm, const Invocation& like);
+/// same answer. `run_ours` does all that taking a call costs.
+bool beats_mpi(MPI_Comm comm, const Invocation& like,
+               const std::function<void(Invocation&)>& run_ours);
 
 }  // namespace collsim::native

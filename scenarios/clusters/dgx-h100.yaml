@@ -10,6 +10,8 @@ fabric:
 
 host:
   preset: dgx-h100          # 8 GPUs and 8 NICs; `collsim calibrate` fits its costs to your logs
+  # ranks: 4                # GPUs, if your hosts have another number
+  # nics: 4
 
 network:
   model: flow               # packet adds queues, loss and pauses, and is slower

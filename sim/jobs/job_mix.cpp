@@ -255,9 +255,11 @@ JobMix::JobMix(const Settings& settings, int fabric_hosts, const HostSpec& host)
   if (entries.empty()) jobs.emplace_back(settings, fabric_hosts, host);
   std::vector<std::string> names;
   int hosts_taken = 0;
+  Settings shared = settings;
+  drop_keys(shared, "jobs.");
   for (const NamedEntry& entry : entries) {
     names.push_back(entry.name);
-    jobs.push_back(plan_entry(settings, entry, fabric_hosts, host, warnings));
+    jobs.push_back(plan_entry(shared, entry, fabric_hosts, host, warnings));
     hosts_taken += jobs.back().placement.nodes();
     if (hosts_taken <= fabric_hosts) continue;
     throw InputError(entry.origin,

@@ -1,6 +1,6 @@
 #include "sim/jobs/job_run.hpp"
 
-#include "sim/jobs/collective_player.hpp"
+#include "sim/collective_player.hpp"
 #include "sim/replay/players.hpp"
 #include "sim/workloads/step_clock.hpp"
 #include "sim/workloads/step_player.hpp"
@@ -66,8 +66,9 @@ void JobRun::start(Time delay, const Tenants* tenants) {
 }
 
 double JobRun::expected_seconds() const {
-  return plan_->start.seconds() +
-         (activity_->expected_seconds() * static_cast<double>(problem_.job.warmup + timed_calls_));
+  if (activity_->expected_seconds() == 0) return 0;
+  const double call = activity_->expected_seconds() + std::ranges::max(delays_of(0)).seconds();
+  return plan_->start.seconds() + (call * static_cast<double>(problem_.job.warmup + timed_calls_));
 }
 
 Result JobRun::result() {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "models/traffic/tenants.hpp"
+#include "sim/activity.hpp"
 #include "sim/explainer.hpp"
-#include "sim/jobs/activity.hpp"
 #include "sim/jobs/job_mix.hpp"
 
 namespace collsim {

@@ -6,9 +6,10 @@
 #include <numeric>
 #include <set>
 
+#include "common/input/text_file.hpp"
 #include "common/jobs/keys.hpp"
 #include "common/text.hpp"
-#include "sim/replay/csv_records.hpp"
+#include "sim/replay/csv_table.hpp"
 #include "sim/replay/read_once.hpp"
 
 namespace collsim {
@@ -18,35 +19,24 @@ constexpr std::size_t most_arrival_mib = 64;
 constexpr std::array<std::pair<std::string_view, long double>, 4> arrival_columns{
     {{"arrival_ns", 1e-9L}, {"arrival_us", 1e-6L}, {"arrival_ms", 1e-3L}, {"arrival_s", 1}}};
 
-std::vector<std::string> arrival_header(const CsvRecord& record) {
-  std::vector<std::string> columns = csv_columns(record.cells);
-  for (std::string& column : columns) {
-    std::erase_if(column, [](char letter) { return letter == '(' || letter == ')'; });
-  }
-  return columns;
-}
-
 bool is_arrival_header(const CsvRecord& record) {
-  return record.cells.size() > 1 && std::ranges::count(arrival_header(record), "rank") > 0;
+  return std::ranges::count(record.names(), "rank") > 0;
 }
 
 class ArrivalTable {
  public:
-  ArrivalTable(std::string file, const CsvRecord& header, char separator)
-      : file_(std::move(file)), columns_(arrival_header(header)), separator_(separator) {
-    for (const std::string& column : columns_) {
-      if (!column.empty() && std::ranges::count(columns_, column) > 1) {
-        refuse(header.line, fmt::format("the column {} is there twice; remove one", column));
-      }
-    }
+  ArrivalTable(const std::string& file, const CsvTable& csv)
+      : file_(file), header_(file, csv.records.front()) {
+    const CsvRecord& header = csv.records.front();
     for (const auto& [name, seconds] : arrival_columns) {
-      if (std::ranges::count(columns_, name) == 0) continue;
+      if (!header_.has(name)) continue;
       if (!time_column_.empty()) {
         refuse(header.line,
                fmt::format("{} and {} both give the times; keep one", time_column_, name));
       }
       std::tie(time_column_, seconds_) = std::pair(name, seconds);
     }
+    decimal_mark_ = csv.decimal_mark(header_, time_column_);
     if (!time_column_.empty()) return;
     refuse(header.line,
            "no column gives the times with their unit; name one arrival_us, or arrival_ns, "
@@ -54,15 +44,9 @@ class ArrivalTable {
   }
 
   void add(const CsvRecord& record) {
-    const auto is_empty = [](const std::string& cell) { return cell.empty(); };
-    if (std::ranges::all_of(record.cells, is_empty)) return;
-    if (is_arrival_header(record) && arrival_header(record) == columns_) return;
-    if (!std::all_of(
-            record.cells.begin() + std::min(std::ssize(columns_), std::ssize(record.cells)),
-            record.cells.end(), is_empty)) {
-      refuse(record.line, "the row has more cells than the header; write decimals with a point");
-    }
-    const std::int64_t step = std::ranges::count(columns_, "step") > 0 ? whole(record, "step") : 0;
+    if (record.filled_cells() == 0 || record.names() == header_.names()) return;
+    header_.refuse_surplus_cells(record);
+    const std::int64_t step = header_.has("step") ? whole(record, "step") : 0;
     const std::int64_t rank = whole(record, "rank");
     const auto [first, is_new] =
         steps_[step].try_emplace(rank, number(record, time_column_), record.line);
@@ -107,20 +91,14 @@ class ArrivalTable {
 
   /// Long, because a clock's reading since 1970 has more digits than a double.
   long double number(const CsvRecord& record, std::string_view column) const {
-    const std::size_t at = std::ranges::find(columns_, column) - columns_.begin();
-    const std::string cell = at < record.cells.size() ? record.cells[at] : "";
-    std::string plain = cell;
-    // Where commas do not part the cells they are decimal marks, unless they could be thousands.
-    const std::size_t comma = plain.find(',');
-    if (separator_ != ',' && comma != std::string::npos &&
-        (plain.size() - comma != 4 || comma > 3 || plain.starts_with('0'))) {
-      plain[comma] = '.';
-    }
+    const std::string cell = header_.cell(record, column);
+    const std::string plain = with_decimal_point(cell, decimal_mark_);
     char* end = nullptr;
     const long double value = std::strtold(plain.c_str(), &end);
     if (plain.empty() || *end != '\0' || !(std::abs(value) < 1e30L)) {
-      refuse(record.line,
-             fmt::format("{}: '{}' is not a plain number; write it as in 1234.5", column, cell));
+      refuse(record.line, fmt::format("{}: '{}' is not a plain number; write it as in 1234.5, with "
+                                      "nothing between thousands",
+                                      column, cell));
     }
     return value;
   }
@@ -135,8 +113,8 @@ class ArrivalTable {
   }
 
   std::string file_;
-  std::vector<std::string> columns_;
-  char separator_;
+  CsvHeader header_;
+  char decimal_mark_ = '.';
   std::string_view time_column_;
   long double seconds_ = 0;
   /// By step and rank: the time and its line.
@@ -145,22 +123,15 @@ class ArrivalTable {
 };
 
 MeasuredArrivals read_arrivals(const std::string& file) {
-  std::string text;
-  read_in_pieces(file, [&](std::string_view piece) {
-    if (text.append(piece).size() <= most_arrival_mib << 20) return;
-    throw InputError(
-        file, fmt::format("larger than the limit of {} MiB; keep fewer steps", most_arrival_mib));
-  });
-  for (const char separator : csv_separators) {
-    const std::vector<CsvRecord> records = csv_records(text, separator);
-    auto record = std::ranges::find_if(records, is_arrival_header);
-    if (record == records.end()) continue;
-    ArrivalTable table(file, *record, separator);
-    while (++record != records.end()) table.add(*record);
-    return table.finish();
+  const std::optional<CsvTable> csv =
+      CsvTable::find(InputFile{file, most_arrival_mib}.text(), is_arrival_header);
+  if (!csv) {
+    throw InputError(file,
+                     "it has no header with a column `rank`; start it with step,rank,arrival_us");
   }
-  throw InputError(file,
-                   "it has no header with a column `rank`; start it with step,rank,arrival_us");
+  ArrivalTable table(file, *csv);
+  for (const CsvRecord& record : csv->records) table.add(record);
+  return table.finish();
 }
 
 }  // namespace

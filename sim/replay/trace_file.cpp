@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/input/text_file.hpp"
 #include "common/jobs/keys.hpp"
 #include "common/text.hpp"
 #include "sim/replay/read_once.hpp"
@@ -23,7 +24,8 @@ bool opens_a_matrix(std::string_view line) {
 
 TraceFile read_trace(const std::string& file, const std::string& start_unit) {
   std::unique_ptr<TraceReader> reader;
-  read_lines(file, [&](std::string_view text, std::uint32_t number) {
+  InputFile{.path = file, .most_mib = 32 << 10}.lines([&](std::string_view text,
+                                                          std::uint32_t number) {
     if (!reader) {
       text = trim(text);
       if (text.empty() || text.starts_with('#')) return;

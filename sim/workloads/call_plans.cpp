@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "algorithms/nccl/channels.hpp"
-#include "sim/jobs/collective_player.hpp"
+#include "sim/collective_player.hpp"
 
 namespace collsim {
 namespace {
 
 bool is_nccl(const Choice& choice) {
-  return choice.algorithm->name.starts_with("nccl");
+  return choice.algorithm->gpu_only;
 }
 
 Task hand_over(Comm comm, Span data, bool in_kernel) {
@@ -27,7 +27,7 @@ bool can_rehearse(const CallPlan& plan, const Problem& problem) {
   const HostCosts& host = problem.machine->host;
   return problem.group->node_count() == 1 && problem.ranks() == problem.machine->ranks_per_host &&
          (host.has_gpus() || host.memory_rate == unlimited) && !plan.choice.takes_tickets() &&
-         plan.choice.algorithm->name != "stragglar";
+         !plan.choice.has(&Algorithm::works_ahead);
 }
 
 class Unheeded final : public Handler {
@@ -51,7 +51,8 @@ CallRecord rehearse(const Allocation& allocation, const CallPlan& plan, int rank
 
 std::optional<std::string> complete(CallPlan& plan, const Allocation& allocation, Problem problem) {
   if (plan.operation->is_one_way) return std::nullopt;
-  if (problem.on_cpu && is_nccl(plan.choice)) return "NCCL does not work on host memory";
+  if (problem.on_cpu && plan.choice.has(&Algorithm::gpu_only))
+    return "NCCL does not work on host memory";
   if (std::optional<std::string> refusal = plan.choice.refusal(problem)) return refusal;
   plan.choice = plan.choice.resolve(problem);
   plan.expected_seconds = plan.choice.cost(problem);

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "sim/jobs/activity.hpp"
+#include "sim/activity.hpp"
 #include "sim/workloads/program.hpp"
 
 namespace collsim {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/input/index_list.hpp"
 #include "common/jobs/keys.hpp"
 
 namespace collsim {
@@ -103,14 +104,8 @@ std::vector<std::vector<int>> strided_groups(const std::vector<int>& members, in
   return groups;
 }
 
-Bytes element_size_of(const std::string& type) {
-  Settings settings;
-  settings.set("job.type", {type, {}});
-  return make_job(settings, {}).element_size;
-}
-
 std::vector<int> listed_ranks(const Settings& settings, const Key<std::string>& key, int ranks) {
-  std::vector<int> listed = parse_rank_list(settings.find(key).value_or(""));
+  std::vector<int> listed = parse_index_list(settings.find(key).value_or(""), "rank");
   if (!listed.empty() && std::ranges::max(listed) >= ranks) {
     settings.refuse(key, fmt::format("there is no rank {}; the job has 0 to {}",
                                      std::ranges::max(listed), ranks - 1));

@@ -91,8 +91,6 @@ class ProgramBuilder {
 
 /// Groups of `size` members that lie `stride` apart. `size * stride` must divide their number.
 std::vector<std::vector<int>> strided_groups(const std::vector<int>& members, int size, int stride);
-/// The size of an element of a type that job.type accepts.
-Bytes element_size_of(const std::string& type);
 /// Throws an InputError for a rank that the job does not have.
 std::vector<int> listed_ranks(const Settings& settings, const Key<std::string>& key, int ranks);
 

@@ -44,17 +44,13 @@ void StepClock::end_communicating(int rank, int operation, Time now) {
 
 void average_steps(Row& row, std::span<const Row> steps, std::span<const CallTimes> times,
                    bool takes_mean) {
-  std::vector<std::size_t> order(steps.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [times](std::size_t step) { return times[step].total; });
-  const std::size_t skipped = takes_mean ? 0 : (order.size() - 1) / 2;
+  const std::vector<std::size_t> averaged = averaged_calls(times, takes_mean);
   // To the picosecond, which hides the rounding of the sums.
   const auto rounded = [](double us) { return Time::from_seconds(std::max(0.0, us) / 1e6).us(); };
   const auto mean = [&](const auto& of_step) {
     double sum = 0;
-    for (std::size_t at = skipped; at < order.size() - skipped; ++at)
-      sum += of_step(steps[order[at]]);
-    return rounded(sum / static_cast<double>(order.size() - (2 * skipped)));
+    for (const std::size_t step : averaged) sum += of_step(steps[step]);
+    return rounded(sum / static_cast<double>(averaged.size()));
   };
 
   const double step_us = row.time_us.value_or(0);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/jobs/activity.hpp"
+#include "sim/activity.hpp"
 #include "sim/workloads/program.hpp"
 
 namespace collsim {

@@ -159,8 +159,9 @@ TEST(Auto, IsWithinFivePerCentOfTheBestSimulatedRival) {
   for (const Cluster& cluster : {ideal, gpu_hosts, gpu_node, gpu_nodes, short_of_memory}) {
     for (const Count size : sizes) {
       const Row picked = cluster.run("auto", size);
-      for (const char* rival : {"ring", "rabenseifner", "recursive-doubling", "direct",
-                                "multiradix", "tree", "hierarchical"}) {
+      for (const Algorithm* entry : Registry<Algorithm>::all()) {
+        if (!entry->blind_pick || entry->method(Collective::allreduce) == nullptr) continue;
+        const std::string& rival = entry->name;
         EXPECT_LE(picked.time_us.value_or(1e9), 1.05 * cluster.time(rival, size))
             << picked.selected << " against " << rival << " at " << size;
       }

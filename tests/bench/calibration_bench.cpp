@@ -2,6 +2,7 @@
 // cores. Prints the time, the fitted and the true parameters, and the error on 256 GPUs.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
 #include <sstream>

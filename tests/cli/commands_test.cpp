@@ -94,6 +94,41 @@ TEST(Run, SaysAtTheStartThatItWouldTakeHours) {
   EXPECT_EQ(run_collsim({"run", "/dev/null", "fabric.hosts=128", "job.size=3TB"}).err, "");
 }
 
+TEST(Run, CountsTheHoursOfWorkloadsTracesAndLateRanksToo) {
+  const TemporaryFolder folder;
+  const std::string trace = folder.write(
+      "big.goal",
+      "num_ranks 2\nrank 0 { send 4000000000000b to 1 }\nrank 1 { recv 4000000000000b from 0 }");
+  for (std::vector<std::string> words : std::vector<std::vector<std::string>>{
+           {"job.algorithm=ring",
+            "workload.operations=[{collective: allreduce, size: 1G, times: 50000}]"},
+           {"job.trace=" + trace, "network.model=packet", "job.iterations=100"},
+           {"job.size=1K", "background.load=0.5", "job.arrival.skew=3600s"}}) {
+    words.insert(words.begin(), {"run", "/dev/null", "fabric.hosts=1024", "--time-limit=50ms"});
+    EXPECT_THAT(run_collsim(words).err, HasSubstr("this may take")) << words[4];
+  }
+}
+
+TEST(Run, WarnsOfSweepsThatCompareSomethingElse) {
+  const auto warnings = [](std::vector<std::string> words) {
+    words.insert(words.begin(),
+                 {"run", "/dev/null", "fabric.hosts=2", "workload.model.parameters=1M"});
+    return run_collsim(words).err;
+  };
+  EXPECT_THAT(warnings({"workload.parallelism.pipeline=1,2"}), HasSubstr("set workload.batch"));
+  EXPECT_EQ(warnings({"workload.parallelism.pipeline=1,2", "workload.batch=8"}), "");
+  EXPECT_THAT(warnings({"workload.parallelism.expert=1,2"}), HasSubstr("different models"));
+  EXPECT_THAT(warnings({"fabric.topology=rail", "host.nics=2", "fabric.oversubscription=1,2"}),
+              HasSubstr("only traffic between rails"));
+}
+
+TEST(Formats, ListAndCheckPrintCsvToo) {
+  EXPECT_THAT(run_collsim({"list", "topologies", "--format=csv"}).out,
+              AllOf(testing::StartsWith("topic,name,help\n"), HasSubstr("\ntopologies,star,")));
+  EXPECT_THAT(run_collsim({"check", "ring", "--ranks=3", "--format=csv"}).out,
+              HasSubstr("\nring,allreduce,3,"));
+}
+
 TEST(Check, ProvesAnAlgorithm) {
   EXPECT_EQ(run_collsim({"check", "rabenseifner", "--ranks=6"}).status, 0);
   EXPECT_EQ(run_collsim({"check", "rabenseifner", "--ranks=0"}).status, 2);

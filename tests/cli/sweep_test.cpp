@@ -249,10 +249,12 @@ TEST_F(Sweeps, CrashesAndLimitsFailOnlyTheirRows) {
   EXPECT_THAT(crashed.out, HasSubstr("failed,\"the worker ended on signal 9"));
   EXPECT_THAT(reasons(crashed),
               ElementsAre(HasSubstr("failed the worker ended on signal 9"), "ok "));
-  EXPECT_THAT(
-      reasons(run(csv + Overrides{"/dev/null", "fabric.hosts=4096,4", "job.size=1MiB",
-                                  "job.algorithm=direct:throttle=0", "--memory-limit=64MiB"})),
-      ElementsAre("failed it passed the memory limit of 64MiB", "ok "));
+  if (!is_sanitized) {  // which takes address space beyond any limit
+    EXPECT_THAT(
+        reasons(run(csv + Overrides{"/dev/null", "fabric.hosts=4096,4", "job.size=1MiB",
+                                    "job.algorithm=direct:throttle=0", "--memory-limit=64MiB"})),
+        ElementsAre("failed it passed the memory limit of 64MiB", "ok "));
+  }
   const Overrides limited = endless + csv + output_ + Overrides{"job.size=1TiB,8"};
   for (const char* limit : {"200ms", "200ms", "300ms"}) {
     EXPECT_THAT(reasons(run(limited + Overrides{"--time-limit", limit})),

@@ -195,8 +195,9 @@ TEST_F(ScenarioFile, BadInputGivesFileLineAndCause) {
       {",size,time\n0,8,1.5", ":1: not valid YAML"},
       {"fabric: {<<: 3}", ":1: '<<' takes a map"},
       {"fabric: &f {<<: *f}", ":1: .*refer to itself"},
-      {"sweep: &s {'': *s}", ":1: a key must be a plain name"},
-      {"job: {placement: &p [*p]}", ":1: job.placement: the list may hold only"}};
+      {"sweep: &s {'': *s}", ":1: .*refer to itself"},
+      {"sweep: {'': 1}", ":1: a key must be a plain name"},
+      {"job: {placement: [[[1]]]}", ":1: job.placement: the list may hold only"}};
   for (const auto& [text, pattern] : cases) {
     EXPECT_THAT(refusal(text), testing::ContainsRegex("s\\.yaml" + pattern)) << text;
   }
@@ -205,6 +206,19 @@ TEST_F(ScenarioFile, BadInputGivesFileLineAndCause) {
 TEST_F(ScenarioFile, Limits) {
   EXPECT_THAT(refusal("#" + std::string(4 << 20, 'x')), HasSubstr("limit of 4 MiB"));
   EXPECT_THAT(refusal("seed: " + std::string(5000, '[')), HasSubstr("nested too deeply"));
+  std::string laughs = "a0: &a0 [x, x]\n";
+  std::string tower = laughs;
+  for (int level = 1; level < 40; ++level) {
+    const std::string below = "*a" + std::to_string(level - 1);
+    const std::string start = "a" + std::to_string(level) + ": &a" + std::to_string(level) + " [";
+    laughs += start + join(Words(2, below)) + "]\n";
+    tower += start + below + "]\n";
+  }
+  // Line n holds 2^(n+1) - 1 nodes and its key, so 16 lines hold 2^18 - 4.
+  EXPECT_THAT(refusal(laughs), HasSubstr(":16: more than 250000 keys and values"));
+  EXPECT_THAT(refusal(tower), HasSubstr(":32: nested too deeply"));
+  EXPECT_THAT(refusal("a: &a " + std::string(1 << 20, 'x') + "\nb: [*a, *a, *a, *a]"),
+              HasSubstr(":2: more than 250000 keys and values or 4 MiB"));
   EXPECT_THAT(refusal("job: {size: {from: 1K, to: 1T, step: 1}}"),
               HasSubstr("more than 100000 values"));
 

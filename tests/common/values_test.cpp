@@ -134,7 +134,7 @@ TEST(Keys, EveryDeclarationIsConsistent) {
     for (const Condition& condition : key->only_with) {
       const Declaration* other = find_scenario_key(condition.key);
       ASSERT_NE(other, nullptr) << condition.key;
-      for (const std::string& value : condition.values)
+      for (const std::string& value : condition.values())
         EXPECT_EQ(to_text(other->parse(value)), value);
     }
     if (key->kind != Kind::name) continue;

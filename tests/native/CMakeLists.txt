@@ -33,13 +33,13 @@ foreach(program collsim_ranks_main native-ranks preloaded-ranks native_tests)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
 # Ranks that share their processors with another test take many times as long.
-gtest_discover_tests(native_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 PROCESSORS 2)
+gtest_discover_tests(native_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_seconds} PROCESSORS 2)
 
 # The shared-memory protocol with threads for ranks, under ThreadSanitizer.
 include(CheckCXXSourceCompiles)
 set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
 check_cxx_source_compiles("int main() {}" COLLSIM_HAS_TSAN)
-if(COLLSIM_HAS_TSAN)
+if(COLLSIM_HAS_TSAN AND NOT COLLSIM_SANITIZE)
   file(GLOB shared_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/native/shared/*.cpp)
   collsim_program(protocol-threads protocol_threads.cpp ${shared_sources} USES fmt::fmt Threads::Threads)
   target_compile_options(protocol-threads PRIVATE -fsanitize=thread -O1 -g1)

@@ -67,9 +67,7 @@ std::byte* reveal(const std::byte* address, std::size_t bytes, bool must_be_on_d
 class EmulatedDevice final : public Device {
  public:
   explicit EmulatedDevice(bool shares) : shares_(shares) {}
-  ~EmulatedDevice() override {
-    for (const auto& [key, address] : opened_) forget(address);
-  }
+  ~EmulatedDevice() override { EmulatedDevice::close_all(); }
 
   std::byte* allocate(Place place, std::size_t bytes) override {
     return place == Place::device ? hide(Segment::create("/dev/shm", bytes), bytes)
@@ -120,6 +118,9 @@ class EmulatedDevice final : public Device {
     if (address == nullptr) address = hide(Segment::open(path, handle.bytes), handle.bytes);
     return address + memory.offset;
   }
+  void close_all() override {
+    for (const auto& [key, address] : std::exchange(opened_, {})) forget(address);
+  }
 
  private:
   /// The allocation's path follows it.
@@ -144,6 +145,10 @@ class EmulatedDevice final : public Device {
 
 std::unique_ptr<Device> make_emulated_device(bool shares) {
   return std::make_unique<EmulatedDevice>(shares);
+}
+
+std::size_t emulated_allocations() {
+  return allocations.size();
 }
 
 void run_kernel_on_host(Reduction reduction, const Sweep& sweep) {

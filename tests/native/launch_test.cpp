@@ -65,7 +65,7 @@ TEST(Library, DrivesAnEmulatedDevice) {
 
 TEST(SharedMemory, IsCleanUnderThreadSanitizer) {
   const std::string threads = program("protocol-threads");
-  if (!std::filesystem::exists(threads)) GTEST_SKIP() << "the compiler has no ThreadSanitizer";
+  if (!std::filesystem::exists(threads)) GTEST_SKIP() << "this build has no ThreadSanitizer";
   // Before g++ 14, it cannot cope with the address randomisation of recent kernels.
   const bool can_fix = run_process({"setarch", "-R", "true"}).status == 0;
   const Words command = (can_fix ? Words{"setarch", "-R"} : Words{}) + Words{threads};
@@ -112,6 +112,8 @@ TEST(Preload, SaysWhatIsWrongWithItsSurroundings) {
   const Finished misspelt = run_preloaded(2, {"COLLSIM_TAKE=allways"}, "Mpi.Types");
   EXPECT_NE(misspelt.status, 0);
   EXPECT_THAT(misspelt.err, ContainsRegex("COLLSIM_TAKE.*always"));
+  EXPECT_THAT(run_preloaded(2, {"COLLSIM_ALGORITHM=nccl:protocol=ll"}, "Mpi.Types").err,
+              HasSubstr("error: COLLSIM_ALGORITHM"));
 }
 
 TEST(Preload, FollowsTunedRules) {
@@ -216,14 +218,15 @@ TEST(NativeRun, ReportsBadInputOnceAndChecksKeysThatItDoesNotUse) {
     EXPECT_THAT(run.err, ContainsRegex("error: .*" + message));
     EXPECT_EQ(run.err.find("error: "), run.err.rfind("error: ")) << run.err;
   }
-  const Finished run = run_native(
-      2, brief + Words{"job.size=8B,4TiB", "network.model=simgrid", "job.algorithm=ring,nccl"});
+  const Finished run = run_native(2, brief + Words{"job.size=8B,4TiB", "network.model=simgrid",
+                                                   "job.algorithm=ring,nccl,nccl:protocol=ll"});
   const auto rows = csv_records(run.out);
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, HasSubstr("does not use them: network"));
   EXPECT_EQ(rows.at(0).at("status"), "ok");
   EXPECT_THAT(rows.at(1).at("reason"), HasSubstr("GB of memory"));
   EXPECT_EQ(rows.at(2).at("status"), "inapplicable");
+  EXPECT_THAT(rows.at(4).at("reason"), HasSubstr("NCCL_PROTO"));
 }
 
 TEST(NativeProbe, PrintsAProfileThatAScenarioCanExtend) {

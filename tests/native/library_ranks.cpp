@@ -99,8 +99,8 @@ void verify_every_algorithm(Communicator& comm, Oracle::Memory memory = {}) {
         applied += verify(comm, draw_call(random, collective, count, comm.size()), memory) ? 1 : 0;
       }
     }
-    // These have restrictions on the ranks or on the hardware.
-    if (name != "stragglar" && !name.starts_with("nccl") && comm.size() > 1) {
+    const Algorithm& algorithm = *Choice::parse(name).algorithm;
+    if (algorithm.restriction.empty() && !algorithm.gpu_only && comm.size() > 1) {
       EXPECT_GT(applied, 0) << name;
     }
   }
@@ -319,13 +319,30 @@ void verify_on_device(Options options) {
     // Long enough to be staged in several pieces.
     comm.use("recursive-doubling");
     verify(comm, {.count = 600'001}, {device.get(), arena});
+    comm.forget_device_memory();
   }
-  MPI_Barrier(MPI_COMM_WORLD);
   device->release(Place::device, arena);
 }
 
 TEST(EmulatedDevice, EveryAlgorithmIsRightWithHandlesAndStaging) {
   verify_on_device({.ranks_per_node = 2, .open_device = [] { return make_emulated_device(true); }});
+}
+
+TEST(EmulatedDevice, ForgettingClosesThePeersMemory) {
+  const std::unique_ptr<Device> device = make_emulated_device(true);
+  std::byte* vector = device->allocate(Place::device, 4096);
+  Communicator comm(MPI_COMM_WORLD, {.open_device = [] { return make_emulated_device(true); }});
+  comm.use("ring");
+  const std::size_t before = emulated_allocations();
+  comm.run({.collective = Collective::allgather,
+            .output = vector,
+            .count = 840,
+            .in_place = true,
+            .memory = Memory::cuda});
+  EXPECT_EQ(emulated_allocations(), before + 1) << "the previous rank's vector";
+  comm.forget_device_memory();
+  EXPECT_EQ(emulated_allocations(), before);
+  device->release(Place::device, vector);
 }
 
 TEST(EmulatedDevice, RefusedHandlesFallBackToStaging) {

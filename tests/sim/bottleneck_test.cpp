@@ -29,6 +29,20 @@ TEST(Bottleneck, WaitingForCreditsOrAWindowIsNotBandwidth) {
   }
 }
 
+TEST(Bottleneck, ALinkThatIdlesAfterAQueueIsNotTheLimit) {
+  const Overrides packets{"fabric.hosts=8", "fabric.hosts_per_leaf=4", "network.model=packet"};
+  // Each window leaves in a burst. Faster links would gain nothing.
+  EXPECT_THAT(simulate(packets + Overrides{"network.transport=tcp", "fabric.latency=250us",
+                                           "job.algorithm=ring", "job.size=64MiB"})
+                  .bottleneck,
+              testing::StartsWith("the transport's"));
+  const Overrides incast =
+      packets + Overrides{"job.collective=gather", "job.algorithm=direct", "job.size=64MiB"};
+  EXPECT_THAT(simulate(incast).bottleneck, testing::HasSubstr("the transport's"));
+  EXPECT_THAT(simulate(incast + Overrides{"network.congestion_control=none"}).bottleneck,
+              Not(testing::HasSubstr("the transport's")));
+}
+
 TEST(Bottleneck, ALoneGpuOnItsHostIsHeldToItsPcieLink) {
   EXPECT_NEAR(simulate(two_dgx + Overrides{"job.ranks=9"}).busbw.value_or(0), 52, 1);
 }

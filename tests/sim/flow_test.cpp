@@ -225,6 +225,30 @@ TEST(Faults, FlowsWaitForRoutingToAvoidADeadUplink) {
   EXPECT_THAT(row.bottleneck, testing::StartsWith("recovery from loss or faults"));
 }
 
+TEST(Faults, AFlappingLinkCostsOnlyItsOutagesWhateverRoutingsDelay) {
+  const Overrides flapping =
+      one_flow + Overrides{"faults.0.at=100us", "faults.0.duration=50us", "faults.0.period=200us"};
+  const Overrides trunk{"fabric.topology=leaf-spine", "fabric.hosts_per_leaf=1",
+                        "faults.0.link=leaf0-spine0"};
+  // 992 us of sending need the first 100 us and six stretches of 150, each after an outage.
+  for (const std::string delay : {"190us", "200us", "400us", "410us"}) {
+    const Overrides routed =
+        flapping + Overrides{"fabric.reroute_delay=" + delay, "job.size=12.4MB"};
+    EXPECT_NEAR(time_us(routed + Overrides{"faults.0.link=host1"}), 992 + 300 + 2, 0.01) << delay;
+    EXPECT_NEAR(time_us(routed + trunk), 992 + 300 + 4, 0.01) << delay;
+  }
+  EXPECT_NEAR(time_us(one_flow + Overrides{"faults.0.link=host1", "faults.0.at=100us",
+                                           "faults.0.duration=11ms"}),
+              12'002, 0.01);
+}
+
+TEST(Faults, ANicKeepsItsEfficiencyOnASlowLink) {
+  const Overrides slow_nics =
+      one_flow + Overrides{"host.nic_efficiency=0.5", "faults.0.link=host1"};
+  EXPECT_NEAR(time_us(slow_nics + Overrides{"faults.0.bandwidth=100G"}), 2002, 0.01);
+  EXPECT_NEAR(time_us(slow_nics + Overrides{"faults.0.bandwidth=50G"}), 4002, 0.01);
+}
+
 TEST(Faults, AHostThatIsCutOffAbortsTheJob) {
   const Row row = simulate(one_flow + Overrides{"faults.0.link=host1", "faults.0.at=100us"});
   EXPECT_EQ(row.status, status::aborted);

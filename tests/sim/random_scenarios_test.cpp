@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "models/packet/transport.hpp"
 #include "sim/sweep.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
 
 namespace collsim {
@@ -21,6 +23,7 @@ class RandomScenario {
   }
 
   Overrides overrides;
+  std::string fabric_file;
   bool may_lose = false;
   bool is_lossless = false;
 
@@ -36,14 +39,12 @@ class RandomScenario {
     return set(key, values[random_.below(static_cast<int>(values.size()))]);
   }
   /// Whatever is registered, so that new entries are drawn too.
-  std::string choose_any(const std::string& key, const Texts& but = {}) {
-    Texts names = find_scenario_key(key)->option_names();
-    std::erase_if(names, [&](const std::string& name) { return std::ranges::count(but, name); });
-    return choose(key, names);
+  std::string choose_any(const std::string& key) {
+    return choose(key, find_scenario_key(key)->option_names());
   }
 
   void draw_fabric() {
-    const std::string topology = choose_any("fabric.topology", {"file"});
+    const std::string topology = choose_any("fabric.topology");
     hosts_ = 2 + random_.below(9);
     set("fabric.hosts", hosts_);
     if (topology == "leaf-spine" || topology == "rail") choose("fabric.hosts_per_leaf", {"2", "4"});
@@ -52,7 +53,27 @@ class RandomScenario {
     choose("fabric.latency", {"0", "300ns", "1us", "10us"});
     choose_any("host.preset");
     ranks_per_host_ = std::stoi(choose("host.ranks", {"1", "1", "2", "3", "4"}));
-    choose("host.nics", {"1", "1", "2", "4"});
+    const std::string nics = choose("host.nics", {"1", "1", "2", "4"});
+    if (topology == "file") draw_graph(nics);
+  }
+
+  /// A random tree of switches with further cables, of mixed rates. Each host is on any switch.
+  void draw_graph(const std::string& nics) {
+    const int switches = 1 + random_.below(5);
+    std::string text =
+        fmt::format("hosts: h[0-{}]\nswitches: s[0-{}]\nlinks:\n", hosts_ - 1, switches - 1);
+    for (int host = 0; host < hosts_; ++host) {
+      text += fmt::format("- {{from: h{}, to: s{}, cables: {}}}\n", host, random_.below(switches),
+                          nics);
+    }
+    for (int from = 1; from < switches; ++from) {
+      for (int cable = random_.below(3); cable >= 0; --cable) {
+        text += fmt::format("- {{from: s{}, to: s{}, bandwidth: {}G}}\n", from, random_.below(from),
+                            25 << random_.below(5));
+      }
+    }
+    set("fabric.file", folder_.emplace().write("fabric.yaml", text));
+    fabric_file = text;
   }
 
   void draw_network() {
@@ -70,7 +91,8 @@ class RandomScenario {
     choose("network.buffer", {"16KiB", "64KiB", "1MiB"});
     // With other tenants, every simulated millisecond of a timeout costs real time.
     set("network.timeout", "500us");
-    is_lossless = transport == "infiniband";
+    is_lossless =
+        Registry<packet::Transport>::find(transport).overflow == packet::Overflow::credits;
     if (transport == "roce") {
       is_lossless = choose("network.pfc", {"true", "false"}) == "true";
       choose("network.congestion_control", {"dcqcn", "none"});
@@ -120,6 +142,7 @@ class RandomScenario {
   }
 
   Random random_;
+  std::optional<TemporaryFolder> folder_;
   std::string model_;
   int hosts_ = 0;
   int ranks_per_host_ = 0;
@@ -159,7 +182,8 @@ TEST(RandomScenarios, FinishAndKeepTheLaws) {
   std::uint64_t finished = 0;
   for (std::uint64_t number = first; number < first + count; ++number) {
     const RandomScenario scenario(number);
-    SCOPED_TRACE("collsim run /dev/null " + join(scenario.overrides, " "));
+    SCOPED_TRACE("collsim run /dev/null " + join(scenario.overrides, " ") + "\n" +
+                 scenario.fabric_file);
     const RunOptions options{.limits = {Time::from_us(20e6), {}}, .explain = true};
     EXPECT_NO_THROW(
         Sweep(make_scenario(scenario.overrides)).run(options, [&](const Result& result) {

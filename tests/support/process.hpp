@@ -8,6 +8,12 @@
 
 namespace collsim {
 
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 /// How a program went. Time and memory include the children that it waited for.
 struct Finished {
   int status = 0;  ///< 128 plus the signal, if one ended it

@@ -9,6 +9,7 @@
 #include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
 #include "tests/support/within.hpp"
+#include "topologies/topology.hpp"
 #include "validate/errors.hpp"
 #include "validate/fit/least_squares.hpp"
 #include "validate/health.hpp"
@@ -241,6 +242,12 @@ TEST(Health, SaysHowMuchOfItsNicsAClusterReaches) {
   EXPECT_THAT(health_of({"host.proxy_hop=50us"}).findings, Contains(HasSubstr("in place of RDMA")));
 }
 
+TEST(Health, DoesNotVouchForNicsThatTheRunHardlyLoads) {
+  const Settings dgx = cluster({"host.preset=dgx-h100", "fabric.bandwidth=400G"});
+  EXPECT_THAT(judge_health(dgx, points_of(dgx, measure(dgx, {"nccl"}, {2}, 8, 16384))).findings,
+              AllOf(Contains(HasSubstr("NCCL_ALGO=Ring")), Not(Contains(HasSubstr("NICs allow")))));
+}
+
 /// Pingpongs of a link with 10 us and 1 GB/s.
 const std::string table = R"(collective,algorithm,nodes,ranks,size_bytes,time_us
 pingpong,mpi,2,2,1,10
@@ -282,6 +289,31 @@ TEST(Commands, CalibrateWritesAProfileThatValidatesAndRuns) {
   EXPECT_THAT(run_collsim({"validate", profile, more, "--shard", "1/2"}).out,
               HasSubstr("over 2 points"));
   EXPECT_THAT(run_collsim({"run", profile}).out, HasSubstr("direct:throttle=2"));
+}
+
+TEST(Commands, AProfileKeepsAnySourceAndSaysWhenItIsStretched) {
+  const TemporaryFolder folder;
+  const std::string profile = folder.path("profile.yaml");
+  run_collsim({"calibrate", "/dev/null", folder.write("null", table), "fabric.topology=star",
+               "--output", profile});
+  EXPECT_EQ(load_scenario(profile).fixed().text_of("calibration.sources"), "null");
+  const Overrides fitted{"run", profile, "job.collective=pingpong", "job.algorithm=mpi",
+                         "job.size=1MB"};
+  EXPECT_EQ(run_collsim(fitted).err, "");
+  EXPECT_THAT(run_collsim(fitted + Overrides{"job.size=1GB"}).err,
+              HasSubstr("not fitted to sizes above"));
+  EXPECT_THAT(run_collsim(fitted + Overrides{"host.preset=dgx-h100"}).err,
+              HasSubstr("still apply"));
+}
+
+TEST(Predictions, SizeAnyTopologyToTheMeasurement) {
+  for (const std::string topology : {"star", "fat-tree", "dragonfly"}) {
+    for (const int nodes : {3, 20}) {
+      const Settings sized = sized_for(cluster({"fabric.k=4", "fabric.topology=" + topology}),
+                                       {.nodes = nodes, .ranks = nodes});
+      EXPECT_GE(plan_fabric(sized).hosts, nodes) << topology;
+    }
+  }
 }
 
 TEST(Commands, AToleranceIsNotMetByLeavingMeasurementsOut) {

@@ -240,6 +240,21 @@ TEST(Tables, ReadAsSpreadsheetsSaveThem) {
   EXPECT_THAT(refusal_of("collective,size_bytes,time\n"), HasSubstr("no column time_us"));
 }
 
+TEST(Tables, NeverTakeThousandsForDecimals) {
+  const auto times = [](char separator, const std::string& first, const std::string& second) {
+    std::string text = "collective algorithm nodes ranks size_bytes time_us\n";
+    text += fmt::format("reduce ring 2 2 8 {}\nreduce ring 2 2 16 {}\n", first, second);
+    std::ranges::replace(text, ' ', separator);
+    return refusal_of(text) == "accepted" ? import_text(text).rows.front() : refusal_of(text);
+  };
+  EXPECT_THAT(times('\t', "1,234", "12"), HasSubstr("'1,234' is not a plain number"));
+  EXPECT_THAT(times(';', "1.234", "12"), HasSubstr("'1.234' is not a plain number"));
+  EXPECT_THAT(times(';', "2.764", "12,5"), HasSubstr("'2.764' is not a plain number"));
+  EXPECT_THAT(times(';', "12,125", "0,5"), testing::EndsWith(": 12.125"));
+  EXPECT_THAT(times(';', "12.125", "1000.125"), testing::EndsWith(": 12.125"));
+  EXPECT_THAT(times('\t', "12.125", "13.125"), testing::EndsWith(": 12.125"));
+}
+
 class RealLogs : public testing::Test {
  protected:
   void SetUp() override {

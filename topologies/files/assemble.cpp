@@ -7,9 +7,8 @@
 #include <set>
 
 #include "common/quantity_text.hpp"
-#include "topologies/files/hostlist.hpp"
 #include "topologies/files/wiring.hpp"
-#include "topologies/host_names.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"
 
 namespace collsim {
@@ -26,10 +25,10 @@ struct Parts {
 
   Fabric build() const {
     Fabric fabric(static_cast<int>(hosts.size()), nics);
-    name_hosts(fabric, hosts);
+    fabric.name_hosts(hosts);
     for (const std::string& name : switches) fabric.add_switch(name);
     for (const auto& [name, global] : tiers)
-      fabric.add_tier(name, global ? cost_of_global_links : 1);
+      fabric.add_tier(name, global ? Fabric::cost_of_global_links : 1);
     for (const auto& [from, to, rate, latency, tier] : cables) {
       if (fabric.is_nic(from)) {
         fabric.attach(from, to, rate, latency);

@@ -4,8 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "topologies/files/hostlist.hpp"
+#include "common/input/text_file.hpp"
 #include "topologies/files/wiring.hpp"
+#include "topologies/hostlist.hpp"
 
 namespace collsim {
 namespace {
@@ -25,17 +26,15 @@ std::string checked_hostlist(std::string_view text) {
 
 FileLines lines_of_file(const fs::path& file) {
   // Each worker of a sweep may read it again, and stored results keep its digest.
-  std::error_code error;
-  if (fs::is_other(file, error)) {
+  if (std::error_code error; fs::is_other(file, error)) {
     throw InputError(file.string(), "this is a pipe or a device; save the fabric to a file first");
   }
-  if (fs::file_size(file, error) > max_fabric_file_mib << 20 && !error) {
-    throw InputError(file.string(),
-                     fmt::format("larger than the limit of {} MiB; is this the right file?",
-                                 max_fabric_file_mib));
-  }
   FileLines lines;
-  read_lines(file, [&lines](std::string_view text, std::uint32_t /*number*/) {
+  InputFile{file, max_fabric_file_mib}.lines([&](std::string_view text, std::uint32_t number) {
+    if (number > max_cables) {
+      throw InputError(file.string(),
+                       fmt::format("more than {} lines; is this the right file?", max_cables));
+    }
     lines.emplace_back(trim(text));
   });
   return lines;
@@ -88,8 +87,11 @@ FabricPlan plan_from_file(const Settings& settings) {
 }
 
 const Registered<Topology> file_topology{
-    {"file", "Your own, from fabric.file: YAML, Slurm's topology.conf or ibnetdiscover's output.",
-     plan_from_file}};
+    {"file",
+     "Your own, from fabric.file: YAML, Slurm's topology.conf or ibnetdiscover's output.",
+     plan_from_file,
+     {&keys::oversubscription},
+     [](Settings& /*settings*/, int /*hosts*/, const Origin& /*origin*/) {}}};
 
 }  // namespace
 

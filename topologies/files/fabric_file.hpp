@@ -2,12 +2,10 @@
 
 #include <filesystem>
 
-#include "common/input/text_file.hpp"
+#include "common/input/file_key.hpp"
 #include "topologies/topology.hpp"
 
 namespace collsim {
-
-constexpr std::int64_t max_cables = 4'000'000;
 
 bool is_from_file(const Settings& settings);
 /// Whether the file describes a fabric, in any of the formats, rather than a scenario.
@@ -18,7 +16,6 @@ std::string to_yaml(const Fabric& fabric);
 
 namespace keys {
 extern const FileKey fabric_file;
-extern const Key<double> oversubscription;
 }  // namespace keys
 
 }  // namespace collsim

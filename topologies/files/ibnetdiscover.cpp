@@ -8,8 +8,8 @@
 #include <charconv>
 #include <sstream>
 
-#include "topologies/files/hostlist.hpp"
 #include "topologies/files/wiring.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"
 
 namespace collsim {

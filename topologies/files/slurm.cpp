@@ -174,10 +174,9 @@ class SlurmTree {
     for (const int id : tier) {
       for (const int parent : parents_[id]) {
         const double each = wanted / static_cast<double>(parents_[id].size());
-        // Lets a ratio typed as 1.333 mean 4:3.
-        constexpr double slack = 1e-3;
-        const double whole = std::clamp(std::ceil(each * (1 - slack)), 1.0, 1.0 + max_cables);
-        const bool slowed = keeps_ratio && whole > each * (1 + slack);
+        const double whole =
+            std::clamp(std::ceil(each * (1 - Uplinks::slack)), 1.0, 1.0 + max_cables);
+        const bool slowed = keeps_ratio && whole > each * (1 + Uplinks::slack);
         const auto cables = static_cast<int>(settings_->find(keys::slurm_cables).value_or(whole));
         connect(id, parent, cables, slowed ? each / whole : 1);
         switches_[parent].links_down += slowed ? each : cables;

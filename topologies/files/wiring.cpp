@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "topologies/files/hostlist.hpp"
+#include "topologies/hostlist.hpp"
 
 namespace collsim {
 

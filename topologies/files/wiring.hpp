@@ -79,9 +79,6 @@ bool is_ibnetdiscover_line(std::string_view line);
 /// file's name.
 FabricPlan assemble(Wiring wiring, const Settings& settings);
 
-/// Above any number of other links on a route.
-constexpr int cost_of_global_links = 1024;
-
 namespace keys {
 extern const Key<std::string> included_hosts;
 extern const Key<std::int64_t> slurm_cables;

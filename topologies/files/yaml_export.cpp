@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "common/quantity_text.hpp"
-#include "topologies/files/hostlist.hpp"
 #include "topologies/files/wiring.hpp"
-#include "topologies/host_names.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"
 
 namespace collsim {
@@ -38,7 +37,7 @@ class YamlExport {
     std::vector<std::string> hosts;
     hosts.reserve(fabric_->hosts());
     std::vector<NodeId> switches;
-    for (int host = 0; host < fabric_->hosts(); ++host) hosts.push_back(host_name(*fabric_, host));
+    for (int host = 0; host < fabric_->hosts(); ++host) hosts.push_back(fabric_->host_name(host));
     for (NodeId node = fabric_->nic_count(); node < fabric_->node_count(); ++node)
       switches.push_back(node);
     return fmt::format("hosts: \"{}\"\nswitches: \"{}\"\nbandwidth: {}\nlatency: {}\nlinks:\n{}{}",
@@ -52,7 +51,7 @@ class YamlExport {
     std::vector<std::string> names;
     names.reserve(nodes.size());
     for (const NodeId node : nodes) {
-      names.push_back(fabric_->is_nic(node) ? host_name(*fabric_, fabric_->host_of(node))
+      names.push_back(fabric_->is_nic(node) ? fabric_->host_name(fabric_->host_of(node))
                                             : fabric_->name(node));
     }
     return compress_hostlist(names);

@@ -221,7 +221,7 @@ class YamlFabric {
 
 YamlSource parsed_fabric(const std::filesystem::path& file) {
   try {
-    return YamlSource::from_file(file, {});
+    return YamlSource::from_file(file, {}, {.mib = 32, .nodes = 2'000'000});
   } catch (const InputError& error) {
     if (std::string_view(error.what()).find("flow not found") == std::string_view::npos) throw;
     throw InputError(fmt::format("{}. Inside {{ }} or [ ], a range needs quotes: \"node[01-04]\"",

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include "topologies/files/hostlist.hpp"
-#include "topologies/host_names.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"
 
 namespace collsim {
@@ -107,7 +106,7 @@ class Sketch {
         leaves.insert(box_of_[fabric_->leaf_of(nic)]);
         is_odd = is_odd || survey_->odd_cables.contains(fabric_->uplink(nic));
       }
-      const int box = put({leaves.begin(), leaves.end()}, 0, is_odd, host_name(*fabric_, host));
+      const int box = put({leaves.begin(), leaves.end()}, 0, is_odd, fabric_->host_name(host));
       std::fill_n(box_of_.begin() + fabric_->nic(host, 0), fabric_->nics_per_host(), box);
     }
   }

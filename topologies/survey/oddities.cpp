@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/text.hpp"
-#include "topologies/files/hostlist.hpp"
-#include "topologies/host_names.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"
 
 namespace collsim {
@@ -142,7 +141,7 @@ void find_crossed_rails(Survey& survey) {
     const auto nic = static_cast<int>(std::ranges::mismatch(own, usual).in1 - own.begin());
     survey.oddities.push_back(
         fmt::format("{} has crossed rails: NIC {} is on {}, where its neighbours have {}",
-                    host_name(fabric, host), nic, fabric.name(own[nic]), fabric.name(usual[nic])));
+                    fabric.host_name(host), nic, fabric.name(own[nic]), fabric.name(usual[nic])));
     survey.odd_nodes.insert(fabric.nic(host, 0));
   }
 }

@@ -70,10 +70,6 @@ void count_link(Survey::Tier& part, const Link& link, int rise) {
   cables.rate.bytes_per_second += link.rate.bytes_per_second;
 }
 
-double to_four_digits(double number) {
-  return std::stod(fmt::format("{:.4g}", number));
-}
-
 }  // namespace
 
 std::vector<int> levels_of(const Fabric& fabric) {
@@ -119,17 +115,13 @@ Survey::Survey(const Fabric& surveyed)
   find_oddities(*this);
 }
 
-std::string counted(std::size_t count, const std::string& noun) {
-  const char* const plural = noun.ends_with("ch") ? "es" : "s";
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
-}
-
 std::string rounded_text(Rate rate) {
-  return to_text(Rate{to_four_digits(rate.bytes_per_second * 8) / 8});
+  return to_text(Rate{rounded_to_digits(rate.bytes_per_second * 8, 4) / 8});
 }
 
 std::string rounded_text(Time time) {
-  return to_text(Time{static_cast<std::int64_t>(to_four_digits(static_cast<double>(time.ps)))});
+  return to_text(
+      Time{static_cast<std::int64_t>(rounded_to_digits(static_cast<double>(time.ps), 4))});
 }
 
 }  // namespace collsim

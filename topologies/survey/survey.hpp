@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "common/text.hpp"
 #include "topologies/fabric.hpp"
 
 namespace collsim {
@@ -61,8 +62,6 @@ auto most_common(const Counts& counts) {
       ->first;
 }
 
-/// "1 switch" or "2 switches".
-std::string counted(std::size_t count, const std::string& noun);
 /// To four digits.
 std::string rounded_text(Rate rate);
 std::string rounded_text(Time time);

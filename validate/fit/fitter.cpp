@@ -1,6 +1,7 @@
 #include "validate/fit/fitter.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <sstream>

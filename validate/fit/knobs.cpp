@@ -56,7 +56,8 @@ constexpr const char* small_on_one_node = "small sizes on one node, at two rank 
 constexpr const char* small_across_leaves =
     "small sizes between two nodes on one leaf switch, and on two";
 constexpr const char* large_on_one_node = "sizes of 256MiB and more on one node";
-constexpr const char* large_between_nodes = "sizes of 256MiB and more on two nodes or more";
+constexpr const char* large_between_nodes =
+    "sizes of 256MiB and more on four nodes or more, or on two with a ring";
 constexpr const char* many_sizes = "an allreduce from 64KiB to 256MiB on one node";
 
 // clang-format off
@@ -102,9 +103,10 @@ double as_number(const Value& value) {
 /// PCIe is worth fitting only where it could hold the NICs back.
 bool pcie_can_limit(const Settings& cluster, const Declaration& key) {
   const std::optional<Value> pcie = cluster.value_of(key);
-  const double nics_on_a_link = std::ceil(static_cast<double>(cluster[keys::nics]) *
-                                          std::stod(cluster.text_of("host.ranks_per_pcie_link")) /
-                                          std::stod(cluster.text_of("host.ranks")));
+  const double nics_on_a_link =
+      std::ceil(static_cast<double>(cluster[keys::nics] *
+                                    cluster.get<std::int64_t>("host.ranks_per_pcie_link")) /
+                static_cast<double>(cluster.get<std::int64_t>("host.ranks")));
   return pcie && std::get<Rate>(*pcie) < cluster[keys::bandwidth] * nics_on_a_link;
 }
 
@@ -146,7 +148,7 @@ bool shows_scaling(const Measurements& measurements) {
 Value Knob::value(double logarithm, bool rounded) const {
   double number = std::max(0.0, std::exp(logarithm) - offset);
   if (rounded && offset > 0) number = std::round(number * 1000) / 1000;
-  if (rounded) number = std::stod(fmt::format("{:.3g}", number));
+  if (rounded) number = rounded_to_digits(number, 3);
   switch (key->kind) {
     case Kind::time:
       return Time::from_seconds(number / 1e6);

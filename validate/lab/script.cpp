@@ -53,7 +53,7 @@ std::string links_of(const Fabric& fabric, const Settings& settings) {
         port_of(id), framing.mtu.count + tcp_and_ip);
     // A host never drops its own packets; TCP keeps that queue short.
     constexpr std::int64_t host_queue = 64 << 20;
-    const std::int64_t buffer = parse_size(settings.text_of("network.buffer")).count;
+    const std::int64_t buffer = settings.get<Bytes>("network.buffer").count;
     script += fmt::format(
         "tc -n {} qdisc add dev {} root tbf rate {:.0f}bps burst {} limit {} overhead {}\n", at,
         port_of(id), link.rate.bytes_per_second, 2 * frame,
@@ -86,8 +86,7 @@ std::string hosts_of(const Fabric& fabric, const Settings& settings) {
   const Declaration& timeout = key_named("network.timeout");
   const std::string rto =
       settings.given(timeout)
-          ? fmt::format(" rto_min {:.0f}ms",
-                        std::ceil(parse_time(settings.text_of(timeout.key)).us() / 1e3))
+          ? fmt::format(" rto_min {:.0f}ms", std::ceil(settings.get<Time>(timeout.key).us() / 1e3))
           : "";
   std::string script =
       "ip link add name control type bridge\nip address add 10.0.0.254/24 dev control\nip link set "

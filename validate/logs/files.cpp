@@ -19,7 +19,7 @@ std::string text_of_log(const std::string& file) {
   if (std::filesystem::is_directory(file)) {
     throw InputError(file, "this is a folder; name the logs in it, as in FOLDER/*");
   }
-  return read_text_file(file);
+  return InputFile{.path = file, .most_mib = 256}.text();
 }
 
 struct Symptom {

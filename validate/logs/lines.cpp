@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cmath>
 #include <sstream>
+#include <utility>
 
 #include "common/text.hpp"
 #include "validate/logs/log.hpp"
@@ -50,6 +51,13 @@ Line make_line(int number, std::string text) {
   return line;
 }
 
+/// A line of NCCL's that holds no piece of a row, and names no variable.
+bool is_chatter(const Line& line) {
+  const Words& words = line.words;
+  return words.size() > 3 && words[2] == "NCCL" && words[3] == "INFO" && !line.has("NCCL_") &&
+         std::isalpha(static_cast<unsigned char>(words[0][0])) != 0 && !words[0].starts_with("N/A");
+}
+
 template <class T>
 std::optional<T> whole_word_as(std::string_view word) {
   T value{};
@@ -67,16 +75,25 @@ std::string Line::after(std::string_view word) const {
 std::vector<Line> lines_of(const std::string& text) {
   std::vector<Line> lines;
   std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) {
-    lines.push_back(make_line(static_cast<int>(lines.size()) + 1, line));
+  bool has_chatter = false;
+  int number = 0;
+  for (std::string each; std::getline(stream, each);) {
+    Line line = make_line(++number, each);
+    // NCCL_DEBUG=INFO can make a log a thousand times as long.
+    if (is_chatter(line) && std::exchange(has_chatter, true)) continue;
+    if (line.text.empty() && !lines.empty() && lines.back().text.empty()) continue;
+    lines.push_back(std::move(line));
   }
   return lines;
 }
 
 Words words_of(std::string_view text) {
-  std::istringstream stream{std::string(text)};
+  constexpr std::string_view blanks = " \t\n\v\f\r";
   Words words;
-  for (std::string word; stream >> word;) words.push_back(word);
+  for (std::size_t end = 0, start = 0; (start = text.find_first_not_of(blanks, end)) != none;) {
+    end = text.find_first_of(blanks, start);
+    words.emplace_back(text.substr(start, end - start));
+  }
   return words;
 }
 

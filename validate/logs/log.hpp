@@ -37,6 +37,7 @@ class Log {
  public:
   Log(std::string file, LogHints hints) : file_(std::move(file)), hints_(std::move(hints)) {}
 
+  const std::string& file() const { return file_; }
   const LogHints& hints() const { return hints_; }
   const Measurements& measurements() const { return measurements_; }
   const std::vector<std::string>& warnings() const { return warnings_; }

@@ -8,28 +8,24 @@
 
 #include "algorithms/algorithm.hpp"
 #include "common/text.hpp"
-#include "sim/replay/csv_records.hpp"
+#include "sim/replay/csv_table.hpp"
 #include "validate/logs/log.hpp"
 
 namespace collsim::logs {
 namespace {
 
 bool is_header(const CsvRecord& record) {
-  const Words columns = csv_columns(record.cells);
-  return std::ranges::count(columns, "size_bytes") + std::ranges::count(columns, "time_us") > 0 &&
-         columns.size() > 1;
+  const Words columns = record.names();
+  return std::ranges::count(columns, "size_bytes") + std::ranges::count(columns, "time_us") > 0;
 }
 
 /// A record under its header.
 class TableRow {
  public:
-  TableRow(const Words& columns, const CsvRecord& record, bool decimal_comma, Log& log)
-      : columns_(&columns), record_(&record), decimal_comma_(decimal_comma), log_(&log) {}
+  TableRow(const CsvHeader& header, const CsvRecord& record, char decimal_mark, Log& log)
+      : header_(&header), record_(&record), decimal_mark_(decimal_mark), log_(&log) {}
 
-  std::string text(std::string_view column) const {
-    const std::size_t at = std::ranges::find(*columns_, column) - columns_->begin();
-    return at < std::min(columns_->size(), record_->cells.size()) ? record_->cells[at] : "";
-  }
+  std::string text(std::string_view column) const { return header_->cell(*record_, column); }
 
   /// Refuses by line and column what `parse` throws on.
   template <class Parse>
@@ -43,11 +39,11 @@ class TableRow {
 
   double number(std::string_view column) const {
     return read(column, [this](const std::string& cell) {
-      std::string plain = cell;
-      if (decimal_comma_) std::ranges::replace(plain, ',', '.');
-      const std::optional<double> value = number_in(plain);
+      const std::optional<double> value = number_in(with_decimal_point(cell, decimal_mark_));
       if (!value)
-        throw InputError(fmt::format("'{}' is not a plain number; write it as in 1234.5", cell));
+        throw InputError(fmt::format(
+            "'{}' is not a plain number; write it as in 1234.5, with nothing between thousands",
+            cell));
       return *value;
     });
   }
@@ -87,9 +83,9 @@ class TableRow {
   }
 
  private:
-  const Words* columns_;
+  const CsvHeader* header_;
   const CsvRecord* record_;
-  bool decimal_comma_;
+  char decimal_mark_;
   Log* log_;
 };
 
@@ -122,17 +118,13 @@ void add_row(const TableRow& row, int line, Log& log) {
   log.add(line, measurement);
 }
 
-Words checked_columns(const CsvRecord& header, Log& log) {
-  Words columns = csv_columns(header.cells);
+CsvHeader checked_columns(const CsvRecord& header, Log& log) {
+  CsvHeader columns(log.file(), header);
   for (const char* needed : {"size_bytes", "time_us"}) {
-    if (std::ranges::count(columns, needed) == 0) {
-      log.refuse(header.line, fmt::format("the table has no column {}; add or rename one", needed));
-    }
+    if (columns.has(needed)) continue;
+    log.refuse(header.line, fmt::format("the table has no column {}; add or rename one", needed));
   }
-  for (const std::string& column : columns) {
-    if (!column.empty() && std::ranges::count(columns, column) > 1) {
-      log.refuse(header.line, fmt::format("the column {} is there twice; remove one", column));
-    }
+  for (const std::string& column : columns.names()) {
     if (column.find('.') != std::string::npos && find_scenario_key(column) != nullptr &&
         column != "job.collective" && column != "job.ranks" && column != "fabric.hosts") {
       log.warn(header.line,
@@ -144,47 +136,23 @@ Words checked_columns(const CsvRecord& header, Log& log) {
   return columns;
 }
 
-/// Where commas do not separate the cells, they are decimal marks unless some time has a point.
-bool has_decimal_commas(std::span<const CsvRecord> records, const Words& columns, char separator,
-                        Log& log) {
-  return separator != ',' && std::ranges::none_of(records, [&](const CsvRecord& record) {
-           return TableRow(columns, record, false, log).text("time_us").find('.') !=
-                  std::string::npos;
-         });
-}
-
-void read_records(std::span<const CsvRecord> records, char separator, Log& log) {
-  Words columns = checked_columns(records.front(), log);
-  const bool decimal_comma = has_decimal_commas(records, columns, separator, log);
-  for (const CsvRecord& record : records.subspan(1)) {
-    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
-    const auto filled = std::ranges::count_if(record.cells, is_filled);
-    const std::span surplus =
-        std::span(record.cells).subspan(std::min(columns.size(), record.cells.size()));
-    if (is_header(record)) {
-      columns = checked_columns(record, log);
-    } else if (std::ranges::any_of(surplus, is_filled)) {
-      log.refuse(record.line,
-                 "the row has more cells than the header; write decimals with a point");
-    } else if (filled == 1) {
-      log.warn(record.line, "lines with only one cell are left out");
-    } else if (filled > 1) {
-      add_row({columns, record, decimal_comma, log}, record.line, log);
-    }
-  }
-}
-
 }  // namespace
 
 bool read_table(const std::string& text, Log& log) {
-  for (const char separator : csv_separators) {
-    const std::vector<CsvRecord> records = csv_records(text, separator);
-    const auto header = std::ranges::find_if(records, is_header);
-    if (header == records.end()) continue;
-    read_records({header, records.end()}, separator, log);
-    return true;
+  const std::optional<CsvTable> table = CsvTable::find(text, is_header);
+  if (!table) return false;
+  CsvHeader columns = checked_columns(table->records.front(), log);
+  const char decimal_mark = table->decimal_mark(columns, "time_us");
+  for (const CsvRecord& record : table->records) {
+    if (record.filled_cells() > 1 && is_header(record)) {
+      columns = checked_columns(record, log);
+      continue;
+    }
+    columns.refuse_surplus_cells(record);
+    if (record.filled_cells() == 1) log.warn(record.line, "lines with only one cell are left out");
+    if (record.filled_cells() > 1) add_row({columns, record, decimal_mark, log}, record.line, log);
   }
-  return false;
+  return true;
 }
 
 }  // namespace collsim::logs

@@ -55,6 +55,7 @@ const Registered<Transport> dctcp{
      .help = "TCP that keeps queues short by heeding ECN marks.",
      .implies = tcp_defaults("dctcp"),
      .congestion_controls = {{"dctcp", "For dctcp: shrinks its window by the share of marks."}},
+     .marked_controls = {"dctcp"},
      .make = make_stack<DctcpStack>}};
 
 }  // namespace

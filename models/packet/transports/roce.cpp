@@ -138,6 +138,7 @@ const Registered<Transport> roce{
                  {"network.ack_every", "16"}},
      .congestion_controls = {{"dcqcn", "For roce: cuts its rate when told of ECN marks."},
                              no_congestion_control()},
+     .marked_controls = {"dcqcn"},
      .can_go_back_n = true,
      .make = make_stack<RoceStack>}};
 

@@ -259,6 +259,7 @@ const Registered<Transport> uet{
                  {"network.retries", "7"},
                  {"network.ack_every", "4"}},
      .congestion_controls = {{"nscc", "For uet: a window steered by ECN marks and delay."}},
+     .marked_controls = {"nscc"},
      .overflow = Overflow::trim,
      .make = make_stack<UetStack>}};
 

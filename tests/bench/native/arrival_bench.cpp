@@ -4,6 +4,7 @@
 //     bench-arrival [RANKS]
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <thread>
 

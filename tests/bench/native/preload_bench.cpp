@@ -4,6 +4,8 @@
 //
 // Each triple is a further library: its launcher, and allreduce_loop.cpp as built with it.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <sstream>
 

@@ -101,6 +101,7 @@ TEST(PacketJobs, ADeadHostLinkAbortsTheJobEvenAmongTenants) {
 }
 
 TEST(PacketJobs, MemoryDoesNotFollowTheMessageSize) {
+  if (is_sanitized) GTEST_SKIP() << "the sanitizer holds on to freed memory";
   for (const std::string transport : {"roce", "tcp", "uet"}) {
     const auto megabytes = [&](const std::string& size) {
       const Finished finished =

@@ -100,7 +100,8 @@ TEST(Deadlock, IsNamedWithItsCycle) {
 /// A network of 16 hosts, drawn from a seed.
 struct Draw {
   explicit Draw(int seed) : random(Seed{static_cast<std::uint64_t>(seed)}) {
-    const Overrides transport = every_transport()[random.below(7)];
+    const std::vector<Overrides> transports = every_transport();
+    const Overrides& transport = transports[random.below(static_cast<int>(transports.size()))];
     const std::string topology = one_of({"star", "leaf-spine", "fat-tree", "dragonfly"});
     const std::string loss = one_of({"0", "0", "0.1%", "1%", "5%"});
     overrides = transport + Overrides{fmt::format("seed={}", seed), "fabric.hosts=16",
@@ -113,7 +114,9 @@ struct Draw {
     add("network.ack_every", {"", "", "1", "64"});
     add("network.timeout", {"", "5us", "1ms"});
     add("network.retries", {"", "", "0", "100"});
-    if (transport[0] != "network.transport=infiniband") add("network.pfc", {"", "true", "false"});
+    if (overflow_of(make_scenario(transport).point(0)) != Overflow::credits) {
+      add("network.pfc", {"", "true", "false"});
+    }
     add("network.pfc_threshold", {"", "64B", "4KiB"});
     add("fabric.reroute_delay", {"0", "30us", "10ms"});
     const int faults = random.below(2) * random.below(4);

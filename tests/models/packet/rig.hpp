@@ -7,6 +7,7 @@
 #include "common/scenario.hpp"
 #include "models/faults.hpp"
 #include "models/packet/packet_network.hpp"
+#include "models/packet/transport.hpp"
 #include "tests/support/simulate.hpp"
 #include "topologies/topology.hpp"
 
@@ -124,13 +125,15 @@ inline Overrides outage(int index, const std::string& cable, double from_us, dou
 
 /// With each way of recovering from loss, and each congestion control.
 inline std::vector<Overrides> every_transport() {
-  return {{"network.transport=roce"},
-          {"network.transport=roce", "network.recovery=selective", "network.pfc=false"},
-          {"network.transport=infiniband"},
-          {"network.transport=tcp", "network.congestion_control=reno"},
-          {"network.transport=tcp"},
-          {"network.transport=dctcp"},
-          {"network.transport=uet"}};
+  std::vector<Overrides> all{
+      {"network.transport=roce", "network.recovery=selective", "network.pfc=false"}};
+  for (const Transport* transport : Registry<Transport>::all()) {
+    for (const Option& control : transport->congestion_controls) {
+      all.push_back(
+          {"network.transport=" + transport->name, "network.congestion_control=" + control.name});
+    }
+  }
+  return all;
 }
 
 }  // namespace collsim::packet

@@ -199,6 +199,7 @@ TEST_F(Replay, FaultyArrivalsAreNamedWithTheirLine) {
            {"step,rank,arrival_us\n0,0,1\n0,1,1\n1,0,1\n", ":4: step 1 has no arrival of rank 1"},
            {"rank,arrival_us\n0,soon\n", ":2: arrival_us: 'soon' is not a plain number"},
            {"rank;arrival_us\n0;2,764\n", ":2: arrival_us: '2,764' is not a plain number"},
+           {"rank;arrival_us\n0;2.764\n1;12,5\n", ":2: arrival_us: '2.764' is not a plain number"},
            {"rank,arrival_us\n0,1,5\n", ":2: the row has more cells"}}) {
     EXPECT_THAT(refusal_with(arrivals(text)), HasSubstr(message));
   }
@@ -230,10 +231,10 @@ TEST_F(Replay, LinesSurviveTheEdgeOfAPiece) {
     std::string text(shift, 'x');
     for (int line = 0; line < 400'000; ++line) text += "x\r\n";
     std::uint32_t lines = 0;
-    read_lines(folder.write("long", text),
-               [&lines](std::string_view line, std::uint32_t /*number*/) {
-                 lines += line.ends_with('x') ? 1 : 2;
-               });
+    InputFile{folder.write("long", text), 2}.lines(
+        [&lines](std::string_view line, std::uint32_t /*number*/) {
+          lines += line.ends_with('x') ? 1 : 2;
+        });
     EXPECT_EQ(lines, 400'000);
   }
 }

@@ -1,8 +1,7 @@
 // What each format of a fabric file gives, and what is refused.
 
 #include "tests/topologies/files/fixture.hpp"
-#include "topologies/files/hostlist.hpp"
-#include "topologies/host_names.hpp"
+#include "topologies/hostlist.hpp"
 #include "topologies/placement.hpp"
 
 namespace collsim {
@@ -153,7 +152,7 @@ TEST_F(FabricFile, IbnetdiscoverGivesHostsTheirAdaptersInOrder) {
       testing::UnorderedElementsAre("n9.0-ib-leaf-1 1x100", "n9.1-" + other + " 1x7",
                                     "n10.0-" + other + " 1x100", "n10.1-ib-leaf-1 1x200",
                                     other + "-ib-leaf-1 1x400", other + "-ib-leaf-1 1x54.55"));
-  EXPECT_EQ(host_name(read.build(), 0), "n9");
+  EXPECT_EQ(read.build().host_name(0), "n9");
   EXPECT_THAT(read.warnings, ElementsAre(HasSubstr("line 17"), HasSubstr("1 adapter"),
                                          HasSubstr("no rate"), HasSubstr("1 of 3: H-05")));
   const Row cut =

@@ -1,10 +1,11 @@
-#include "topologies/files/hostlist.hpp"
+#include "topologies/hostlist.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "common/input/index_list.hpp"
 #include "common/text.hpp"
 
 namespace collsim {
@@ -24,8 +25,7 @@ void check_name_count(double count) {
 }
 
 bool is_number(std::string_view text) {
-  return !text.empty() && text.size() <= max_digits &&
-         text.find_first_not_of(decimal_digits) == nowhere;
+  return is_numeral(text) && text.size() <= max_digits;
 }
 
 /// The inside of one pair of brackets. A range is as wide as its first number.
@@ -82,19 +82,6 @@ std::pair<std::string_view, std::string> stem_and_number(std::string_view name) 
   return {name.substr(0, stem), std::string(name.substr(stem))};
 }
 
-std::string ranges_of(const Names& numbers) {
-  Names ranges;
-  for (std::size_t first = 0, end = 0; first < numbers.size(); first = end) {
-    const auto continues = [&](std::size_t at) {
-      return numbers[at] ==
-             fmt::format("{:0{}}", std::stoll(numbers[at - 1]) + 1, numbers[first].size());
-    };
-    for (end = first + 1; end < numbers.size() && continues(end);) ++end;
-    ranges.push_back(end == first + 1 ? numbers[first] : numbers[first] + "-" + numbers[end - 1]);
-  }
-  return join(ranges, ",");
-}
-
 }  // namespace
 
 Names expand_hostlist(std::string_view text) {
@@ -123,7 +110,7 @@ std::string compress_hostlist(std::span<const std::string> names) {
       numbers.push_back(number);
     }
     patterns.push_back(numbers.size() < 2 ? names[first]
-                                          : fmt::format("{}[{}]", stem, ranges_of(numbers)));
+                                          : fmt::format("{}[{}]", stem, ranges_text(numbers)));
     first += std::max<std::size_t>(1, numbers.size());
   }
   return join(patterns, ",");

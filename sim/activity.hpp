@@ -2,7 +2,7 @@
 
 #include "algorithms/group.hpp"
 #include "common/row.hpp"
-#include "sim/jobs/call_log.hpp"
+#include "sim/call_log.hpp"
 
 namespace collsim {
 

@@ -1,4 +1,4 @@
-#include "sim/jobs/call_log.hpp"
+#include "sim/call_log.hpp"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,148 @@
+#include "tests/fuzz/readers.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <sstream>
+
+#include "algorithms/rules.hpp"
+#include "cli/study/files.hpp"
+#include "cli/study/result_folder.hpp"
+#include "common/jobs/keys.hpp"
+#include "sim/replay/measured_arrivals.hpp"
+#include "sim/replay/trace_file.hpp"
+#include "tests/support/process.hpp"
+#include "topologies/files/fabric_file.hpp"
+#include "topologies/survey/survey.hpp"
+#include "validate/measurement.hpp"
+
+namespace collsim::fuzz {
+namespace {
+
+const TemporaryFolder& folder() {
+  static const TemporaryFolder scratch;
+  return scratch;
+}
+
+std::string saved(const std::string& bytes) {
+  return folder().write("input", bytes);
+}
+
+Settings naming(const Declaration& key, const std::string& file) {
+  Settings settings;
+  settings.set(key.key, {file, "fuzzer"});
+  return settings;
+}
+
+/// What collsim writes, it must read back.
+void require_same(const std::string& written, const std::function<std::string()>& written_again) {
+  try {
+    if (written_again() == written) return;
+  } catch (const InputError& error) {
+    throw std::logic_error(fmt::format("{}, in our own\n{}", error.what(), written));
+  }
+  throw std::logic_error("this reads back as something else:\n" + written);
+}
+
+/// A line that starts with #! is an override.
+void scenario(const std::string& bytes) {
+  std::vector<std::string> overrides;
+  std::istringstream lines(bytes);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("#!")) overrides.push_back(line.substr(2));
+  }
+  const Scenario loaded = load_scenario(saved(bytes), overrides);
+  const Settings last = loaded.point(loaded.point_count() - 1);
+  // Checking a large cluster takes seconds, and reads nothing more.
+  if (last.find(keys::hosts).value_or(0) > 1024) return;
+  Experiment(last).warnings();
+}
+
+void benchmark_log(const std::string& bytes) {
+  std::vector<std::string> warnings;
+  const LogHints hints{.collective = Collective::allreduce, .nodes = 2, .ranks = 8};
+  try {
+    read_measurements({saved(bytes)}, {}, warnings);
+  } catch (const InputError&) {
+    read_measurements({saved(bytes)}, hints, warnings);
+  }
+}
+
+/// A process reads each fabric's path once, so every text gets a new one.
+Fabric fabric_in(const std::string& bytes) {
+  static std::uint64_t files = 0;
+  const std::string file = folder().path(std::to_string(++files));
+  std::filesystem::create_symlink(saved(bytes), file);
+  const std::shared_ptr<void> removal(nullptr, [&file](void*) { std::remove(file.c_str()); });
+  Settings settings = naming(keys::fabric_file, file);
+  settings.set("fabric.topology", {std::string("file"), "fuzzer"});
+  return plan_fabric(settings).build();
+}
+
+void fabric(const std::string& bytes) {
+  const Fabric built = fabric_in(bytes);
+  if (built.links().size() > 5000) return;
+  draw(Survey(built));
+  const auto size_of = [](const Fabric& each) {
+    return fmt::format("{} nodes, {} links", each.node_count(), each.links().size());
+  };
+  require_same(size_of(built), [&] { return size_of(fabric_in(to_yaml(built))); });
+}
+
+void trace(const std::string& bytes) {
+  Settings settings = naming(keys::trace, saved(bytes));
+  settings.set(keys::trace_start_unit.key, {std::string("us"), "fuzzer"});
+  TraceFile::named_in(settings)->summary();
+}
+
+void arrivals(const std::string& bytes) {
+  MeasuredArrivals::named_in(naming(keys::arrival_file, saved(bytes)));
+}
+
+void rules(const std::string& bytes) {
+  const std::string text = Rules::read(saved(bytes)).text();
+  require_same(text, [&] { return Rules::read(saved(text)).text(); });
+}
+
+/// The first line is the manifest, and the others are rows. One that starts with a quote gets its
+/// checksum, which no fuzzer could guess.
+void results(const std::string& bytes) {
+  std::istringstream lines(bytes);
+  std::string line;
+  std::getline(lines, line);
+  folder().write(Manifest::file_name, line);
+  std::string rows;
+  while (std::getline(lines, line)) {
+    if (line.starts_with('"')) rows += fmt::format(R"({{"check":"{}",)", digest_of_text(line));
+    rows += line + "\n";
+  }
+  std::filesystem::create_directory(folder().path("rows"));
+  folder().write("rows/shard-0-of-1.jsonl", rows);
+  ResultFolder stored(Manifest::read(folder().path()));
+  if (stored.stored_rows() == 0) throw InputError("no row is stored");
+  for (std::size_t row = 0; row < stored.manifest().rows; ++row) {
+    if (stored.has(row)) stored.get(row);
+  }
+}
+
+}  // namespace
+
+void read(const std::string& reader, const std::string& bytes) {
+  static const std::map<std::string, void (*)(const std::string&)> readers{
+      {"scenario", scenario}, {"log", benchmark_log}, {"fabric", fabric},  {"trace", trace},
+      {"arrivals", arrivals}, {"rules", rules},       {"results", results}};
+  readers.at(reader)(bytes);
+}
+
+}  // namespace collsim::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it by this name.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  const char* reader = std::getenv("COLLSIM_FUZZ_READER");
+  try {
+    collsim::fuzz::read(reader == nullptr ? "scenario" : reader, {data, size});
+  } catch (const collsim::InputError&) {
+    return 0;
+  }
+  return 0;
+}
