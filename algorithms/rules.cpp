@@ -56,7 +56,7 @@ Rules Rules::read(const std::string& file) {
       throw InputError(fmt::format("{}:{}", file, number), error.what());
     }
   });
-  if (!has_begun) throw InputError(file, "it is empty; " + wrong_start);
+  if (!has_begun) throw InputError(file + ":1", wrong_start);
   return rules;
 }
 

@@ -72,10 +72,10 @@ rank 1 {
 }
 
 TEST(PeerFaults, EveryRankCountWorks) {
-  const Rows rows = finished_rows(
-      {"fabric.hosts=13", "job.ranks={from: 2, to: 13, step: 1}", "job.size=1MB",
-       "job.algorithm=rabenseifner,recursive-doubling,tree:shape=double-binary,nccl-tree"},
-      std::size_t{12} * 4);
+  const Rows rows =
+      finished_rows({"fabric.hosts=13", "job.ranks={from: 2, to: 13, step: 1}", "job.size=1MB",
+                     "job.algorithm=rabenseifner,recursive-doubling,tree,nccl-tree"},
+                    std::size_t{12} * 4);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     // Each rank but one has to give its vector away, and to be given the sum.
     EXPECT_GE(figure(rows, row, "bytes_sent"), 2e6 * (figure(rows, row, "ranks") - 1));

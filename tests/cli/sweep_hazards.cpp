@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "algorithms/algorithm.hpp"
+#include "common/input/file_key.hpp"
 
 namespace collsim {
 namespace {
@@ -20,7 +21,7 @@ const Registered<Algorithm> crashing{
                   [](const Problem&, const Settings&) { return 0.0; }}},
      .blind_pick = false}};
 
-const Key<std::string> attachment{{.key = "job.attachment", .help = "A file."}};
+const FileKey attachment{{.key = "job.attachment", .help = "A file."}};
 
 }  // namespace
 }  // namespace collsim

@@ -228,7 +228,7 @@ TEST_F(Sweeps, AnotherScenariosFolderIsRefusedUntouched) {
   };
   expect_refusal({"seed=2"}, "seed differs");
   folder_.write("data.txt", "two");
-  expect_refusal({}, "'data.txt' has changed");
+  expect_refusal({}, "/data.txt' has changed");
   folder_.write("base.yaml", "fabric.hosts: 5");
   expect_refusal({}, "differs");
   fs::remove(results_ + "/manifest.json");

@@ -99,7 +99,7 @@ void verify_every_algorithm(Communicator& comm, Oracle::Memory memory = {}) {
         applied += verify(comm, draw_call(random, collective, count, comm.size()), memory) ? 1 : 0;
       }
     }
-    const Algorithm& algorithm = *Choice::parse(name).algorithm;
+    const Algorithm& algorithm = *Choice::parse(name.empty() ? "auto" : name).algorithm;
     if (algorithm.restriction.empty() && !algorithm.gpu_only && comm.size() > 1) {
       EXPECT_GT(applied, 0) << name;
     }

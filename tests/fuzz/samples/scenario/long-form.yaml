@@ -5,6 +5,7 @@ workload:
   passes: 2
   jitter: 2%
   slow_ranks: [3]
+  slow_factor: 1.3
   operations:
     - {name: work, compute: 20ms, times: 2, divided: true}
     - {name: sum, collective: allreduce, size: 100MiB, during: work, group_size: 2, stride: 2}
