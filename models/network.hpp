@@ -83,9 +83,11 @@ class Network : public FabricObserver {
   virtual Time settling_time() const { return {}; }
   /// Totals so far, for a model that has packets.
   virtual std::optional<PacketCounters> counters() const { return std::nullopt; }
-  /// For such a model: what waits in front of a link now, and who is told of drops.
+  /// For such a model: what waits in front of a link now, and how long it has been sending the
+  /// jobs' data since `watch`. The listener is told of drops from then on.
   virtual Bytes queued(LinkId /*link*/) const { return {}; }
-  virtual void report_drops_to(const DropListener& /*listener*/) {}
+  virtual Time sending_time(LinkId /*link*/) const { return {}; }
+  virtual void watch(const DropListener& /*listener*/) {}
 };
 
 /// What a network is built from. All of it outlives the network.

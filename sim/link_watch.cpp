@@ -20,7 +20,7 @@ void LinkWatch::begin() {
   began_ = context_.scheduler->now();
   for (LinkId link = 0; link < std::ssize(tallies_); ++link) add_capacity(link);
   if (!has_packets_) return;
-  network_->report_drops_to([this](LinkId link) {
+  network_->watch([this](LinkId link) {
     ++tallies_[link].drops;
     if (trace_ != nullptr) trace_->dropped(link);
   });
@@ -28,7 +28,7 @@ void LinkWatch::begin() {
 }
 
 void LinkWatch::start(const Transfer& transfer) {
-  if (began_) {
+  if (began_ && !has_packets_) {
     Run& run = runs_[transfer.source];
     if (run.destination != transfer.destination || run.connection != transfer.connection) {
       count(transfer.source);
@@ -97,8 +97,14 @@ std::vector<LinkUse> LinkWatch::hottest() {
   const Fabric& fabric = context_.fabric->nominal();
   for (LinkId link = 0; link < std::ssize(tallies_); ++link) add_capacity(link);
   const auto load = [&](LinkId link) {
+    if (has_packets_) {
+      const Time elapsed = context_.scheduler->now() - began_.value_or(Time{});
+      return elapsed > Time{} ? network_->sending_time(link).seconds() / elapsed.seconds() : 0;
+    }
     const double capacity = tallies_[link].capacity;
-    return capacity > 0 ? tallies_[link].bytes / capacity : 0;
+    const double share = capacity > 0 ? tallies_[link].bytes / capacity : 0;
+    // After a fault, some bytes took other routes than those that they are counted on.
+    return context_.fabric->is_nominal() ? share : std::min(share, 1.0);
   };
   std::vector<LinkId> chosen;
   const auto choose = [&](std::size_t number, auto heat) {

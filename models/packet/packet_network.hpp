@@ -14,9 +14,8 @@ class PacketNetwork final : public Network, private Edge {
   Time settling_time() const override;
   std::optional<PacketCounters> counters() const override;
   Bytes queued(LinkId link) const override { return switches_.queued(link); }
-  void report_drops_to(const DropListener& listener) override {
-    switches_.report_drops_to(listener);
-  }
+  Time sending_time(LinkId link) const override { return switches_.sending_time(link); }
+  void watch(const DropListener& listener) override { switches_.watch(listener); }
   void link_changed(LinkId link) override { switches_.link_changed(link); }
   void routes_changed() override;
 

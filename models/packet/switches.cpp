@@ -14,7 +14,7 @@ Switches::Switches(const NetworkContext& context, const SwitchPolicy& policy, Pa
       sizes_(sizes),
       ports_(fabric_->nominal().links().size()),
       gates_(ports_.size(), {.credits = static_cast<std::int32_t>(policy.buffer.count)}),
-      idle_(ports_.size()),
+      usages_(ports_.size()),
       loss_((*context.settings)[keys::loss]),
       corruption_random_(context.seed.child("loss")),
       route_random_(context.seed.child("spray")),
@@ -291,10 +291,14 @@ inline PacketId Switches::next_packet(LinkId link) {
   }
   if (!others_wait) return no_packet;
   port.urgent_run = 0;
-  if (!port.queue.empty()) return dequeue(port);
+  if (!port.queue.empty() && !port.has_data) return dequeue(port);
+  constexpr int longest_feedback_run = 64;
+  // A NIC's feedback goes first. But on a paused link it could come faster than it leaves.
+  if (!port.queue.empty() && port.feedback_run++ < longest_feedback_run) return dequeue(port);
+  port.feedback_run = 0;
   const Edge::Turn turn = edge_->pull(fabric_->nominal().link(link).from);
   port.has_data = turn.more;
-  return turn.packet;
+  return turn.packet == no_packet && !port.queue.empty() ? dequeue(port) : turn.packet;
 }
 
 inline PacketId Switches::dequeue(Port& port) {
@@ -330,9 +334,7 @@ inline void Switches::transmit(LinkId link, PacketId id) {
   // Never zero, so that a connection's packets have distinct times.
   const auto duration =
       static_cast<std::int64_t>(std::max(packet.size * port.ps_per_byte + 0.5, 1.0));
-  if (port.watched && port.busy_until < scheduler_->now()) {
-    idle_[link] += scheduler_->now() - port.busy_until;
-  }
+  if (port.watched) note_usage(link, packet, {duration});
   port.busy_until = scheduler_->now() + Time{duration};
   Lane lane = packet.size == sizes_.control.count ? control_arrival : other_arrival;
   if (packet.size == sizes_.full.count) {

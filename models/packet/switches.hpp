@@ -82,11 +82,14 @@ class Switches final : private EventStream {
     Hotspot& hotspot = hotspots_[connection];
     if (bytes <= hotspot.bytes) return;
     ports_[link].watched = true;
-    hotspot = {bytes, link, with_tenants, link == hotspot.link ? hotspot.idle_before : idle_[link]};
+    hotspot = {bytes, link, with_tenants,
+               link == hotspot.link ? hotspot.idle_before : usages_[link].idle};
   }
   Hotspot take_hotspot(ConnectionId connection) { return std::exchange(hotspots_[connection], {}); }
   /// For how long since then its link was free and had nothing to send.
-  Time idle_time(const Hotspot& hotspot) const { return idle_[hotspot.link] - hotspot.idle_before; }
+  Time idle_time(const Hotspot& hotspot) const {
+    return usages_[hotspot.link].idle - hotspot.idle_before;
+  }
 
   Overflow overflow() const { return policy_.overflow; }
   bool any_blocked() const { return blocked_links_ > 0; }
@@ -96,7 +99,8 @@ class Switches final : private EventStream {
   /// Only drops, marks and pauses are counted here.
   const PacketCounters& counters() const { return counters_; }
   Bytes queued(LinkId link) const { return {ports_[link].bytes}; }
-  void report_drops_to(const DropListener& listener) { drop_listener_ = listener; }
+  Time sending_time(LinkId link) const;
+  void watch(const DropListener& listener);
 
  private:
   /// A sort of link has a lane for each. At one instant, ports come free before packets arrive.
@@ -133,7 +137,9 @@ class Switches final : private EventStream {
     PacketId first_spilled = no_packet;
     std::int32_t tenant_packets = 0;
     /// Urgent bytes sent since the last other packet.
-    std::int32_t urgent_run = 0;
+    std::int32_t urgent_run : 24 = 0;
+    /// Packets of feedback that a NIC has sent since its last data, while more waited.
+    std::uint32_t feedback_run : 8 = 0;
     /// Packets that have competed for the last place in `queue` since a packet left it.
     std::uint16_t contenders = 0;
     bool waking : 1 = false;  ///< an event is due at `busy_until`
@@ -142,11 +148,17 @@ class Switches final : private EventStream {
     bool down : 1 = false;
     bool from_nic : 1 = false;
     bool to_nic : 1 = false;
-    bool watched : 1 = false;  ///< it has been a hotspot, so its idle time is counted
+    bool watched : 1 = false;  ///< its Usage is kept
     /// The first of the lanes that it shares with like links.
     std::uint8_t lanes = no_lanes;
   };
   static_assert(sizeof(Port) == 64);
+
+  struct Usage {
+    Time idle;
+    Time with_jobs;  ///< sending their data
+    Time last_end;   ///< of such a packet
+  };
 
   /// A link's flow control, and what else is seldom needed.
   struct Gate {
@@ -198,6 +210,7 @@ class Switches final : private EventStream {
   PacketId dequeue(Port& port);
   void mark(Packet& packet, const Marking& marking, std::int64_t queued);
   void transmit(LinkId link, PacketId id);
+  void note_usage(LinkId link, const Packet& packet, Time duration);
   void discard(PacketId id, Loss loss);
   void count_drop(LinkId link);
 
@@ -219,7 +232,7 @@ class Switches final : private EventStream {
   Packets packets_;
   std::vector<Port> ports_;
   std::vector<Gate> gates_;
-  std::vector<Time> idle_;
+  std::vector<Usage> usages_;
   std::vector<Hotspot> hotspots_;
   /// Spraying asks at every hop, and the fabric's own tables take more of the cache.
   std::vector<NodeId> far_ends_;

@@ -176,20 +176,27 @@ std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {
   return text == nullptr ? otherwise : std::stoull(text);
 }
 
+/// Returns whether its job finished.
+bool try_scenario(std::uint64_t number) {
+  const RandomScenario scenario(number);
+  SCOPED_TRACE("collsim run /dev/null " + join(scenario.overrides, " ") + "\n" +
+               scenario.fabric_file);
+  const RunOptions options{.limits = {Time::from_us(is_sanitized ? 200e6 : 20e6), {}},
+                           .explain = true};
+  bool finished = false;
+  EXPECT_NO_THROW(Sweep(make_scenario(scenario.overrides)).run(options, [&](const Result& result) {
+    expect_lawful(scenario, result);
+    finished = result.row.status == status::ok;
+  }));
+  return finished;
+}
+
 TEST(RandomScenarios, FinishAndKeepTheLaws) {
   const std::uint64_t first = from_environment("COLLSIM_RANDOM_FIRST", 0);
   const std::uint64_t count = from_environment("COLLSIM_RANDOM_SCENARIOS", 400);
   std::uint64_t finished = 0;
   for (std::uint64_t number = first; number < first + count; ++number) {
-    const RandomScenario scenario(number);
-    SCOPED_TRACE("collsim run /dev/null " + join(scenario.overrides, " ") + "\n" +
-                 scenario.fabric_file);
-    const RunOptions options{.limits = {Time::from_us(20e6), {}}, .explain = true};
-    EXPECT_NO_THROW(
-        Sweep(make_scenario(scenario.overrides)).run(options, [&](const Result& result) {
-          expect_lawful(scenario, result);
-          if (result.row.status == status::ok) ++finished;
-        }));
+    finished += try_scenario(number) ? 1 : 0;
   }
   EXPECT_GT(finished, count / 2);
 }
