@@ -32,7 +32,7 @@ float EffortModel::of(const Trial& trial) const {
     const Trial own = plan.own_trial(trial);
     const Job job = make_job(plan.settings, own.size);
     double call = fixed_us_[index];
-    if (plan.program) call += of_step(plan, own.algorithm);
+    if (plan.program) call += of_step(*plan.program, own.algorithm);
     if (plan.is_collective()) {
       call += of_call(own.algorithm, job.collective, own.size, plan.placement.ranks(),
                       plan.placement.nodes());
@@ -60,8 +60,7 @@ double EffortModel::of_call(const Choice& algorithm, Collective collective, Byte
   return of_traffic(2 * steps * ranks, 2 * size.real(), nodes);
 }
 
-double EffortModel::of_step(const JobPlan& job, const Choice& algorithm) const {
-  const Program& program = *job.program;
+double EffortModel::of_step(const Program& program, const Choice& algorithm) const {
   const int ranks_per_host = experiment_->host.ranks;
   double us = 0;
   for (const Program::Role& role : program.roles) {

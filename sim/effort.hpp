@@ -5,6 +5,7 @@
 namespace collsim {
 
 struct JobPlan;
+struct Program;
 
 /// Guesses a row's processor time from the messages, packets and other tenants' flows in it. Shards
 /// on different machines must agree on the result, so it uses nothing from libm.
@@ -19,7 +20,7 @@ class EffortModel {
   double of_traffic(double messages, double bytes_a_host, int nodes) const;
   double of_call(const Choice& algorithm, Collective collective, Bytes size, int ranks,
                  int nodes) const;
-  double of_step(const JobPlan& job, const Choice& algorithm) const;
+  double of_step(const Program& program, const Choice& algorithm) const;
   double of_trace(const JobPlan& job) const;
 
   const Experiment* experiment_;

@@ -37,13 +37,14 @@ void plot(const std::vector<Point>& points, const std::string& title,
       for (const auto& [size, point] : curve)
         data += fmt::format("{} {} {}\n", size.count, point->measured.time_us, point->predicted_us);
       data += "END\n";
-      const std::string& colour =
-          colours[std::distance(layouts.begin(), layouts.find(layout)) % colours.size()];
+      const std::size_t index = std::distance(layouts.begin(), layouts.find(layout));
+      const std::string& colour = colours[index % colours.size()];
+      const std::size_t shape = 7 + (2 * (index / colours.size()));  // discs, then triangles
       time_parts.push_back(fmt::format(
-          "$d{0} u 1:2 w p pt 7 ps 0.7 lc '{1}' t '{2} x {3}', $d{0} u 1:3 w l lc '{1}' notitle",
-          block, colour, layout.first, layout.second / layout.first));
-      error_parts.push_back(
-          fmt::format("$d{} u 1:(100*($3/$2-1)) w lp pt 7 ps 0.5 lc '{}' notitle", block, colour));
+          "$d{0} u 1:2 w p pt {4} ps 0.8 lc '{1}' t '{2} x {3}', $d{0} u 1:3 w l lc '{1}' notitle",
+          block, colour, layout.first, layout.second / layout.first, shape));
+      error_parts.push_back(fmt::format(
+          "$d{} u 1:(100*($3/$2-1)) w lp pt {} ps 0.7 lc '{}' notitle", block, shape, colour));
     }
     times += fmt::format("set title '{}'\nplot {}\n", job, join(time_parts));
     errors += fmt::format("plot {}\n", join(error_parts));
@@ -58,7 +59,7 @@ set xtics ('1 B' 1, '32 B' 32, '1 KiB' 2**10, '32 KiB' 2**15, '1 MiB' 2**20, '32
 set grid lc '#cccccc'
 set lmargin 13
 set rmargin 4
-set key top left title 'nodes x ranks'
+set key top left maxrows 5 samplen 0.5 title 'nodes x ranks'
 set logscale y
 set ylabel 'time (us)'
 {}unset title
