@@ -20,3 +20,10 @@ collsim_embed(collsim_report_objects cli/report/assets.hpp ${report_files}
 
 collsim_program(collsim cli/main.cpp USES collsim::commands)
 collsim_takes_plugins(collsim)
+
+if(COLLSIM_SANITIZE)
+  # Optimising the commands with their checks would take longer than all the tests.
+  foreach(name output study report tune commands validate)
+    target_compile_options(collsim_${name}_objects PRIVATE -O0)
+  endforeach()
+endif()

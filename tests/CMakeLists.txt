@@ -56,4 +56,6 @@ if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
 endif()
 gtest_discover_tests(collsim_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_seconds})
 
-add_subdirectory(bench)
+if(NOT COLLSIM_SANITIZE)
+  add_subdirectory(bench)
+endif()

@@ -79,14 +79,15 @@ std::string difference(Json stored, Json wanted) {
 
 Manifest Manifest::read(const fs::path& folder) {
   const Json json = read_json(folder);
+  const Json rows = json.value("rows", Json());
+  if (!rows.is_number_unsigned() || rows.get<std::uint64_t>() > Scenario::max_rows) {
+    throw InputError((folder / file_name).string(), "is damaged: its count of rows cannot be");
+  }
   try {
-    Manifest manifest{folder, json.at("title"), json.at("overview"), json.at("rows"),
-                      json_text(json.at("scenario"), 2)};
-    if (manifest.rows <= Scenario::max_rows) return manifest;
+    return {folder, json.at("title"), json.at("overview"), rows, json_text(json.at("scenario"), 2)};
   } catch (const Json::exception& error) {
     throw InputError((folder / file_name).string(), fmt::format("is damaged: {}", error.what()));
   }
-  throw InputError((folder / file_name).string(), "is damaged: it counts too many rows");
 }
 
 Manifest Manifest::claim(const fs::path& folder, const Sweep& sweep) {

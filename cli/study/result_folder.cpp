@@ -39,12 +39,20 @@ Value value_from(const Json& json) {
   return json.is_number() ? Value(json.get<double>()) : Value(json.get<std::string>());
 }
 
+/// The library would cast any number, which for a large one is undefined.
+std::int64_t whole_from(const Json& json) {
+  if (json.is_number_float()) throw InputError(json.dump() + " is no whole number");
+  return json;
+}
+
 template <class T>
 void read_into(T& target, const Json& json, std::string_view name) {
   const auto found = json.find(std::string(name));
   if (found == json.end() || found->is_null()) return;
-  if constexpr (std::is_same_v<T, Row::Whole> || std::is_same_v<T, Row::Real>) {
-    target = found->get<typename T::value_type>();
+  if constexpr (std::is_same_v<T, Row::Whole>) {
+    target = whole_from(*found);
+  } else if constexpr (std::is_same_v<T, Row::Real>) {
+    target = found->get<double>();
   } else {
     target = found->get<T>();
   }
@@ -75,8 +83,8 @@ Result result_from(const Json& json) {
   }
   for (const Json& each : json.value("operations", Json::array())) {
     result.row.operations.push_back({each.at("name"), each.at("collective"), each.at("selected"),
-                                     each.at("calls"), each.at("busy_us"), each.at("exposed_us"),
-                                     each.at("share")});
+                                     whole_from(each.at("calls")), each.at("busy_us"),
+                                     each.at("exposed_us"), each.at("share")});
   }
   if (json.contains("explain")) result.explanation = explanation_from(json["explain"]);
   return result;
@@ -195,7 +203,7 @@ Result ResultFolder::get(std::size_t row) {
   }
   try {
     return result_from(json);
-  } catch (const Json::exception& error) {
+  } catch (const std::exception& error) {
     throw InputError(
         files_[place.file].path.string(),
         fmt::format("row {} is not collsim's ({}); remove its line", row, error.what()));

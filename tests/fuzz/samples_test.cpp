@@ -21,7 +21,8 @@ TEST(FuzzSamples, AreAllAccepted) {
 }
 
 TEST(FuzzFinds, AForgedRowIsRefusedByName) {
-  for (const std::string row : {R"("row":0,)", R"("row":0,"point":{"a":[]}})"}) {
+  for (const std::string row :
+       {R"("row":0,)", R"("row":0,"point":{},"ranks":1e49})", R"("row":0,"point":{"a":[]}})"}) {
     EXPECT_THAT(refusal_of([&] {
                   read("results", R"({"version":1,"title":"","overview":[],"rows":1,"scenario":{}})"
                                   "\n" +
@@ -29,6 +30,11 @@ TEST(FuzzFinds, AForgedRowIsRefusedByName) {
                 }),
                 testing::HasSubstr("row 0 is not collsim's"));
   }
+}
+
+TEST(FuzzFinds, AManifestWithAnAbsurdCountIsRefused) {
+  EXPECT_THAT(refusal_of([] { read("results", R"({"version":1,"rows":1e49,"scenario":{}})"); }),
+              testing::HasSubstr("count of rows"));
 }
 
 }  // namespace
