@@ -3,14 +3,14 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by nccl"
+  jobs: allreduce by nccl
   max_nodes: 4
   max_size: 32MiB
   median_error: 0.032
   min_size: 4B
   p90_error: 0.221
   points: 96
-  sources: "allreduce_n01_g4.txt; allreduce_n01_g8.txt; allreduce_n02_g8.txt; allreduce_n04_g8.txt"
+  sources: allreduce_n01_g4.txt; allreduce_n01_g8.txt; allreduce_n02_g8.txt; allreduce_n04_g8.txt
 
 fabric:
   bandwidth: 200Gbps

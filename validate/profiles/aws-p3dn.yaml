@@ -3,14 +3,14 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by nccl"
+  jobs: allreduce by nccl
   max_nodes: 2
   max_size: 2GiB
   median_error: 0.042
   min_size: 8B
   p90_error: 0.216
   points: 57
-  sources: "p3dn_allreduce_n2_g1.log; p3dn_allreduce_n2_g8.log"
+  sources: p3dn_allreduce_n2_g1.log; p3dn_allreduce_n2_g8.log
 
 fabric:
   bandwidth: 100Gbps

@@ -3,7 +3,7 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by nccl"
+  jobs: allreduce by nccl
   max_nodes: 2
   max_size: 2GiB
   median_error: 0.04
@@ -32,7 +32,7 @@ host:
   nccl.tree_hop: 1.03             # not determined: within a factor of 1.6. To settle it, run NCCL_ALGO=Tree at small sizes on one node
   nccl.tree_proxy: 1.47           # not determined: within a factor of 1.7, and trades off with host.proxy_hop. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring at small sizes on two node counts
   nccl.tree_speed: 0.81           # not determined: within a factor of 1.5, and trades off with host.channel_bandwidth. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring on the same nodes
-  nic_efficiency: 0.971           # not determined: within a factor of 2. To settle it, run sizes of 256MiB and more on two nodes or more
+  nic_efficiency: 0.971           # not determined: within a factor of 2. To settle it, run sizes of 256MiB and more on four nodes or more, or on two with a ring
   nics: 4
   preset: dgx-a100
   proxy_hop: 71.2us               # not determined: within a factor of 1.7, and trades off with host.nccl.tree_proxy. To settle it, run small sizes with one GPU on each node

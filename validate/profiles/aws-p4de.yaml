@@ -3,7 +3,7 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by nccl"
+  jobs: allreduce by nccl
   max_nodes: 2
   max_size: 2GiB
   median_error: 0.026

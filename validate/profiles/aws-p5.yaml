@@ -3,7 +3,7 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by nccl"
+  jobs: allreduce by nccl
   max_nodes: 2
   max_size: 8GiB
   median_error: 0.042
@@ -32,7 +32,7 @@ host:
   nccl.tree_hop: 1.18             # not determined: within a factor of 1.6. To settle it, run NCCL_ALGO=Tree at small sizes on one node
   nccl.tree_proxy: 1.66           # not determined: within a factor of 1.5, and trades off with host.proxy_hop. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring at small sizes on two node counts
   nccl.tree_speed: 0.908          # not determined: within a factor of 1.6, and trades off with host.channel_bandwidth. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring on the same nodes
-  nic_efficiency: 0.63            # not determined: within a factor of 2. To settle it, run sizes of 256MiB and more on two nodes or more
+  nic_efficiency: 0.63            # not determined: within a factor of 2. To settle it, run sizes of 256MiB and more on four nodes or more, or on two with a ring
   preset: dgx-h100
   proxy_hop: 20.3us               # not determined: within a factor of 1.5, and trades off with host.nccl.tree_proxy. To settle it, run small sizes with one GPU on each node
   # nic_spread:                   # not determined: no run shows it. To settle it, run large sizes at two node counts, such as 2 and 8

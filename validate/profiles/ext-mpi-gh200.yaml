@@ -3,7 +3,7 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by multiradix"
+  jobs: allreduce by multiradix
   max_nodes: 1
   max_size: 64MiB
   median_error: 0.021
@@ -29,7 +29,7 @@ host:
   post: 403ns                     # not determined: within a factor of 2.2, and trades off with host.kernel_sync. To settle it, run osu_bw at small sizes
   preset: gh200
   rendezvous: 512KiB              # fits clearly better than 8KiB
-  # nic_efficiency:               # not determined: no run shows it. To settle it, run sizes of 256MiB and more on two nodes or more
+  # nic_efficiency:               # not determined: no run shows it. To settle it, run sizes of 256MiB and more on four nodes or more, or on two with a ring
   # nic_spread:                   # not determined: no run shows it. To settle it, run large sizes at two node counts, such as 2 and 8
   # message_rate:                 # not determined: no run shows it. To settle it, run osu_mbw_mr with all of a node's ranks
   # nic_latency:                  # not determined: no run shows it. To settle it, run small sizes between two nodes on one leaf switch, and on two

@@ -3,14 +3,14 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allgather by nccl; allreduce by nccl; alltoall by nccl; reduce-scatter by nccl; sendrecv by nccl"
+  jobs: allgather by nccl; allreduce by nccl; alltoall by nccl; reduce-scatter by nccl; sendrecv by nccl
   max_nodes: 2
   max_size: 16GiB
   median_error: 0.044
   min_size: 32MiB
   p90_error: 0.122
   points: 124
-  sources: "nccl_N1_G4_cnode3-002.log; nccl_N1_G8_cnode3-002.log; pair_nccl_N2_G1_cnode3-002_cnode3-003.log; pair_nccl_N2_G2_cnode3-002_cnode3-003.log; pair_nccl_N2_G4_cnode3-002_cnode3-003.log; pair_nccl_N2_G8_cnode3-002_cnode3-003.log"
+  sources: nccl_N1_G4_cnode3-002.log; nccl_N1_G8_cnode3-002.log; pair_nccl_N2_G1_cnode3-002_cnode3-003.log; pair_nccl_N2_G2_cnode3-002_cnode3-003.log; pair_nccl_N2_G4_cnode3-002_cnode3-003.log; pair_nccl_N2_G8_cnode3-002_cnode3-003.log
 
 fabric:
   bandwidth: 400Gbps

@@ -3,7 +3,7 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by rabenseifner; allreduce by recursive-doubling; allreduce by ring"
+  jobs: allreduce by rabenseifner; allreduce by recursive-doubling; allreduce by ring
   max_nodes: 512
   max_size: 512MiB
   median_error: 0.084

@@ -3,14 +3,14 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: "allreduce by nccl-ring; allreduce by nccl-tree"
+  jobs: allreduce by nccl-ring; allreduce by nccl-tree
   max_nodes: 8
   max_size: 512MiB
   median_error: 0.031
   min_size: 256B
   p90_error: 0.122
   points: 36
-  sources: "nodes04.csv; nodes08.csv"
+  sources: nodes04.csv; nodes08.csv
 
 fabric:
   bandwidth: 200Gbps
