@@ -72,7 +72,8 @@ void run() {
   fmt::print("True: {}\n\n{}\nThe fit took {:.1f} s, and {:.1f} CPU s.\n", fmt::join(truth, " "),
              fit.out, fit.wall_seconds, fit.cpu_seconds);
   const std::string words = succeed({"validate", profile, large, "--format", "csv"}).err;
-  fmt::print("On 32 nodes: {}\n", words.substr(0, words.find('\n')));
+  const std::size_t start = words.find("Median error");
+  fmt::print("On 32 nodes: {}\n", words.substr(start, words.find('\n', start) - start));
 }
 
 }  // namespace
