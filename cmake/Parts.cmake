@@ -41,15 +41,26 @@ if(NOT collsim_has_simgrid AND NOT collsim_has_mpi)
 endif()
 
 if(COLLSIM_CUDA AND collsim_has_mpi)
+  # 0.1.0 left its default of 75 in the cache, where it would pass for the user's choice.
+  get_property(origin CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
+  if(origin STREQUAL "The GPUs to compile for")
+    unset(CMAKE_CUDA_ARCHITECTURES CACHE)
+  endif()
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # The oldest that CUDA 13 knows. The driver compiles its PTX for any newer device.
-    set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "The GPUs to compile for")
+    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    # A driver older than the toolkit cannot compile its PTX, so each generation gets machine code,
+    # which also runs on its later members.
+    set(collsim_gpu_architectures 70 75 80 90 100 110 120)
   endif()
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
     enable_language(CUDA)
     find_package(CUDAToolkit 11.7)
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+    string(REGEX MATCHALL "[0-9]+" known "${known}")
+    list(JOIN known "|" known)
+    list(FILTER collsim_gpu_architectures INCLUDE REGEX "^(${known})$")
   endif()
 endif()
 collsim_settle(COLLSIM_CUDA collsim_has_cuda "${CUDAToolkit_FOUND}" "MPI and the CUDA toolkit 11.7 or later")

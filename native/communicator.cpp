@@ -111,7 +111,6 @@ std::string Communicator::selection(const Invocation& invocation) const {
 
 void Communicator::run(const Invocation& invocation) {
   Engine::Lock lock = engine_->lock();
-  if (invocation.memory == Memory::cuda) engine_->backend.open_device();
   engine_->blocking.prepare(invocation, false);
   engine_->start(engine_->blocking);
   engine_->wait(engine_->blocking, lock);
@@ -126,7 +125,6 @@ Persistent Communicator::init(const Invocation& invocation) {
 
   engine_->expect_requests();
   const Engine::Lock lock = engine_->lock();
-  if (invocation.memory == Memory::cuda) backend.open_device();
   auto activity = std::make_unique<Activity>(backend, engine_->planner, context, plans_of_a_call);
   activity->prepare(invocation, true);
   backend.host().mpi().open_context(context, std::move(own));
@@ -146,9 +144,11 @@ void Communicator::barrier() {
 void Communicator::forget_device_memory() {
   {
     const Engine::Lock lock = engine_->lock();
-    engine_->backend.close_peers_memory();
+    engine_->backend.devices().close_peers_memory();
   }
   PMPI_Barrier(engine_->backend.ranks().all.get());
+  const Engine::Lock lock = engine_->lock();
+  engine_->backend.devices().note_that_peers_closed();
 }
 
 Traffic Communicator::traffic() const {

@@ -83,9 +83,9 @@ class Communicator {
   /// On one node this is a counter barrier, and sends no message.
   void barrier();
 
-  /// Collective. A node's ranks keep each other's device memory open from call to call. CUDA does
-  /// not allow freeing it meanwhile, so call this before freeing a buffer or ending the
-  /// communicator.
+  /// Collective. A node's ranks keep each other's device memory open from call to call, and this
+  /// closes it. With Options::lend_device_buffers, call it before freeing a buffer. A communicator
+  /// that ends after it frees its scratch at once.
   void forget_device_memory();
 
   /// Since the start.

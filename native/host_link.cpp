@@ -6,8 +6,8 @@ namespace collsim::native {
 
 HostLink::HostLink(MPI_Comm comm, int ranks_per_node, const std::string& folder)
     : ranks_(comm, ranks_per_node),
-      segment_(ranks_.share_memory(folder)),
-      memory_(static_cast<int>(ranks_.neighbours.size()), segment_.data()),
+      segment_(std::make_shared<Segment>(ranks_.share_memory(folder))),
+      memory_(static_cast<int>(ranks_.neighbours.size()), segment_->data()),
       mpi_(ranks_.all.get()) {
   if (memory_.ranks() > 1)
     node_ = std::make_unique<NodeLink>(memory_, ranks_.local_index[ranks_.rank]);
@@ -23,11 +23,23 @@ HostLink::~HostLink() {
 void HostLink::check_neighbours() const {
   for (const int other : ranks_.neighbours) {
     const int local = ranks_.local_index[other];
-    if (other != ranks_.rank && !segment_.sees_sign_of_life(local) &&
+    if (other != ranks_.rank && !segment_->sees_sign_of_life(local) &&
         !memory_.board(local).has_left) {
       throw RunError(fmt::format("rank {} has died, so the call cannot finish", other));
     }
   }
+}
+
+std::function<bool()> HostLink::watch_departures() const {
+  // The segment holds this rank's sign of life, which must go if an error ends it.
+  if (std::uncaught_exceptions() > 0) return [] { return false; };
+  return [segment = segment_, memory = memory_, own = ranks_.local_index[ranks_.rank]] {
+    for (int local = 0; local < memory.ranks(); ++local) {
+      if (local != own && !memory.board(local).has_left && segment->sees_sign_of_life(local))
+        return false;
+    }
+    return true;
+  };
 }
 
 }  // namespace collsim::native

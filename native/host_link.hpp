@@ -56,10 +56,12 @@ class HostLink {
 
   /// Throws a RunError if a rank of this node has died.
   void check_neighbours() const;
+  /// Returns a test that outlives this link: whether the node's other ranks have all ended theirs.
+  std::function<bool()> watch_departures() const;
 
  private:
   Ranks ranks_;
-  Segment segment_;
+  std::shared_ptr<const Segment> segment_;
   NodeMemory memory_;
   std::unique_ptr<NodeLink> node_;
   MpiLink mpi_;

@@ -24,7 +24,9 @@ struct Invocation {
   /// rank that has no output still gives `input`.
   bool in_place = false;
   int root = 0;  ///< of a broadcast or a reduce
-  /// Work on device memory must have finished before the call, as for a GPU-aware MPI library.
+  /// A call on CUDA memory runs on the GPU that holds it, after the work that is queued on that
+  /// GPU's default and blocking streams. Work on non-blocking streams must have finished before the
+  /// call.
   Memory memory = Memory::host;
   Seed seed{};  ///< draws a permutation's partners
 };
@@ -45,6 +47,9 @@ struct Options {
   std::optional<bool> gpu_aware_mpi{};
   std::string shared_memory_folder = default_shared_memory_folder();
   std::function<std::unique_ptr<Device>()> open_device = open_cuda_device;
+  /// A node's ranks read each other's device buffers where they lie, which saves a copy for each
+  /// message. The caller must then call `forget_device_memory` before it frees one.
+  bool lend_device_buffers = false;
 
   static std::string default_shared_memory_folder() {
     const char* folder = std::getenv("COLLSIM_SHM_DIR");

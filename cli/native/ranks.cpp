@@ -72,6 +72,8 @@ native::Memory choose_memory(const Settings& flags) {
 
 native::Options options_in(const Settings& flags) {
   native::Options options;
+  // The harness owns the buffers, and takes them back before it frees them.
+  options.lend_device_buffers = true;
   options.ranks_per_node = static_cast<int>(flags.find(ranks_per_node_flag).value_or(0));
   if (const auto aware = flags.find(gpu_aware_flag)) options.gpu_aware_mpi = aware == "yes";
   return options;

@@ -37,43 +37,31 @@ int current_device() {
   return index;
 }
 
-/// Each thread has a current device of its own, which the application may change between calls.
-class Current {
- public:
-  explicit Current(int index) {
-    if (succeeded(cudaGetDevice(&before_)) && before_ != index)
-      changed_ = succeeded(cudaSetDevice(index));
-  }
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
-  ~Current() {
-    if (changed_) succeeded(cudaSetDevice(before_));
-  }
-
- private:
-  int before_ = 0;
-  bool changed_ = false;
-};
-
+/// Any thread may call it, whatever device that thread has chosen.
 class CudaDevice final : public Device {
  public:
   CudaDevice() {
+    // An event on the legacy stream waits for every blocking stream, per-thread ones included.
+    streams_[index(Stream::application)] = cudaStreamLegacy;
     for (cudaStream_t& stream : streams_) {
+      if (stream == cudaStreamLegacy) continue;
       check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
     }
   }
 
   ~CudaDevice() override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     for (const auto& [key, opened] : opened_) close(opened);
     for (const auto& marks : marks_)
       spare_events_.insert(spare_events_.end(), marks.begin(), marks.end());
     for (cudaEvent_t event : spare_events_) cudaEventDestroy(event);
-    for (cudaStream_t stream : streams_) cudaStreamDestroy(stream);
+    for (cudaStream_t stream : streams_) {
+      if (stream != cudaStreamLegacy) cudaStreamDestroy(stream);
+    }
   }
 
   std::byte* allocate(Place place, std::size_t bytes) override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     void* memory = nullptr;
     if (place == Place::device) {
       check_cuda(cudaMalloc(&memory, bytes), "cudaMalloc");
@@ -84,23 +72,24 @@ class CudaDevice final : public Device {
   }
 
   void release(Place place, std::byte* memory) noexcept override {
+    const CurrentGpu current(index_);
     succeeded(place == Place::device ? cudaFree(memory) : cudaFreeHost(memory));
   }
 
   void copy(Stream stream, std::byte* target, const std::byte* source, std::size_t bytes) override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, streams_[index(stream)]),
                "cudaMemcpyAsync");
   }
 
   void reduce(Reduction reduction, const Sweep& sweep) override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     check_cuda(launch_fused_kernel(reduction, sweep, streams_[index(Stream::compute)]),
                "the reduction kernel");
   }
 
   void mark(Stream stream) override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     if (spare_events_.empty()) {
       cudaEvent_t event = nullptr;
       check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
@@ -112,6 +101,7 @@ class CudaDevice final : public Device {
   }
 
   bool passed(Stream stream) override {
+    const CurrentGpu current(index_);
     std::deque<cudaEvent_t>& marks = marks_[index(stream)];
     const cudaError_t status = cudaEventQuery(marks.front());
     if (status == cudaErrorNotReady) return false;
@@ -122,7 +112,7 @@ class CudaDevice final : public Device {
   }
 
   bool share(const std::byte* memory, Export& result) override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     const std::optional<DeviceAllocation> allocation = device_allocation_at(memory);
     if (!allocation || allocation->base == 0) return false;
     // A handle names a whole allocation.
@@ -139,7 +129,7 @@ class CudaDevice final : public Device {
   }
 
   const std::byte* open(int owner, const Export& memory) override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     if (opened_.size() >= most_opened) close_all();
     const auto [found, is_new] = opened_.try_emplace({owner, memory.base});
     Opened& opened = found->second;
@@ -157,7 +147,7 @@ class CudaDevice final : public Device {
   }
 
   void close_all() override {
-    const Current current(index_);
+    const CurrentGpu current(index_);
     check_cuda(cudaStreamSynchronize(streams_[index(Stream::inwards)]), "a copy from another rank");
     for (const auto& [key, opened] : opened_) close(opened);
     opened_.clear();
@@ -191,6 +181,12 @@ class CudaDevice final : public Device {
 };
 
 }  // namespace
+
+CurrentGpu::CurrentGpu(int index) : before_(current_cuda_context()) {
+  int now = -1;
+  if (before_ != nullptr && succeeded(cudaGetDevice(&now)) && now == index) return;
+  changed_ = succeeded(cudaSetDevice(index));
+}
 
 void check_cuda(cudaError_t status, const char* call) {
   if (status != cudaSuccess) {

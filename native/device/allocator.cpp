@@ -12,13 +12,14 @@ void Block::Return::operator()(std::byte* memory) const {
   if (place == Place::host) {
     std::free(memory);
   } else {
-    allocator->spare_[{place, bytes}].push_back(memory);
+    allocator->spare_[{device, place, bytes}].push_back(memory);
   }
 }
 
 Allocator::~Allocator() {
   for (const auto& [kind, blocks] : spare_) {
-    for (std::byte* memory : blocks) device_->release(kind.first, memory);
+    const auto& [device, place, bytes] = kind;
+    for (std::byte* memory : blocks) device->release(place, memory);
   }
 }
 
@@ -33,13 +34,19 @@ Block Allocator::take(Place place, std::size_t bytes) {
     if (memory == nullptr) {
       throw RunError(fmt::format("out of memory for {} bytes; use a smaller size", bytes));
     }
-  } else if (std::vector<std::byte*>& spare = spare_[{place, bytes}]; spare.empty()) {
+  } else if (std::vector<std::byte*>& spare = spare_[{device_, place, bytes}]; spare.empty()) {
     memory = device_->allocate(place, bytes);
+    if (place == Place::device) starts_[memory + bytes] = memory;
   } else {
     memory = spare.back();
     spare.pop_back();
   }
-  return {{memory, {this, place, bytes}}};
+  return {{memory, {this, device_, place, bytes}}};
+}
+
+bool Allocator::owns(const std::byte* address) const {
+  const auto block = starts_.upper_bound(address);
+  return block != starts_.end() && !std::less{}(address, block->second);
 }
 
 }  // namespace collsim::native

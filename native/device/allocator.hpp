@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 #include <vector>
 
 #include "native/device/device.hpp"
@@ -13,6 +14,7 @@ class Allocator;
 struct Block {
   struct Return {
     Allocator* allocator;
+    Device* device;
     Place place;
     std::size_t bytes;
 
@@ -22,9 +24,6 @@ struct Block {
   std::unique_ptr<std::byte, Return> memory;
 
   std::byte* data() const { return memory.get(); }
-  bool holds(Place place, std::size_t bytes) const {
-    return memory && memory.get_deleter().place == place && memory.get_deleter().bytes >= bytes;
-  }
 };
 
 /// Keeps the device and pinned blocks that come back. They are slow to get, and other processes may
@@ -36,15 +35,24 @@ class Allocator {
   Allocator& operator=(const Allocator&) = delete;
   ~Allocator();
 
-  /// Needed for any place but the host.
+  /// The device of the blocks that follow. Needed for any place but the host.
   void use(Device& device) { device_ = &device; }
   Block take(Place place, std::size_t bytes);
+  /// Whether the block can stand in for one that `take` would give.
+  bool fits(const Block& block, Place place, std::size_t bytes) const {
+    const Block::Return& kind = block.memory.get_deleter();
+    return block.memory && kind.place == place && kind.bytes >= bytes &&
+           (place != Place::device || kind.device == device_);
+  }
+  /// Whether the address lies in one of its device blocks.
+  bool owns(const std::byte* address) const;
 
  private:
   friend struct Block::Return;
 
   Device* device_ = nullptr;
-  std::map<std::pair<Place, std::size_t>, std::vector<std::byte*>> spare_;
+  std::map<std::tuple<Device*, Place, std::size_t>, std::vector<std::byte*>> spare_;
+  std::map<const std::byte*, const std::byte*> starts_;  ///< of the device blocks, by their ends
 };
 
 /// The scratch buffers of a context. Each keeps its memory from call to call.
@@ -54,7 +62,7 @@ class Workspace {
 
   std::byte* buffer(std::size_t index, Place place, std::size_t bytes) {
     if (index >= blocks_.size()) blocks_.resize(index + 1);
-    if (!blocks_[index].holds(place, bytes)) {
+    if (!allocator_->fits(blocks_[index], place, bytes)) {
       blocks_[index] = {};
       blocks_[index] = allocator_->take(place, bytes);
     }

@@ -20,9 +20,10 @@ struct Export {
 /// The little that collsim needs of a GPU. Errors are RunErrors.
 class Device {
  public:
-  /// Work on one stream runs in order. Streams overlap.
-  enum class Stream : std::uint8_t { compute, outwards, inwards };
-  static constexpr int streams = 3;
+  /// Work on one stream runs in order. Streams overlap. The last takes only marks, which pass once
+  /// the work that the application had queued on its default and blocking streams has finished.
+  enum class Stream : std::uint8_t { compute, outwards, inwards, application };
+  static constexpr int streams = 4;
 
   Device() = default;
   Device(const Device&) = delete;
@@ -42,7 +43,7 @@ class Device {
   /// Whether the stream has passed its oldest mark, which is then gone.
   virtual bool passed(Stream stream) = 0;
 
-  /// False for memory that cannot be shared, such as managed memory.
+  /// False for memory that cannot be shared, such as managed memory or a pool's.
   virtual bool share(const std::byte* memory, Export& result) = 0;
   /// Null if this device cannot reach it.
   virtual const std::byte* open(int owner, const Export& memory) = 0;
@@ -57,7 +58,21 @@ class Device {
   }
 };
 
-/// The process's current CUDA device. Throws a RunError that says why if there is none.
+/// Makes a CUDA device the calling thread's for a while. Afterwards the thread has the context that
+/// it had, or none if it had none: choosing the former device again would start a context there.
+class CurrentGpu {
+ public:
+  explicit CurrentGpu(int index);
+  CurrentGpu(const CurrentGpu&) = delete;
+  CurrentGpu& operator=(const CurrentGpu&) = delete;
+  ~CurrentGpu();
+
+ private:
+  void* before_ = nullptr;
+  bool changed_ = false;
+};
+
+/// The thread's current CUDA device. Throws a RunError that says why if there is none.
 std::unique_ptr<Device> open_cuda_device();
 /// Makes the host's devices current in turn, by the rank's index on its host.
 void choose_cuda_device(int index_on_host);

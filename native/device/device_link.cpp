@@ -1,6 +1,28 @@
 #include "native/device/device_link.hpp"
 
+#include <fmt/format.h>
+
+#include <atomic>
+
 namespace collsim::native {
+namespace {
+
+void warn_of_staging(int rank, int peer) {
+  static std::atomic<bool> warned = false;
+  if (warned.exchange(true)) return;
+  fmt::print(
+      stderr,
+      "collsim: warning: rank {} cannot open rank {}'s GPU memory, so their messages go through "
+      "the host, which is slower; let each rank see the node's GPUs, with peer access\n",
+      rank, peer);
+}
+
+}  // namespace
+
+void DeviceLink::await(Operation operation, Device::Stream stream) {
+  device_->mark(stream);
+  marked_[static_cast<int>(stream)].push_back(operation);
+}
 
 void DeviceLink::reduce(Operation operation, Reduction reduction, const Sweep& sweep) {
   if (sweep.source_count == 1) {
@@ -8,15 +30,13 @@ void DeviceLink::reduce(Operation operation, Reduction reduction, const Sweep& s
     return;
   }
   device_->reduce(reduction, sweep);
-  device_->mark(Device::Stream::compute);
-  marked_[static_cast<int>(Device::Stream::compute)].push_back(operation);
+  await(operation, Device::Stream::compute);
 }
 
 void DeviceLink::copy(Operation operation, Device::Stream stream, std::byte* target,
                       const std::byte* source, std::size_t bytes) {
   device_->copy(stream, target, source, bytes);
-  device_->mark(stream);
-  marked_[static_cast<int>(stream)].push_back(operation);
+  await(operation, stream);
 }
 
 bool DeviceLink::poll() {
@@ -70,15 +90,7 @@ void DeviceLink::send(Transfer& transfer) {
   transfer.label.channel = Label::Channel::device;
   transfer.pieces = 0;
   if (host_->is_neighbour(transfer.peer)) {
-    Piece& piece = begin_piece(transfer, transfer.label);
-    piece.offer.serial = static_cast<std::int32_t>(++serial_);
-    piece.offer.shared = device_->share(transfer.data, piece.offer.memory) ? 1 : 0;
-    Transfer& answer =
-        message(piece, &piece.accepted, sizeof piece.accepted,
-                reply_label(piece, Label::Channel::answer), &DeviceLink::after_answer);
-    host_->send(
-        message(piece, &piece.offer, sizeof piece.offer, piece.label, &DeviceLink::after_answer));
-    host_->receive(answer);
+    offer(begin_piece(transfer, transfer.label));
   } else if (gpu_aware_mpi_) {
     host_->send(transfer);
   } else {
@@ -100,12 +112,51 @@ void DeviceLink::receive(Transfer& transfer) {
   }
 }
 
+void DeviceLink::offer(Piece& piece) {
+  const Transfer& whole = *piece.whole;
+  Export& memory = piece.offer.memory;
+  bool shared =
+      (lends_buffers_ || allocator_->owns(whole.data)) && device_->share(whole.data, memory);
+  const bool copies = !shared;
+  if (copies) {
+    piece.staging = allocator_->take(Place::device, whole.bytes);
+    shared = device_->share(piece.staging.data(), memory);
+    if (shared) {
+      device_->copy(Device::Stream::outwards, piece.staging.data(), whole.data, whole.bytes);
+    }
+  }
+  has_lent_ = has_lent_ || shared;
+  piece.offer.serial = static_cast<std::int32_t>(++serial_);
+  piece.offer.shared = shared ? 1 : 0;
+  // Messages match in posting order, so no offer may overtake one that waits for its copy.
+  if (copies || queued_offers_ > 0) {
+    ++queued_offers_;
+    await(piece.before(&DeviceLink::send_queued_offer), Device::Stream::outwards);
+  } else {
+    send_offer(piece);
+  }
+}
+
+void DeviceLink::send_queued_offer(Piece& piece) {
+  --queued_offers_;
+  send_offer(piece);
+}
+
+void DeviceLink::send_offer(Piece& piece) {
+  Transfer& answer = message(piece, &piece.accepted, sizeof piece.accepted,
+                             reply_label(piece, Label::Channel::answer), &DeviceLink::after_answer);
+  host_->send(
+      message(piece, &piece.offer, sizeof piece.offer, piece.label, &DeviceLink::after_answer));
+  host_->receive(answer);
+}
+
 void DeviceLink::take_offer(Piece& piece) {
   const Transfer& whole = *piece.whole;
   const std::byte* source =
       piece.offer.shared != 0 ? device_->open(whole.peer, piece.offer.memory) : nullptr;
   piece.accepted = source != nullptr ? 1 : 0;
   if (source == nullptr) {
+    warn_of_staging(host_->ranks().rank, whole.peer);
     answer_offer(piece);
     return;
   }

@@ -10,16 +10,29 @@ namespace collsim::native {
 /// Operations on device memory. A message takes the first of these ways that is open to it:
 ///
 /// - In a node, the sender offers a handle, and the receiver copies from the sender's memory.
+///   Data that lie in a buffer which cannot or must not be lent are first copied to scratch.
 /// - Between nodes, an MPI library that takes device memory gets it.
 /// - Otherwise it is staged through pinned memory, in pieces, so that copies overlap transfers.
 class DeviceLink {
  public:
   static constexpr std::size_t piece_bytes = std::size_t{1} << 20;
 
-  /// All ranks must agree on `gpu_aware_mpi`.
-  DeviceLink(Device& device, HostLink& host, Allocator& allocator, bool gpu_aware_mpi)
-      : device_(&device), host_(&host), allocator_(&allocator), gpu_aware_mpi_(gpu_aware_mpi) {}
+  /// All ranks must agree on `gpu_aware_mpi`. `lends_buffers` is Options::lend_device_buffers.
+  DeviceLink(Device& device, HostLink& host, Allocator& allocator, bool gpu_aware_mpi,
+             bool lends_buffers)
+      : device_(&device),
+        host_(&host),
+        allocator_(&allocator),
+        gpu_aware_mpi_(gpu_aware_mpi),
+        lends_buffers_(lends_buffers) {}
 
+  Device& device() const { return *device_; }
+  /// Whether a peer may have some of this device's memory open.
+  bool has_lent() const { return has_lent_; }
+  void forget_loans() { has_lent_ = false; }
+
+  /// Finishes once the stream has done all that it has now.
+  void await(Operation operation, Device::Stream stream);
   void send(Transfer& transfer);
   void receive(Transfer& transfer);
   void reduce(Operation operation, Reduction reduction, const Sweep& sweep);
@@ -69,6 +82,9 @@ class DeviceLink {
   void send_staged(Piece& piece);
   void copy_staged_in(Piece& piece);
 
+  void offer(Piece& piece);
+  void send_queued_offer(Piece& piece);
+  void send_offer(Piece& piece);
   void take_offer(Piece& piece);
   void answer_offer(Piece& piece);
   void after_answering(Piece& piece);
@@ -78,6 +94,9 @@ class DeviceLink {
   HostLink* host_;
   Allocator* allocator_;
   bool gpu_aware_mpi_;
+  bool lends_buffers_;
+  bool has_lent_ = false;
+  int queued_offers_ = 0;
   std::uint32_t serial_ = 0;
   std::array<std::deque<Operation>, Device::streams> marked_;
   std::deque<Piece> pieces_;

@@ -12,9 +12,14 @@ bool has_cuda_driver();
 struct DeviceAllocation {
   std::uint64_t base = 0;
   std::uint64_t identity = 0;  ///< never used again in the process
+  int device = 0;
+  bool managed = false;  ///< the CPU and every GPU may touch it
 };
 
 /// Empty for host memory, and while the process has not started CUDA.
 std::optional<DeviceAllocation> device_allocation_at(const void* address);
+
+/// The calling thread's. Null if it has none.
+void* current_cuda_context();
 
 }  // namespace collsim::native

@@ -7,6 +7,8 @@
 
 namespace collsim::native {
 
+CurrentGpu::CurrentGpu(int /*index*/) {}
+
 std::unique_ptr<Device> open_cuda_device() {
   throw RunError(
       "there is no usable CUDA device, since this build has no CUDA; use host memory, or configure "

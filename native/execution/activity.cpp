@@ -35,6 +35,7 @@ Execution& Activity::execution_for(const Shape& shape, bool recurs) {
 }
 
 void Activity::prepare(const Invocation& invocation, bool recurs) {
+  gpu_ = backend_->devices().link_for(invocation);
   // No step writes to the input.
   binding_ = {static_cast<std::byte*>(const_cast<void*>(invocation.input)),
               static_cast<std::byte*>(invocation.output), invocation.reduction};
@@ -52,7 +53,13 @@ void Activity::prepare(const Invocation& invocation, bool recurs) {
 
 void Activity::start() {
   started_ = 0;
-  start_slice();
+  if (gpu_ == nullptr) {
+    start_slice();
+    return;
+  }
+  gate_.start(binding_);
+  gpu_->await({&gate_, 0}, Device::Stream::application);
+  current_ = &gate_;
 }
 
 void Activity::start_slice() {
@@ -66,6 +73,7 @@ void Activity::start_slice() {
 }
 
 bool Activity::advance() {
+  if (gpu_ != nullptr) backend_->use(*gpu_);
   const bool moved = current_->advance();
   if (!current_->done()) return moved;
   current_ = nullptr;

@@ -26,7 +26,7 @@ class Activity {
   void start();
   /// Returns whether anything happened.
   bool advance();
-  bool on_device() const { return cache_.front().shape.memory == Memory::cuda; }
+  bool on_device() const { return gpu_ != nullptr; }
   bool active() const { return current_ != nullptr; }
 
  private:
@@ -35,6 +35,18 @@ class Activity {
     Routine routine;
     std::unique_ptr<Execution> execution;
     bool settled = false;
+  };
+
+  /// Comes before a call on a GPU, until the application's earlier work there has finished.
+  /// Ordering our streams behind that work would not do: peers and the MPI library read the buffers
+  /// too.
+  struct Gate final : Execution {
+    void start(const Binding& /*binding*/) override { open = false; }
+    bool advance() override { return false; }
+    bool done() const override { return open; }
+    void finished(int /*id*/) override { open = true; }
+
+    bool open = false;
   };
 
   Execution& execution_for(const Shape& shape, bool recurs);
@@ -48,6 +60,8 @@ class Activity {
   std::map<Shape, std::list<Entry>::iterator> index_;
 
   Binding binding_;
+  DeviceLink* gpu_ = nullptr;
+  Gate gate_;
   /// The whole slices, and then the rest.
   Execution* slice_ = nullptr;
   Execution* rest_ = nullptr;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "native/device/device_link.hpp"
-#include "native/options.hpp"
+#include "native/device/devices.hpp"
 
 namespace collsim::native {
 
@@ -11,15 +10,16 @@ class Backend {
   /// Collective.
   Backend(MPI_Comm comm, const Options& options);
 
-  /// Collective. Needed before any operation on a device.
-  void open_device();
-  void close_peers_memory() {
-    if (device_) device_->close_all();
+  Devices& devices() { return devices_; }
+  /// The GPU of the device operations and the scratch that follow.
+  void use(DeviceLink& link) {
+    device_link_ = &link;
+    allocator().use(link.device());
   }
 
   HostLink& host() { return host_; }
   const Ranks& ranks() const { return host_.ranks(); }
-  Allocator& allocator() { return allocator_; }
+  Allocator& allocator() { return devices_.allocator(); }
   const Traffic& traffic() const { return traffic_; }
 
   void send(Transfer& transfer, bool on_device) {
@@ -43,16 +43,13 @@ class Backend {
 
   bool poll() {
     const bool moved = host_.poll();
-    return (device_link_ && device_link_->poll()) || moved;
+    return devices_.poll() || moved;
   }
 
  private:
   HostLink host_;
-  std::function<std::unique_ptr<Device>()> make_device_;
-  std::optional<bool> gpu_aware_mpi_;
-  std::unique_ptr<Device> device_;
-  Allocator allocator_;
-  std::unique_ptr<DeviceLink> device_link_;
+  Devices devices_;
+  DeviceLink* device_link_ = nullptr;
   Traffic traffic_;
 };
 

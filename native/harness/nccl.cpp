@@ -11,15 +11,55 @@
 
 #include "algorithms/call.hpp"
 #include "native/cuda/kernel.hpp"
+#include "native/device/symbols.hpp"
 #include "native/mpi/ranks.hpp"
 
 namespace collsim::native {
 namespace {
 
+/// NCCL is loaded when it is asked for. It is 200 MB, and the program must start on hosts without
+/// it.
+struct NcclLibrary {
+  static void* load() {
+    void* handle = dlopen("libnccl.so.2", RTLD_LAZY);
+    return handle != nullptr ? handle : dlopen(COLLSIM_NCCL, RTLD_LAZY);
+  }
+  template <class Function>
+  Function* find(const char* name) {
+    Function* function = nullptr;
+    complete = complete && find_symbol(handle, name, function);
+    return function;
+  }
+
+  void* handle = load();
+  bool complete = handle != nullptr;
+  decltype(ncclGetErrorString)* get_error_string =
+      find<decltype(ncclGetErrorString)>("ncclGetErrorString");
+  decltype(ncclGetUniqueId)* get_unique_id = find<decltype(ncclGetUniqueId)>("ncclGetUniqueId");
+  decltype(ncclCommInitRank)* comm_init_rank = find<decltype(ncclCommInitRank)>("ncclCommInitRank");
+  decltype(ncclCommDestroy)* comm_destroy = find<decltype(ncclCommDestroy)>("ncclCommDestroy");
+  decltype(ncclCommAbort)* comm_abort = find<decltype(ncclCommAbort)>("ncclCommAbort");
+  decltype(ncclGroupStart)* group_start = find<decltype(ncclGroupStart)>("ncclGroupStart");
+  decltype(ncclGroupEnd)* group_end = find<decltype(ncclGroupEnd)>("ncclGroupEnd");
+  decltype(ncclSend)* send = find<decltype(ncclSend)>("ncclSend");
+  decltype(ncclRecv)* recv = find<decltype(ncclRecv)>("ncclRecv");
+  decltype(ncclAllReduce)* all_reduce = find<decltype(ncclAllReduce)>("ncclAllReduce");
+  decltype(ncclReduceScatter)* reduce_scatter =
+      find<decltype(ncclReduceScatter)>("ncclReduceScatter");
+  decltype(ncclAllGather)* all_gather = find<decltype(ncclAllGather)>("ncclAllGather");
+  decltype(ncclBroadcast)* broadcast = find<decltype(ncclBroadcast)>("ncclBroadcast");
+  decltype(ncclReduce)* reduce = find<decltype(ncclReduce)>("ncclReduce");
+};
+
+const NcclLibrary& nccl_library() {
+  static const NcclLibrary library;
+  return library;
+}
+
 void check(ncclResult_t status) {
   if (status != ncclSuccess) {
-    throw RunError(
-        fmt::format("NCCL failed: {}; NCCL_DEBUG=WARN shows more", ncclGetErrorString(status)));
+    throw RunError(fmt::format("NCCL failed: {}; NCCL_DEBUG=WARN shows more",
+                               nccl_library().get_error_string(status)));
   }
 }
 
@@ -49,16 +89,17 @@ struct Nccl::State {
   State() {
     if (!each_rank_has_its_own_gpu(ranks)) return;
     ncclUniqueId id{};
-    if (rank == 0) check(ncclGetUniqueId(&id));
+    if (rank == 0) check(nccl_library().get_unique_id(&id));
     PMPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
     check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
-    check(ncclCommInitRank(&comm, ranks, id, rank));
+    check(nccl_library().comm_init_rank(&comm, ranks, id, rank));
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
     if (comm != nullptr)
-      std::uncaught_exceptions() == 0 ? ncclCommDestroy(comm) : ncclCommAbort(comm);
+      std::uncaught_exceptions() == 0 ? nccl_library().comm_destroy(comm)
+                                      : nccl_library().comm_abort(comm);
     if (stream != nullptr) cudaStreamDestroy(stream);
   }
 
@@ -67,22 +108,22 @@ struct Nccl::State {
     const ncclDataType_t type = type_of(call.reduction.type);
     const Count block = call.count / ranks;
     const std::size_t stride = block * size_of(call.reduction.type);
-    check(ncclGroupStart());
+    check(nccl_library().group_start());
     if (has_partners(call.collective)) {
       const Partners partners =
           partners_of({.collective = call.collective, .seed = call.seed}, rank, ranks);
-      check(ncclSend(in, call.count, type, partners.to, comm, stream));
-      check(ncclRecv(out, call.count, type, partners.from, comm, stream));
+      check(nccl_library().send(in, call.count, type, partners.to, comm, stream));
+      check(nccl_library().recv(out, call.count, type, partners.from, comm, stream));
     } else {
       const bool to_all = call.collective == Collective::alltoall;
       for (int peer = 0; peer < ranks; ++peer) {
         if (to_all || peer == 0)
-          check(ncclSend(in + (peer * stride), block, type, peer, comm, stream));
+          check(nccl_library().send(in + (peer * stride), block, type, peer, comm, stream));
         if (to_all || rank == 0)
-          check(ncclRecv(out + (peer * stride), block, type, peer, comm, stream));
+          check(nccl_library().recv(out + (peer * stride), block, type, peer, comm, stream));
       }
     }
-    check(ncclGroupEnd());
+    check(nccl_library().group_end());
   }
 
   int rank = rank_in(MPI_COMM_WORLD);
@@ -93,6 +134,9 @@ struct Nccl::State {
 
 std::optional<std::string> Nccl::refusal(const Invocation& invocation) {
   if (invocation.memory != Memory::cuda) return "natively nccl is NCCL itself; add --memory cuda";
+  if (!on_all(MPI_COMM_WORLD, nccl_library().complete)) {
+    return "NCCL is not installed; put libnccl.so.2 on LD_LIBRARY_PATH, or name nccl-ring";
+  }
   if (!state_) state_ = std::make_unique<State>();
   if (state_->comm == nullptr) return "NCCL needs a GPU for each rank";
   const Collective collective = invocation.collective;
@@ -125,19 +169,20 @@ void Nccl::run(const Invocation& invocation) {
       std::array{ncclSum, ncclProd, ncclMin, ncclMax}.at(static_cast<int>(invocation.reduction.op));
   switch (invocation.collective) {
     case Collective::allreduce:
-      check(ncclAllReduce(in, out, count, type, op, nccl.comm, nccl.stream));
+      check(nccl_library().all_reduce(in, out, count, type, op, nccl.comm, nccl.stream));
       break;
     case Collective::reduce_scatter:
-      check(ncclReduceScatter(in, out, count / nccl.ranks, type, op, nccl.comm, nccl.stream));
+      check(nccl_library().reduce_scatter(in, out, count / nccl.ranks, type, op, nccl.comm,
+                                          nccl.stream));
       break;
     case Collective::allgather:
-      check(ncclAllGather(in, out, count / nccl.ranks, type, nccl.comm, nccl.stream));
+      check(nccl_library().all_gather(in, out, count / nccl.ranks, type, nccl.comm, nccl.stream));
       break;
     case Collective::broadcast:
-      check(ncclBroadcast(in, out, count, type, 0, nccl.comm, nccl.stream));
+      check(nccl_library().broadcast(in, out, count, type, 0, nccl.comm, nccl.stream));
       break;
     case Collective::reduce:
-      check(ncclReduce(in, out, count, type, op, 0, nccl.comm, nccl.stream));
+      check(nccl_library().reduce(in, out, count, type, op, 0, nccl.comm, nccl.stream));
       break;
     default:
       nccl.exchange(invocation, in, out);

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include "native/device/driver.hpp"
+#include "native/device/call_memory.hpp"
 #include "native/pmpi/preferences.hpp"
 #include "native/pmpi/race.hpp"
 
@@ -129,7 +129,7 @@ void Accelerator::set_up() {
         "the COLLSIM_ variables or the rules differ between ranks; give every rank the same");
   }
   private_ = OwnedComm::duplicate(comm_);
-  may_meet_devices_ = !on_all(comm_, !has_cuda_driver());
+  may_meet_devices_ = !on_all(comm_, !CallMemory::may_be_on_a_gpu());
   try {
     ours_.emplace(private_.get(), Options{.ranks_per_node = preferences.ranks_per_node,
                                           .background_progress = true});
@@ -153,10 +153,10 @@ bool Accelerator::is_set_up(Count bytes, bool at_once) {
 
 /// MPI lets one rank pass device memory and another host memory, so the ranks must ask each other.
 bool Accelerator::agree_on_memory(Invocation& call, bool plain) {
-  const bool has_output = call.collective != Collective::reduce || ours().rank() == call.root;
+  const CallMemory memory(call, ours().rank());
   std::array<std::uint8_t, 2> met{};  // host memory, device memory
-  if (!call.in_place) met.at(device_allocation_at(call.input) ? 1 : 0) = 1;
-  if (has_output) met.at(device_allocation_at(call.output) ? 1 : 0) = 1;
+  met[0] = memory.some_on_host || memory.obstacle != nullptr ? 1 : 0;
+  met[1] = memory.gpu || memory.obstacle != nullptr ? 1 : 0;
   // These are packed, or moved afterwards, by the CPU.
   if (!plain || (call.in_place && call.collective == Collective::reduce_scatter)) met[0] = 1;
   if (process().preferences.algorithm.empty()) {

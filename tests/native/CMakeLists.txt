@@ -5,7 +5,11 @@ string(REGEX REPLACE "mpi(cxx|c\\+\\+|CC)([^/]*)$" "mpiexec\\2" launcher "${MPI_
 if(launcher STREQUAL MPI_CXX_COMPILER OR NOT EXISTS "${launcher}")
   set(launcher ${MPIEXEC_EXECUTABLE})
 endif()
+if(collsim_has_cuda AND collsim_gpu_architectures)
+  set(nvcc_for_all_gpus ${CMAKE_CUDA_COMPILER})
+endif()
 file(GENERATE OUTPUT native_paths.h CONTENT "#define COLLSIM_MPIEXEC \"${launcher}\"
+#define COLLSIM_NVCC_FOR_ALL_GPUS \"${nvcc_for_all_gpus}\"
 #define COLLSIM_PRELOAD \"$<TARGET_FILE:collsim_preload>\"
 ")
 add_library(collsim_launch STATIC launch.cpp)
@@ -23,7 +27,7 @@ target_link_libraries(collsim_ranks_main PUBLIC MPI::MPI_CXX GTest::gtest)
 
 collsim_program(native-ranks library_ranks.cpp USES collsim_oracle collsim_ranks_main)
 collsim_program(preloaded-ranks preloaded_ranks.cpp USES collsim_ranks_main)
-collsim_program(native_tests launch_test.cpp reduction_test.cpp
+collsim_program(native_tests launch_test.cpp reduction_test.cpp gpu_test.cpp bundle_test.cpp
                 USES collsim_oracle collsim_launch GTest::gmock_main)
 add_dependencies(native_tests native-ranks preloaded-ranks collsim-native collsim_preload one_shot)
 if(collsim_has_simgrid)
@@ -34,6 +38,8 @@ foreach(program collsim_ranks_main native-ranks preloaded-ranks native_tests)
 endforeach()
 # Ranks that share their processors with another test take many times as long.
 gtest_discover_tests(native_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_seconds} PROCESSORS 2)
+
+include(gpu.cmake)
 
 # The shared-memory protocol with threads for ranks, under ThreadSanitizer.
 include(CheckCXXSourceCompiles)
@@ -51,4 +57,5 @@ collsim_program(allreduce-loop ../bench/native/allreduce_loop.cpp USES MPI::MPI_
 foreach(name preload arrival gpu)
   collsim_program(bench-${name} ../bench/native/${name}_bench.cpp USES collsim_launch fmt::fmt)
   add_dependencies(bench-${name} allreduce-loop collsim-native collsim_preload)
+  add_dependencies(native_tests bench-${name})
 endforeach()

@@ -6,7 +6,16 @@
 namespace collsim {
 
 std::string program(const std::string& name) {
-  return COLLSIM_BIN_DIR "/" + name;
+  return std::filesystem::canonical("/proc/self/exe").replace_filename(name);
+}
+
+std::string preloaded_library() {
+  return std::filesystem::path(program("../lib/libcollsim_pmpi.so")).lexically_normal();
+}
+
+std::string mpi_launcher() {
+  const std::string bundled = program("mpirun");
+  return std::filesystem::exists(bundled) ? bundled : COLLSIM_MPIEXEC;
 }
 
 Words launch_words(int ranks, const Words& command, const std::string& launcher) {

@@ -9,11 +9,14 @@ namespace collsim {
 
 using Words = Overrides;
 
-/// The path of one of this build's programs.
+/// These are found from the running program's own place, so they also work in the archive that
+/// scripts/bundle makes, which has a launcher of its own.
 std::string program(const std::string& name);
+std::string preloaded_library();
+std::string mpi_launcher();
 
 /// What runs a command on several ranks, however few processors there are.
-Words launch_words(int ranks, const Words& command, const std::string& launcher = COLLSIM_MPIEXEC);
+Words launch_words(int ranks, const Words& command, const std::string& launcher = mpi_launcher());
 inline Finished launch(int ranks, const Words& command) {
   return run_process(launch_words(ranks, command));
 }

@@ -4,8 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "common/error.hpp"
-#include "native/device/device.hpp"
+#include "tests/native/expectations.hpp"
 
 namespace collsim {
 namespace {
@@ -24,16 +23,6 @@ Finished run_preloaded(int ranks, const Words& variables, const std::string& fil
 
 void expect_success(const Finished& run) {
   EXPECT_EQ(run.status, 0) << run.out << run.err;
-}
-
-/// Empty if there is one.
-std::string why_no_gpu() {
-  try {
-    native::open_cuda_device();
-    return "";
-  } catch (const RunError& error) {
-    return error.what();
-  }
 }
 
 class Ranks : public testing::TestWithParam<int> {};
@@ -141,8 +130,6 @@ TEST(Preload, FollowsTunedRules) {
   EXPECT_THAT(bad.err, HasSubstr("bad:2: unknown algorithm"));
 }
 
-const Words brief{"job.warmup=1", "job.iterations=2"};
-
 TEST(NativeRun, SendsTheMessagesThatASimulationDoes) {
   if (!std::filesystem::exists(program("collsim"))) GTEST_SKIP() << "this build has no simulator";
   // No algorithm that takes tickets: its messages depend on who really arrives first.
@@ -166,22 +153,6 @@ TEST(NativeRun, SendsTheMessagesThatASimulationDoes) {
   }
   EXPECT_EQ(real[1].at("messages"), "60") << "each of a ring's six ranks sends 2(6 - 1)";
 }
-
-void expect_all_right(const Finished& run, std::size_t rows) {
-  expect_success(run);
-  const auto records = csv_records(run.out);
-  EXPECT_EQ(records.size(), rows);
-  for (const Record& row : records) {
-    EXPECT_EQ(row.at("status"), "ok") << row.at("reason");
-    EXPECT_EQ(row.at("wrong"), "0");
-    EXPECT_LE(std::stod(row.at("min_us")), std::stod(row.at("time_us")));
-    EXPECT_GE(std::stod(row.at("max_us")), std::stod(row.at("time_us")));
-  }
-}
-
-const Words every_type{
-    "job.type=int8,uint8,int16,uint16,int32,uint32,int64,uint64,float16,bfloat16,float32,float64",
-    "job.op=sum,prod,min,max", "job.size=5003B", "job.algorithm=direct"};
 
 TEST(NativeRun, ChecksEveryTypeOperatorAndCollective) {
   expect_all_right(run_native(3, every_type + brief + Words{"--in-place"}), 48);
@@ -274,37 +245,6 @@ TEST(Ending, CudaWithoutADeviceIsAClearError) {
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, HasSubstr("error: there is no usable CUDA device"));
   EXPECT_EQ(run.out, "");
-}
-
-class Gpu : public testing::Test {
-  void SetUp() override {
-    if (const std::string reason = why_no_gpu(); !reason.empty()) GTEST_SKIP() << reason;
-  }
-};
-
-TEST_F(Gpu, EveryAlgorithmIsRight) {
-  expect_success(run_library_tests(4, "Gpu.*"));
-}
-
-TEST_F(Gpu, EveryTypeAndOperatorIsRight) {
-  const Words on_the_device{"--memory=cuda", "job.algorithm=direct:staging=false"};
-  expect_all_right(run_native(3, every_type + brief + on_the_device), 48);
-}
-
-TEST_F(Gpu, NcclIsRight) {
-  const Finished run =
-      run_native(1, brief + Words{"--memory=cuda", "job.algorithm=nccl", "job.size=1MiB"});
-  if (run.out.find("this build lacks") != std::string::npos) GTEST_SKIP() << "no NCCL";
-  expect_all_right(run, 1);
-}
-
-TEST_F(Gpu, ComputeSanitizerIsClean) {
-  if (run_process({"env", "compute-sanitizer", "--version"}).status != 0) {
-    GTEST_SKIP() << "compute-sanitizer is not on the PATH";
-  }
-  // The MPI library's probing and a refused handle are API errors that are handled.
-  expect_success(run_library_tests(
-      2, "Gpu.*", {"compute-sanitizer", "--error-exitcode=1", "--report-api-errors=no"}));
 }
 
 }  // namespace

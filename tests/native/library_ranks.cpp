@@ -331,7 +331,8 @@ TEST(EmulatedDevice, EveryAlgorithmIsRightWithHandlesAndStaging) {
 TEST(EmulatedDevice, ForgettingClosesThePeersMemory) {
   const std::unique_ptr<Device> device = make_emulated_device(true);
   std::byte* vector = device->allocate(Place::device, 4096);
-  Communicator comm(MPI_COMM_WORLD, {.open_device = [] { return make_emulated_device(true); }});
+  Communicator comm(MPI_COMM_WORLD, {.open_device = [] { return make_emulated_device(true); },
+                                     .lend_device_buffers = true});
   comm.use("ring");
   const std::size_t before = emulated_allocations();
   comm.run({.collective = Collective::allgather,
@@ -346,11 +347,12 @@ TEST(EmulatedDevice, ForgettingClosesThePeersMemory) {
 }
 
 TEST(EmulatedDevice, RefusedHandlesFallBackToStaging) {
-  verify_on_device({.open_device = [] { return make_emulated_device(false); }});
+  verify_on_device(
+      {.open_device = [] { return make_emulated_device(false); }, .lend_device_buffers = true});
 }
 
 TEST(Gpu, EveryAlgorithmIsRightWithRanksThatShareIt) {
-  verify_on_device({});
+  verify_on_device({.lend_device_buffers = true});
   verify_on_device({.ranks_per_node = 2});
 }
 

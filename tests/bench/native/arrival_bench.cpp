@@ -54,7 +54,8 @@ int run(int ranks) {
                          "job.arrival.imbalance=" + imbalance,
                          fmt::format("job.algorithm={}", fmt::join(algorithms, ",")),
                          fmt::format("job.size={}", fmt::join(sizes, ","))};
-    const auto simulated = csv_records(output_of(run_collsim(scenario)));
+    const auto simulated =
+        csv_records(output_of(run_process(Words{program("collsim")} + scenario)));
     std::vector<Record> measured;
     for (int run = 0; run < 5; ++run) {
       const Words command = Words{program("collsim-native")} + scenario;

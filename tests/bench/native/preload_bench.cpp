@@ -90,8 +90,8 @@ int run(Words arguments) {
   }
   const std::string loop = program("allreduce-loop");
   std::vector<Contender> all{
-      {"preloaded", COLLSIM_MPIEXEC, {"env", "LD_PRELOAD=" COLLSIM_PRELOAD, loop}},
-      {"this build's MPI", COLLSIM_MPIEXEC, {loop}}};
+      {"preloaded", mpi_launcher(), {"env", "LD_PRELOAD=" + preloaded_library(), loop}},
+      {"this build's MPI", mpi_launcher(), {loop}}};
   for (std::size_t i = 0; i < arguments.size(); i += 3) {
     all.push_back({arguments[i], arguments[i + 1], {arguments[i + 2]}});
   }
