@@ -165,7 +165,8 @@ Runtimes& runtimes() {
 bool host_has_other_vendors_gpu() {
   namespace fs = std::filesystem;
   std::error_code absent;
-  if (fs::exists("/dev/kfd", absent)) return true;
+  // ROCm's kernel driver.
+  if (fs::exists("/sys/class/kfd/kfd", absent)) return true;
   return std::ranges::any_of(fs::directory_iterator("/sys/class/drm", absent),
                              [](const fs::directory_entry& node) {
                                constexpr std::string_view intel = "0x8086";

@@ -64,7 +64,7 @@ TEST(Bundle, RunsWhereverItIsUnpacked) {
   replace("bench-arrival", "echo begun; timeout 100 flock " + lock + " sleep 100\n");
   replace("nvidia-smi", "exit 6\n");
 
-  EXPECT_EQ(check("late", {"--seconds", "4", "bench-arrival"}), 1);
+  EXPECT_EQ(check("late", {"--seconds", "6", "bench-arrival"}), 1);
   EXPECT_THAT(read_file(folder.path("late")), ContainsRegex("bench-arrival .* OUT OF TIME.*begun"));
   EXPECT_EQ(run_process({"flock", "--timeout", "20", lock, "true"}).status, 0) << "it still runs";
   EXPECT_EQ(check("late", {"bench-gpu"}), 2) << "a report is never replaced";

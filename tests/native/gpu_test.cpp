@@ -27,6 +27,22 @@ TEST(OtherVendors, MemoryIsLeftToTheMpiLibrary) {
   }
 }
 
+TEST(OtherVendors, MayLoadTheirRuntimeLate) {
+  for (const std::string gpu :
+       {"mkdir -p kfd/kfd", "mkdir -p drm/card0/device && echo 0x8086 >drm/card0/device/vendor"}) {
+    const Words host{
+        "unshare", "--map-root-user",
+        "--mount", "sh",
+        "-c",      "mount -t tmpfs none /sys/class && cd /sys/class && " + gpu + R"( && exec "$@")",
+        "sh"};
+    if (run_process(host + Words{"true"}).status != 0) GTEST_SKIP() << "cannot mount a tmpfs";
+    const Finished run =
+        run_process(host + launch_words(2, {"env", "COLLSIM_TAKE=always", program("vendor-ranks"),
+                                            "--gtest_filter=*.Loaded*"}));
+    EXPECT_EQ(run.status, 0) << run.out << run.err;
+  }
+}
+
 /// The suites of application_ranks.cpp. Each gets a job of its own.
 const auto suites =
     testing::Values("Streams", "Freeing", "Pools", "FreshThread", "TwoGpus", "HostCalls");

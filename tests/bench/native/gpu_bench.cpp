@@ -12,8 +12,9 @@ namespace {
 int run(int ranks) {
   const Finished probe =
       launch(1, {program("collsim-native"), "probe", "--memory=cuda", "--format=csv"});
-  if (probe.err.find("no usable CUDA device") != std::string::npos) {
-    fmt::print("Skipped: there is no usable CUDA device.\n");
+  if (const std::size_t at = probe.err.find("there is no usable CUDA device");
+      at != std::string::npos) {
+    fmt::print("Skipped: {}\n", lines_of(probe.err.substr(at)).front());
     return 0;
   }
   Targets targets;

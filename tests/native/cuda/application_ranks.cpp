@@ -181,8 +181,11 @@ TEST(FreshThread, RunsOnThePointersGpuAndStartsNoOther) {
       work();
     });
   };
-  std::optional<Vector> vector;
-  on_that_gpu([&] { vector.emplace().fill(); });
+  std::unique_ptr<Vector> vector;
+  on_that_gpu([&] {
+    vector = std::make_unique<Vector>();
+    vector->fill();
+  });
   {
     Communicator comm = ring();
     comm.run(vector->sum());
