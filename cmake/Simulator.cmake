@@ -7,7 +7,8 @@ collsim_layer(validate ABOVE sim USES PkgConfig::CMinpack)
 collsim_layer(cli/study ABOVE sim program output)
 collsim_layer(cli/report ABOVE study)
 collsim_layer(cli/tune ABOVE study)
-collsim_layer(cli/commands ABOVE report tune study validate)
+collsim_layer(cli/slurm ABOVE study)
+collsim_layer(cli/commands ABOVE report slurm tune study validate)
 target_compile_definitions(collsim_study_objects PRIVATE COLLSIM_VERSION="${PROJECT_VERSION}")
 
 find_path(COLLSIM_CHART_JS_DIR chart.min.js PATHS /usr/share/javascript/chart.js)
@@ -23,7 +24,7 @@ collsim_takes_plugins(collsim)
 
 if(COLLSIM_SANITIZE)
   # Optimising the commands with their checks would take longer than all the tests.
-  foreach(name output study report tune commands validate)
+  foreach(name output study report slurm tune commands validate)
     target_compile_options(collsim_${name}_objects PRIVATE -O0)
   endforeach()
 endif()

@@ -1,18 +1,15 @@
-// Submits a sweep's unfinished shards as a Slurm job array, waits, and gathers the rows.
+// Submits a sweep's unfinished shards as Slurm job arrays, waits, and gathers the rows.
 
 #include <boost/tokenizer.hpp>
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <set>
 #include <thread>
 
 #include "cli/program/command.hpp"
 #include "cli/program/plugins.hpp"
-#include "cli/program/spawn.hpp"
+#include "cli/slurm/arrays.hpp"
+#include "cli/slurm/jobs.hpp"
 #include "cli/study/files.hpp"
 #include "cli/study/progress_meter.hpp"
 #include "cli/study/study.hpp"
@@ -25,12 +22,13 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-const Parameter<std::int64_t> shards{{.key = "--shards",
-                                      .kind = Kind::integer,
-                                      .help = "Tasks in the job array.",
-                                      .fallback = "16",
-                                      .min = "1",
-                                      .max = "100000"}};
+const Parameter<std::int64_t> shards{
+    {.key = "--shards",
+     .kind = Kind::integer,
+     .help = "Slurm tasks, in as many job arrays as the site's limit requires.",
+     .fallback = "16",
+     .min = "1",
+     .max = "100000"}};
 const Parameter<std::int64_t> cores{{.key = "-j,--jobs",
                                      .kind = Kind::integer,
                                      .help = "Cores, and worker processes, for each task.",
@@ -46,7 +44,7 @@ const Parameter<bool> no_wait{{.key = "--no-wait",
                                .fallback = "false"}};
 const Parameter<bool> dry_run{{.key = "--dry-run",
                                .kind = Kind::flag,
-                               .help = "Writes the script, and prints the sbatch command.",
+                               .help = "Writes the script, and prints the sbatch commands.",
                                .fallback = "false"}};
 
 std::string shell_line(Words words) {
@@ -55,7 +53,7 @@ std::string shell_line(Words words) {
 }
 
 /// It has no #SBATCH lines, whose quoting is not the shell's. sbatch looks for none after a
-/// command.
+/// command. Its argument is the shard of the array's task 0.
 std::string script_for(const Arguments& arguments, const fs::path& folder) {
   const Settings& flags = arguments.flags;
   Words options{fs::read_symlink("/proc/self/exe"), "run", "--output=" + folder.string(),
@@ -70,7 +68,8 @@ std::string script_for(const Arguments& arguments, const fs::path& folder) {
   const bool looks_like_flag = arguments.subject.starts_with('-');
   operands.insert(operands.begin(), (looks_like_flag ? "./" : "") + arguments.subject);
   return fmt::format(
-      "#!/bin/sh\nset -eu\ncd {}\nexec {} --shard=\"$SLURM_ARRAY_TASK_ID/{}\" {} >/dev/null\n",
+      "#!/bin/sh\nset -eu\ncd {}\nshard=$((${{1:-0}} + ${{SLURM_ARRAY_TASK_ID:-0}}))\n"
+      "exec {} --shard=\"$shard/{}\" {} >/dev/null\n",
       for_shell(fs::current_path()), shell_line(options), flags[shards], shell_line(operands));
 }
 
@@ -83,58 +82,39 @@ Words words_of_command(const std::string& text) {
   return words;
 }
 
-Words sbatch_command(const Settings& flags, const fs::path& script, const std::vector<int>& tasks) {
+/// Slurm's limit holds for a task's processes together, and ours for each worker.
+std::int64_t task_mib(Bytes row_limit, std::int64_t workers) {
+  constexpr std::int64_t mib = 1 << 20;
+  constexpr std::int64_t program_and_parent_mib = 256;
+  return (workers * (((row_limit.count - 1) / mib) + 1)) + program_and_parent_mib;
+}
+
+bool asks_for_memory(const std::string& option) {
+  return option == "--mem" || option.starts_with("--mem=") || option.starts_with("--mem-per-");
+}
+
+Words sbatch_command(const Settings& flags, const fs::path& script, const slurm::Array& array) {
   std::string logs;
   for (const char letter : script.parent_path().string()) {
     if (letter == '\\')
       throw InputError("--output", "Slurm drops a backslash from a path; use a folder without one");
     logs += letter == '%' ? "%%" : std::string(1, letter);
   }
-  Words words{"sbatch",
-              "--parsable",
-              "--job-name=collsim",
-              "--array=" + ranges_text(tasks),
+  Words words{"sbatch", "--parsable", "--job-name=collsim",
               fmt::format("--cpus-per-task={}", flags[cores]),
-              "--output=" + logs + "/shard-%a.log"};
-  if (!flags[no_wait]) words.emplace_back("--wait");
-  std::ranges::move(words_of_command(flags.find(sbatch_options).value_or("")),
-                    std::back_inserter(words));
+              fmt::format("--output={}/shard-{}.log", logs, array.shard_pattern)};
+  if (!array.tasks.empty()) words.push_back("--array=" + ranges_text(array.tasks));
+  const Words more = words_of_command(flags.find(sbatch_options).value_or(""));
+  // sbatch refuses two ways of asking for memory at once.
+  if (const auto limit = flags.find(study_flags::memory_limit);
+      limit && std::ranges::none_of(more, asks_for_memory)) {
+    words.push_back(fmt::format("--mem={}M", task_mib(*limit, flags[cores])));
+  }
+  words.insert(words.end(), more.begin(), more.end());
   words.push_back(script);
+  words.push_back(std::to_string(array.first_shard));
   return words;
 }
-
-/// A running sbatch. Ending it leaves its job in the queue.
-class Submission {
- public:
-  explicit Submission(Words words) {
-    if (pipe2(ends_.data(), O_CLOEXEC) != 0)
-      throw std::system_error(errno, std::generic_category());
-    process_ = spawn(std::move(words), STDIN_FILENO, ends_[1],
-                     "run this on a machine that submits to Slurm");
-    close(ends_[1]);
-  }
-  Submission(const Submission&) = delete;
-  Submission& operator=(const Submission&) = delete;
-  ~Submission() {
-    close(ends_[0]);
-    if (has_ended()) return;
-    kill(process_, SIGTERM);
-    waitpid(process_, nullptr, 0);
-  }
-
-  bool has_ended() { return ended_ = ended_ || waitpid(process_, nullptr, WNOHANG) != 0; }
-  /// Once it has ended. Empty if Slurm refused the job.
-  std::string job_id() const {
-    std::string text(256, '\0');
-    text.resize(std::max<ssize_t>(0, read(ends_[0], text.data(), text.size())));
-    return text.substr(0, text.find_first_of(";\n"));
-  }
-
- private:
-  std::array<int, 2> ends_{};
-  pid_t process_ = 0;
-  bool ended_ = false;
-};
 
 std::vector<std::size_t> unsettled_rows(ResultFolder& folder, const Limits& limits) {
   std::vector<std::size_t> rows;
@@ -144,24 +124,72 @@ std::vector<std::size_t> unsettled_rows(ResultFolder& folder, const Limits& limi
   return rows;
 }
 
-/// sbatch notices the end of a job only after a while, so complete rows end the wait too.
-void await(Submission& submission, ResultFolder& folder, const Limits& limits,
-           std::size_t open_rows) {
+/// The shards with a row that no task in the queue will run. An earlier command may have split the
+/// sweep into another number of shards.
+std::vector<int> shards_to_submit(const Sweep& sweep, int count, std::vector<std::size_t> rows,
+                                  const std::vector<slurm::QueuedJob>& queued) {
+  std::map<int, std::set<int>> coming;
+  for (const slurm::QueuedJob& job : queued)
+    coming[job.shard_count].insert(job.shards.begin(), job.shards.end());
+  for (const auto& each : coming) {
+    const std::vector<int> shard_of = sweep.shards_of_rows(each.first);
+    std::erase_if(rows, [&](std::size_t row) { return each.second.contains(shard_of[row]); });
+  }
+  const std::vector<int> shard_of = sweep.shards_of_rows(count);
+  std::set<int> needed;
+  for (const std::size_t row : rows) needed.insert(shard_of[row]);
+  return {needed.begin(), needed.end()};
+}
+
+/// Until the rows are complete or the jobs have left the queue.
+void await(slurm::Jobs& jobs, ResultFolder& folder, const Limits& limits, std::size_t open_rows) {
+  // Each question costs the whole cluster's controller, so they become rare.
+  constexpr int rounds_of_eager_asking = 20;
+  constexpr int rounds_between_questions = 6;
+  constexpr int most_failures_in_a_row = 20;
   ProgressMeter meter;
-  for (int round = 1; !submission.has_ended(); ++round) {
+  int failures = 0;
+  bool is_queued = true;
+  for (int round = 1; is_queued; ++round) {
     std::this_thread::sleep_for(std::chrono::milliseconds(std::min(100 * round, 5000)));
+    try {
+      if (round <= rounds_of_eager_asking || round % rounds_between_questions == 0) {
+        is_queued = !jobs.queued().empty();
+        failures = 0;
+      }
+    } catch (const RunError&) {
+      // A controller that restarts loses no job.
+      if (++failures == most_failures_in_a_row) throw;
+    }
     folder.scan();
     const std::size_t left = unsettled_rows(folder, limits).size();
-    if (left == 0) return;
+    if (left == 0) break;
     const std::size_t rows = folder.manifest().rows;
     meter.show(
         {rows - left, rows, 1 - (static_cast<double>(left) / static_cast<double>(open_rows))});
   }
   meter.clear();
-  const std::string job = submission.job_id();
-  if (job.empty()) throw RunError("sbatch did not take the job; --sbatch passes it options");
-  fmt::print(stderr, "Slurm's job was {}\n", job);
-  folder.scan();
+}
+
+void submit(const Arguments& arguments, const fs::path& root, const std::vector<int>& needed,
+            slurm::Jobs& jobs) {
+  const Settings& flags = arguments.flags;
+  const fs::path script = root / "slurm" / "job.sh";
+  fs::create_directory(script.parent_path());
+  write_whole_file(script, script_for(arguments, root));
+  if (!flags[dry_run]) {
+    fmt::print(stderr, "submitting shards {} of {}; they go on if you leave\n", ranges_text(needed),
+               flags[shards]);
+  }
+  for (const slurm::Array& array : slurm::arrays_for(needed, slurm::most_array_tasks())) {
+    const Words command = sbatch_command(flags, script, array);
+    if (flags[dry_run]) {
+      fmt::print("{}\n", shell_line(command));
+    } else {
+      fmt::print(stderr, "Slurm's job is {}\n",
+                 jobs.submit(command, flags.count(shards), array.first_shard));
+    }
+  }
 }
 
 int run(const Arguments& arguments) {
@@ -174,26 +202,22 @@ int run(const Arguments& arguments) {
   ResultFolder& folder = *study.folder();
   const fs::path root = fs::absolute(folder.manifest().folder);
   const Limits limits = run_options(flags).limits;
-  const std::vector<int> shard_of = sweep.shards_of_rows(flags.count(shards));
-  const std::vector<std::size_t> open_rows = unsettled_rows(folder, limits);
-  std::set<int> tasks;
-  for (const std::size_t row : open_rows) tasks.insert(shard_of[row]);
 
-  if (!tasks.empty()) {
-    const fs::path script = root / "slurm" / "job.sh";
-    const std::vector<int> listed(tasks.begin(), tasks.end());
-    const Words command = sbatch_command(flags, script, listed);
-    fs::create_directory(script.parent_path());
-    write_whole_file(script, script_for(arguments, root));
-    if (flags[dry_run]) {
-      fmt::print("{}\n", shell_line(command));
-      return 0;
+  if (!unsettled_rows(folder, limits).empty()) {
+    slurm::Jobs jobs(root / "slurm");
+    const std::vector<slurm::QueuedJob> queued = jobs.queued();
+    // A task may have ended while Slurm was asked.
+    folder.scan();
+    const std::vector<std::size_t> open_rows = unsettled_rows(folder, limits);
+    for (const slurm::QueuedJob& job : queued) {
+      if (job.shards.empty()) continue;
+      fmt::print(stderr, "shards {} of {} are still queued or running, in Slurm's job {}\n",
+                 ranges_text(job.shards), job.shard_count, job.id);
     }
-    fmt::print(stderr, "submitting shards {} of {}; they go on if you leave\n", ranges_text(listed),
-               flags[shards]);
-    Submission submission(command);
-    await(submission, folder, limits, open_rows.size());
-    if (flags[no_wait]) return 0;
+    const std::vector<int> needed = shards_to_submit(sweep, flags.count(shards), open_rows, queued);
+    if (!needed.empty()) submit(arguments, root, needed, jobs);
+    if (flags[dry_run] || flags[no_wait]) return 0;
+    await(jobs, folder, limits, open_rows.size());
   }
   return gather(sweep, folder, flags, flags.count(shards),
                 fmt::format("their logs are in '{}', and the same command submits only those",

@@ -14,6 +14,7 @@
 
 #include "cli/output/printer.hpp"
 #include "common/spool.hpp"
+#include "tests/cli/real_slurm.hpp"
 #include "tests/support/words.hpp"
 
 namespace collsim {
@@ -355,10 +356,7 @@ TEST_F(Sweeps, UsersTextStaysTextInTheSlurmScript) {
 }
 
 TEST_F(Sweeps, RunOnARealSlurm) {
-  if (geteuid() != 0 || !has_program("slurmctld") || !has_program("munged") || !has_program("ip") ||
-      run_process({"unshare", "--net", "--pid", "--fork", "true"}).status != 0) {
-    GTEST_SKIP() << "needs root, namespaces, and the packages slurm-wlm, munge and iproute2";
-  }
+  if (!can_start_slurm()) GTEST_SKIP() << what_slurm_needs;
   // The later --array wins, so the first submission loses two shards.
   const Finished slurm = run_process(
       Overrides{

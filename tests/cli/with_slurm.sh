@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: with_slurm.sh FOLDER COMMAND...
 # Runs the command, as root, against a single-node Slurm that keeps its files in FOLDER. The daemons
-# have only a loopback of their own, and end with the command.
+# have only a loopback of their own, and end with the command. MORE_SLURM_CONF adds to slurm.conf.
 set -euo pipefail
 
 if [[ $$ != 1 ]]; then
@@ -32,8 +32,9 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 SlurmdParameters=config_overrides
 MailProg=/bin/true
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=4096
 PartitionName=all Nodes=localhost Default=YES State=UP
+${MORE_SLURM_CONF:-}
 END
 
 munged --force --socket="$folder/munge.socket" --key-file="$folder/munge.key" \
