@@ -35,6 +35,11 @@ target_compile_definitions(collsim_program_objects PRIVATE COLLSIM_VERSION="${PR
 # Parsing a command line takes no time; optimising CLI11 does.
 target_compile_options(collsim_program_objects PRIVATE -O0)
 
+# NCCL loads it on nodes that may have nothing else of ours, so it links none of the layers.
+add_library(collsim_nccl_tuner MODULE nccl_plugin/tuner.cpp)
+collsim_compile_options(collsim_nccl_tuner)
+set_target_properties(collsim_nccl_tuner PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
 if(collsim_has_simgrid)
   include(cmake/Simulator.cmake)
 endif()

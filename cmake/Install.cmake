@@ -20,7 +20,7 @@ set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include
 # A plug-in links nothing: it takes its symbols from the program that loads it.
 add_library(collsim_plugin INTERFACE)
 set(libraries plugin)
-set(programs)
+set(programs collsim_nccl_tuner)
 
 if(collsim_has_simgrid)
   add_library(collsim_simulator SHARED)

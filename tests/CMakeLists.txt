@@ -42,7 +42,7 @@ collsim_join_sources(tests test_sources)
 collsim_program(collsim_tests ${test_sources} USES collsim_readers collsim::validate collsim::study collsim_process GTest::gmock_main)
 collsim_program(collsim-stuck ../cli/main.cpp cli/stuck_algorithm.cpp cli/sweep_hazards.cpp USES collsim::commands)
 collsim_program(what_if install/project/what_if.cpp USES collsim::simulator)
-add_dependencies(collsim_tests collsim collsim-stuck collsim_simulator one_shot)
+add_dependencies(collsim_tests collsim collsim-stuck collsim_simulator collsim_nccl_tuner one_shot)
 # The code under test is optimised. Optimising the tests themselves would only slow the build.
 target_compile_options(collsim_tests PRIVATE -O0)
 # Parsing these is a third of the cost of a test file. scripts/lint precompiles the same list.

@@ -23,6 +23,7 @@ const std::map<std::string, Names> allowed{
     {"models", {"common", "topologies"}},
     {"sim", {"common", "algorithms", "topologies", "models", "simgrid"}},
     {"native", {"common", "algorithms", "mpi", "cuda"}},
+    {"nccl_plugin", {}},
     {"validate", {"common", "algorithms", "topologies", "models", "sim"}},
     {"cli",
      {"common", "algorithms", "topologies", "models", "sim", "native", "validate", "yaml-cpp",

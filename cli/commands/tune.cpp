@@ -26,11 +26,30 @@ const Parameter<bool> robust_flag{
      .kind = Kind::flag,
      .help = "Picks what is least behind the best at its worst swept point, by the p99 of repeats.",
      .fallback = "false"}};
+const Parameter<std::string> assume_flag{
+    {.key = "--assume",
+     .help = "Admits rules that are right only if every call keeps these promises. For openmpi, "
+             "any of commutative,same-datatypes,in-place-arguments.",
+     .when_absent = "only rules that are right for every legal call"}};
 const Parameter<bool> dry_run{
     {.key = "--dry-run",
      .kind = Kind::flag,
      .help = "Only sets up the --output folder, whose scenario.json shards or Slurm can then run.",
      .fallback = "false"}};
+
+Assumptions assumptions_in(const Settings& flags, const TuningTarget& target) {
+  if (!flags.given(assume_flag)) return {};
+  const std::vector<std::string>& known = target.assumptions;
+  if (known.empty()) flags.refuse(assume_flag, fmt::format("has no use for {}", target.name));
+  Assumptions assumed;
+  for (const std::string& word : split(flags[assume_flag], ',')) {
+    const std::string name = canonical_name(word);
+    if (std::ranges::count(known, name) == 0)
+      throw InputError(assume_flag.key, unknown_name("assumption", word, known));
+    assumed.insert(name);
+  }
+  return assumed;
+}
 
 void print(const Settings& flags, const Sweep& sweep, const std::vector<Record>& lines) {
   if (flags[format_flag] == "table") {
@@ -48,7 +67,7 @@ int run(const Arguments& arguments) {
   }
   Scenario scenario = load_scenario(arguments.subject, arguments.rest);
   require_one_collective(scenario.point(0), "collsim tune");
-  Contest contest(target, flags[robust_flag], scenario);
+  Contest contest(target, flags[robust_flag], assumptions_in(flags, target), scenario);
   const Sweep sweep(std::move(scenario));
   const Study study(sweep, flags);
   auto file = output_file(flags, export_flag, files_read_by(sweep.scenario()));
@@ -68,6 +87,7 @@ int run(const Arguments& arguments) {
   if (outcome.lines.empty())
     throw RunError("no algorithm finished; `collsim run` gives the reasons");
   print(flags, sweep, outcome.lines);
+  for (const std::string& text : outcome.forgone) fmt::print(stderr, "{}\n", text);
   if (!file) {
     fmt::print(stderr, "--export FILE writes these as rules\n");
     return status;
@@ -83,7 +103,7 @@ const Registered<Command> command{
      .example = "scenarios/demo.yaml job.ranks=16,64 --target openmpi --export openmpi.rules",
      .subject = {"SCENARIO", "A YAML file.", true},
      .rest = {"OVERRIDES", "key=value, as for run."},
-     .flags = {&target_flag, &export_flag, &robust_flag, &dry_run, &format_flag,
+     .flags = {&target_flag, &export_flag, &robust_flag, &assume_flag, &dry_run, &format_flag,
                &study_flags::workers, &study_flags::output, &study_flags::time_limit,
                &study_flags::memory_limit},
      .run = run}};

@@ -64,8 +64,12 @@ Bytes start_of(const Ladder& ladder, Bytes size) {
 
 }  // namespace
 
-Contest::Contest(const TuningTarget& target, bool robust, Scenario& scenario)
-    : target_(&target), robust_(robust), fixed_(scenario.fixed()), entrants_{target.untuned} {
+Contest::Contest(const TuningTarget& target, bool robust, Assumptions assumed, Scenario& scenario)
+    : target_(&target),
+      robust_(robust),
+      assumed_(std::move(assumed)),
+      fixed_(scenario.fixed()),
+      entrants_{target.untuned} {
   std::vector<Choice> listed;
   for (const Assignment& name : scenario.list(keys::algorithm)) {
     // A name that only chooses, such as `auto`, narrows nothing.
@@ -111,6 +115,8 @@ void Contest::enter(Collective collective, const std::vector<Choice>& listed,
       offered_[collective].push_back(entrant);
   }
   offered_.try_emplace(collective);
+  // It comes last, so it wins only where every rule would be slower than none.
+  if (target_->can_defer && listed.empty() && !offers.empty()) offered_[collective].push_back(0);
 }
 
 std::size_t Contest::number_of(const std::string& text) {
@@ -134,15 +140,15 @@ void Contest::add(const Summary& summary) {
   if (target_->honours == nullptr) return;
   Settings point = fixed_;
   for (const auto& [key, value] : row.point) point.set(key, {value, {}});
-  entry.is_honoured = entry.is_honoured &&
-                      target_->honours(Choice::parse(row.algorithm), make_job(point, size), ranks);
+  entry.is_honoured = entry.is_honoured && target_->honours(Choice::parse(row.algorithm), point,
+                                                            make_job(point, size), ranks);
 }
 
-std::vector<Contest::Standing> Contest::standings(Collective collective,
+std::vector<Contest::Standing> Contest::standings(const std::vector<std::size_t>& field,
                                                   const std::vector<Entry>& entries) const {
   std::vector<Standing> standings;
   std::vector<double> best(entries[0].times_us.size(), INFINITY);
-  for (const std::size_t entrant : offered_.at(collective)) {
+  for (const std::size_t entrant : field) {
     const Entry& entry = entries[entrant];
     if (!entry.is_honoured || entry.times_us.size() != best.size() ||
         std::ranges::max(entry.times_us) == INFINITY)
@@ -165,11 +171,55 @@ std::vector<Contest::Standing> Contest::standings(Collective collective,
   return standings;
 }
 
+Assumptions Contest::unmet(std::size_t entrant, Collective collective) const {
+  if (target_->needs == nullptr) return {};
+  Assumptions needed = target_->needs(Choice::parse(entrants_[entrant]), collective);
+  std::erase_if(needed, [this](const std::string& name) { return assumed_.contains(name); });
+  return needed;
+}
+
+std::vector<Contest::Standing> Contest::exportable(Collective collective,
+                                                   const std::vector<Entry>& entries) const {
+  std::vector<std::size_t> field = offered_.at(collective);
+  const bool some_are_out = std::erase_if(field, [&](std::size_t entrant) {
+                              return !unmet(entrant, collective).empty();
+                            }) > 0;
+  std::vector<Standing> order = standings(field, entries);
+  if (order.empty() && some_are_out) order = standings({0}, entries);
+  return order;
+}
+
+std::vector<std::string> Contest::forgone() const {
+  std::map<Collective, std::pair<Assumptions, double>> gains;
+  for (const auto& [event, entries] : events_) {
+    const Collective collective = std::get<Collective>(event);
+    const std::vector<Standing> all = standings(offered_.at(collective), entries);
+    const std::vector<Standing> allowed = exportable(collective, entries);
+    if (all.empty() || allowed.empty()) continue;
+    const Assumptions missing = unmet(all[0].entrant, collective);
+    const double gain = ratio(allowed[0].time_us, all[0].time_us);
+    if (missing.empty() || gain < 1.01) continue;
+    auto& [names, most] = gains[collective];
+    names.insert(missing.begin(), missing.end());
+    most = std::max(most, gain);
+  }
+  std::vector<std::string> texts;
+  texts.reserve(gains.size());
+  for (const auto& [collective, gain] : gains) {
+    texts.push_back(fmt::format(
+        "{} would be up to {:.2f} times as fast with --assume {}, if that holds for "
+        "your program",
+        name_of(collective), gain.second, join({gain.first.begin(), gain.first.end()}, ",")));
+  }
+  return texts;
+}
+
 Contest::Outcome Contest::outcome() const {
   Outcome outcome;
+  if (target_->needs != nullptr) outcome.forgone = forgone();
   for (const auto& [event, entries] : events_) {
     const auto& [collective, ranks, nodes, size] = event;
-    const std::vector<Standing> order = standings(collective, entries);
+    const std::vector<Standing> order = exportable(collective, entries);
     if (order.empty()) {
       warn(
           fmt::format("no algorithm of {} finishes every {} of {} bytes on {} ranks, so that size "

@@ -16,10 +16,12 @@ class Contest {
     std::vector<Ladder> ladders;
     /// A line for each size.
     std::vector<Record> lines;
+    /// For each collective that further assumptions would speed up, which and by how much.
+    std::vector<std::string> forgone;
   };
 
   /// Puts the entrants in place of the scenario's algorithms, which narrow them if it names any.
-  Contest(const TuningTarget& target, bool robust, Scenario& scenario);
+  Contest(const TuningTarget& target, bool robust, Assumptions assumed, Scenario& scenario);
 
   void add(const Summary& summary);
   Outcome outcome() const;
@@ -43,10 +45,17 @@ class Contest {
   void enter(Collective collective, const std::vector<Choice>& listed, std::set<std::string>& used);
   std::size_t number_of(const std::string& text);
   /// The best first.
-  std::vector<Standing> standings(Collective collective, const std::vector<Entry>& entries) const;
+  std::vector<Standing> standings(const std::vector<std::size_t>& field,
+                                  const std::vector<Entry>& entries) const;
+  /// What the entrant needs, and the user has not promised.
+  Assumptions unmet(std::size_t entrant, Collective collective) const;
+  /// The standings of those that may be exported.
+  std::vector<Standing> exportable(Collective collective, const std::vector<Entry>& entries) const;
+  std::vector<std::string> forgone() const;
 
   const TuningTarget* target_;
   bool robust_;
+  Assumptions assumed_;
   Settings fixed_;
   /// The untuned library is the first.
   std::vector<std::string> entrants_;

@@ -1,6 +1,9 @@
-// Rules for the example tuner plugin of NCCL 2.30. The plugin gives one channel to a call that
-// matches no rule, or one whose channels are -1. So the file covers every call, and says 0 where
-// NCCL is to choose the channels.
+// Rules for libcollsim_nccl_tuner.so, which takes those that name a communicator's shape and leaves
+// all else to NCCL.
+//
+// The format is that of NCCL's example tuner, which cannot leave a call alone: one that matches no
+// rule, or a rule whose channels are -1, gets one channel. For its sake wildcards cover every call,
+// and rules say 0 where NCCL is to choose the channels.
 
 #include <fmt/format.h>
 
@@ -61,9 +64,14 @@ std::string lines_for(const Ladder& ladder, bool is_exact) {
   return text;
 }
 
+/// NCCL has no NVLS tree in one node, and takes NVLS there from about this size on eight GPUs. The
+/// example tuner passes over the rule where NCCL has ruled NVLS out.
+constexpr std::int64_t nvls_from_bytes = 2 << 20;
+
 std::string write(const std::vector<Ladder>& ladders) {
   std::string tuned;
-  std::string others;
+  std::string others =
+      fmt::format("allreduce,{},{},nvls,simple,0,1,-1\n", nvls_from_bytes, UINT64_MAX);
   std::string last_resort;
   for (const Collective collective : collectives) {
     const Ladder* largest = nullptr;
@@ -75,15 +83,18 @@ std::string write(const std::vector<Ladder>& ladders) {
     if (largest != nullptr) others += lines_for(*largest, false);
     last_resort += fmt::format("{},0,{},ring,simple,0,-1,-1\n", name_for(collective), UINT64_MAX);
   }
-  return "# From collsim tune, for NCCL's example tuner: NCCL_TUNER_CONFIG_FILE=THIS_FILE\n"
+  return "# From collsim tune. Set NCCL_TUNER_PLUGIN=/path/to/libcollsim_nccl_tuner.so\n"
+         "# and NCCL_TUNER_CONFIG_FILE=THIS_FILE.\n"
          "# collective,lowest bytes,highest bytes,algorithm,protocol,channels (0: "
          "NCCL's),nodes,ranks\n" +
-         tuned + "# Other jobs, like the largest that was tuned\n" + others +
-         "# Where NCCL cannot use a pair above\n" + last_resort;
+         tuned +
+         "# That plugin skips the rest, and other communicators keep NCCL's own choice.\n"
+         "# NCCL's example tuner would give them one channel without it.\n" +
+         others + "# Where NCCL cannot use a pair above\n" + last_resort;
 }
 
 const Registered<TuningTarget> target{{.name = "nccl",
-                                       .help = "NCCL's example tuner plugin.",
+                                       .help = "NCCL, through the plugin libcollsim_nccl_tuner.so.",
                                        .file_name = "nccl_tuner.conf",
                                        .untuned = "nccl",
                                        .offers = offers,

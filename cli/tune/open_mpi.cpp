@@ -10,11 +10,25 @@
 namespace collsim::open_mpi_target {
 namespace {
 
+// A rule sees only the size of a call, and bypasses the checks of Open MPI's own choice. So an
+// algorithm that is wrong for some legal call needs the user's word that there is no such call.
+
+/// Rings and most trees reduce out of the order of the ranks. Rabenseifner's test the operator
+/// themselves, and recursive doubling, the butterfly and the linear ones keep the order.
+constexpr const char* commutative = "commutative";
+/// A broadcast is cut into whole elements of each rank's own type, so the cuts may differ. Version
+/// 4's Bruck alltoall writes to the receive buffer with the send type.
+constexpr const char* same_datatypes = "same-datatypes";
+/// The rule for a gather, allgather or alltoall is looked up by the send count and type, even where
+/// MPI_IN_PLACE makes them void. Ranks then pick different algorithms, or crash on a null handle.
+constexpr const char* in_place_arguments = "in-place-arguments";
+
 /// One of our algorithms, and Open MPI's that does the same.
 struct Twin {
   std::string ours;
   int id = 0;
   std::string theirs;
+  Assumptions needs{};
   bool has_segments = false;
 };
 struct Function {
@@ -29,20 +43,24 @@ const std::vector<Function>& functions() {
   const std::string flat = "tree:shape=flat:segments=1";
   const std::string doubling = "recursive-doubling";
   static const std::vector<Function> all{
-      {0, "allgather", allgather, {{doubling, 3, "recursive_doubling"}, {"ring", 4, "ring"}}},
+      {0,
+       "allgather",
+       allgather,
+       {{doubling, 3, "recursive_doubling", {in_place_arguments}},
+        {"ring", 4, "ring", {in_place_arguments}}}},
       {2,
        "allreduce",
        allreduce,
        {{doubling, 3, "recursive_doubling"},
         {"rabenseifner", 6, "rabenseifner"},
-        {"ring", 4, "ring"},
+        {"ring", 4, "ring", {commutative}},
         {flat, 1, "basic_linear"}}},
       {3,
        "alltoall",
        alltoall,
-       {{"direct:throttle=0:staging=false", 1, "linear"},
-        {"direct:throttle=1:staging=false", 2, "pairwise"},
-        {doubling, 3, "modified_bruck"}}},
+       {{"direct:throttle=0:staging=false", 1, "linear", {in_place_arguments}},
+        {"direct:throttle=1:staging=false", 2, "pairwise", {in_place_arguments}},
+        {doubling, 3, "modified_bruck", {in_place_arguments, same_datatypes}}}},
       {6,
        "barrier",
        barrier,
@@ -53,28 +71,28 @@ const std::vector<Function>& functions() {
        "bcast",
        broadcast,
        {{flat, 1, "basic_linear"},
-        {"tree:shape=binomial", 6, "binomial", true},
-        {"tree:shape=4-nomial", 7, "knomial", true},
-        {"tree:shape=binary", 5, "binary_tree", true},
-        {"tree:shape=chain", 3, "pipeline", true},
-        {"rabenseifner", 8, "scatter_allgather"}}},
+        {"tree:shape=binomial", 6, "binomial", {}, true},
+        {"tree:shape=4-nomial", 7, "knomial", {}, true},
+        {"tree:shape=binary", 5, "binary_tree", {}, true},
+        {"tree:shape=chain", 3, "pipeline", {}, true},
+        {"rabenseifner", 8, "scatter_allgather", {same_datatypes}}}},
       {9,
        "gather",
        gather,
-       {{"direct:throttle=1:staging=false", 1, "basic_linear"},
-        {"tree:shape=binomial", 2, "binomial"}}},
+       {{"direct:throttle=1:staging=false", 1, "basic_linear", {in_place_arguments}},
+        {"tree:shape=binomial", 2, "binomial", {in_place_arguments}}}},
       {11,
        "reduce",
        reduce,
        {{flat, 1, "linear"},
-        {"tree:shape=binomial", 5, "binomial", true},
-        {"tree:shape=binary", 4, "binary", true},
-        {"tree:shape=chain", 3, "pipeline", true},
+        {"tree:shape=binomial", 5, "binomial", {commutative}, true},
+        {"tree:shape=binary", 4, "binary", {commutative}, true},
+        {"tree:shape=chain", 3, "pipeline", {commutative}, true},
         {"rabenseifner", 7, "rabenseifner"}}},
       {12,
        "reduce_scatter",
        reduce_scatter,
-       {{"rabenseifner", 4, "butterfly"}, {"ring", 3, "ring"}}},
+       {{"rabenseifner", 4, "butterfly"}, {"ring", 3, "ring", {commutative}}}},
       {13, "reduce_scatter_block", reduce_scatter, {{"rabenseifner", 4, "butterfly"}}}};
   return all;
 }
@@ -82,6 +100,30 @@ const std::vector<Function>& functions() {
 std::vector<std::string> offers_of(const Twin& twin) {
   if (!twin.has_segments) return {twin.ours};
   return variants(twin.ours, {{"segments", {"1", "4", "16", "64"}}});
+}
+
+/// Null for what the function does not have, such as the untuned choice.
+const Twin* twin_of(const Function& function, const Choice& offer) {
+  for (const Twin& twin : function.twins) {
+    for (const std::string& text : offers_of(twin)) {
+      if (Choice::parse(text).text() == offer.text()) return &twin;
+    }
+  }
+  return nullptr;
+}
+
+std::int64_t segments_of(const Twin& twin, const Choice& offer) {
+  if (!twin.has_segments) return 1;
+  return std::get<std::int64_t>(offer.parameters.assignments().at("segments").value);
+}
+
+Assumptions needs(const Choice& offer, Collective collective) {
+  const Function& function = *std::ranges::find(functions(), collective, &Function::collective);
+  const Twin* twin = twin_of(function, offer);
+  if (twin == nullptr) return {};
+  // The ranks of a reduction must agree on the type anyway.
+  if (collective == Collective::broadcast && segments_of(*twin, offer) > 1) return {same_datatypes};
+  return twin->needs;
 }
 
 std::vector<std::string> offers(Collective collective) {
@@ -99,7 +141,10 @@ bool needs_blocks(const Choice& offer) {
   return offer.algorithm->name == "ring" || offer.algorithm->name == "rabenseifner";
 }
 
-bool honours(const Choice& offer, const Job& job, int ranks) {
+bool honours(const Choice& offer, const Settings& point, const Job& job, int ranks) {
+  // The rules run without han, so Open MPI's own choice will know nothing of nodes.
+  if (offer.algorithm->name == "mpi" && job.collective == Collective::allreduce)
+    return point.find<std::string>("host.mpi") != "node-aware";
   return !needs_blocks(offer) || job.count >= ranks;
 }
 
@@ -112,25 +157,24 @@ struct Setting {
 };
 
 Setting setting_for(const Function& function, const Ladder& ladder, const Winner& winner) {
-  for (const Twin& twin : function.twins) {
-    if (std::ranges::none_of(offers_of(twin), [&winner](const std::string& text) {
-          return Choice::parse(text).text() == winner.offer.text();
-        })) {
-      continue;
-    }
-    const bool is_bruck = twin.ours == "recursive-doubling" &&
-                          !std::has_single_bit(static_cast<unsigned>(ladder.ranks));
-    if (is_bruck && function.collective == Collective::allgather) return {2, 0, "bruck"};
-    if (is_bruck && function.collective == Collective::barrier) return {4, 0, "bruck"};
-    const std::int64_t segments =
-        twin.has_segments
-            ? std::get<std::int64_t>(winner.offer.parameters.assignments().at("segments").value)
-            : 1;
-    // It reads the segment size into an int.
-    const std::int64_t bytes = std::min<std::int64_t>(winner.size.count / segments, 1 << 30);
-    return {twin.id, segments > 1 ? bytes : 0, twin.theirs};
-  }
-  return {};
+  const Twin* twin = twin_of(function, winner.offer);
+  if (twin == nullptr) return {};
+  const bool is_bruck = twin->ours == "recursive-doubling" &&
+                        !std::has_single_bit(static_cast<unsigned>(ladder.ranks));
+  if (is_bruck && function.collective == Collective::allgather) return {2, 0, "bruck"};
+  if (is_bruck && function.collective == Collective::barrier) return {4, 0, "bruck"};
+  const std::int64_t segments = segments_of(*twin, winner.offer);
+  // It reads the segment size into an int.
+  const std::int64_t bytes = std::min<std::int64_t>(winner.size.count / segments, 1 << 30);
+  return {twin->id, segments > 1 ? bytes : 0, twin->theirs};
+}
+
+/// Whether the ladder has anything but Open MPI's own choice.
+bool overrules(const Function& function, const Ladder& ladder) {
+  return ladder.collective == function.collective && ladder.ranks > 1 &&
+         std::ranges::any_of(ladder.winners, [&function](const Winner& winner) {
+           return twin_of(function, winner.offer) != nullptr;
+         });
 }
 
 std::string block_for(const Function& function, const Ladder& ladder) {
@@ -149,6 +193,17 @@ std::string block_for(const Function& function, const Ladder& ladder) {
   return text;
 }
 
+/// The file outlives the command that made it, so it says what it rests on.
+std::string scope_of(const std::vector<Ladder>& ladders) {
+  Assumptions used;
+  for (const Ladder& ladder : ladders) {
+    for (const Winner& winner : ladder.winners) used.merge(needs(winner.offer, ladder.collective));
+  }
+  if (used.empty()) return "These rules are right for every legal call.";
+  return "These rules are right only for programs that keep: --assume " +
+         join({used.begin(), used.end()}, ",");
+}
+
 std::string write(const std::vector<Ladder>& ladders) {
   std::vector<std::string> sections;
   for (const Function& function : functions()) {
@@ -162,26 +217,32 @@ std::string write(const std::vector<Ladder>& ladders) {
                       "MPI's rules cannot tell apart; tune one layout at a time",
                       ladder.ranks));
     }
-    if (blocks.size() == 1) continue;
+    // Even a section that always defers would make Open MPI read the send arguments.
+    if (std::ranges::none_of(ladders, std::bind_front(overrules, std::cref(function)))) continue;
     sections.push_back(fmt::format("{} # {}\n{} # communicator sizes\n", function.id, function.name,
                                    blocks.size()));
     for (const auto& [ranks, block] : blocks) sections.back() += block;
   }
   return fmt::format(
       "# From collsim tune. A rule is: lowest bytes, algorithm, fan-out, segment bytes.\n"
+      "# {}\n"
       "# mpirun --mca coll ^han --mca coll_tuned_use_dynamic_rules 1 \\\n"
       "#        --mca coll_tuned_dynamic_rules_filename THIS_FILE ...\n"
       "{} # collectives\n{}",
-      sections.size(), join(sections, ""));
+      scope_of(ladders), sections.size(), join(sections, ""));
 }
 
-const Registered<TuningTarget> target{{.name = "openmpi",
-                                       .help = "Open MPI's coll_tuned.",
-                                       .file_name = "openmpi.rules",
-                                       .untuned = "mpi",
-                                       .offers = offers,
-                                       .honours = honours,
-                                       .write = write}};
+const Registered<TuningTarget> target{
+    {.name = "openmpi",
+     .help = "Open MPI's coll_tuned.",
+     .file_name = "openmpi.rules",
+     .untuned = "mpi",
+     .offers = offers,
+     .honours = honours,
+     .can_defer = true,
+     .assumptions = {commutative, same_datatypes, in_place_arguments},
+     .needs = needs,
+     .write = write}};
 
 }  // namespace
 }  // namespace collsim::open_mpi_target

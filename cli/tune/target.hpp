@@ -1,8 +1,13 @@
 #pragma once
 
+#include <set>
+
 #include "algorithms/algorithm.hpp"
 
 namespace collsim {
+
+/// Names of what users promise about their program, beyond its being legal.
+using Assumptions = std::set<std::string>;
 
 /// The best algorithm for one size.
 struct Winner {
@@ -37,7 +42,12 @@ struct TuningTarget {
   /// The collectives that its file must cover, if some are not enough.
   std::vector<Collective> must_cover{};
   /// If set: false where it would run something else in the offer's place.
-  bool (*honours)(const Choice& offer, const Job& job, int ranks) = nullptr;
+  bool (*honours)(const Choice& offer, const Settings& point, const Job& job, int ranks) = nullptr;
+  /// Whether a rule can leave a call to the library's own choice, which then competes too.
+  bool can_defer = false;
+  /// What `--assume` may name, and which of those a rule for the offer needs to be right.
+  std::vector<std::string> assumptions{};
+  Assumptions (*needs)(const Choice& offer, Collective collective) = nullptr;
   /// The ladders ascend by collective, ranks and nodes.
   std::string (*write)(const std::vector<Ladder>& ladders);
 };

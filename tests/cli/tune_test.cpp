@@ -1,41 +1,16 @@
-// collsim tune, and the libraries that read its exports.
+// collsim tune, and the rules for our own library.
 
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <set>
-
 #include "algorithms/rules.hpp"
+#include "tests/cli/tune_fixture.hpp"
 #include "tests/common/refusal.hpp"
-#include "tests/support/words.hpp"
 
 namespace collsim {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Records = std::vector<std::map<std::string, std::string>>;
-
-const Overrides star{
-    "/dev/null",          "fabric.topology=star", "fabric.hosts=16", "fabric.bandwidth=100Gbps",
-    "fabric.latency=1us", "network.header=0",     "--format=csv"};
-
-class Tune : public testing::Test {
- protected:
-  Records tune(const Overrides& arguments) const {
-    const Finished tuned = run_collsim(Overrides{"tune", "--export", file_} + star + arguments);
-    EXPECT_EQ(tuned.status, 0) << tuned.err;
-    return csv_records(tuned.out);
-  }
-  std::vector<std::string> winners(const Overrides& arguments) const {
-    std::vector<std::string> names;
-    for (auto& line : tune(arguments)) names.push_back(line["algorithm"]);
-    return names;
-  }
-
-  TemporaryFolder folder_;
-  const std::string file_ = folder_.path("rules");
-};
 
 TEST_F(Tune, FindsTheTextbookCrossover) {
   // With a = 2 us and b = 12.5 GB/s, 4 (a + n/b) = 30 (a + n/16b) at n = 306 kB. For 4 ranks,
@@ -103,39 +78,6 @@ TEST_F(Tune, OffersOnlyWhatTheTargetHas) {
               ElementsAre(HasSubstr("tree")));
 }
 
-TEST_F(Tune, NcclsFileCoversEveryCallAndNeverLeavesOneChannel) {
-  const Records lines =
-      tune({"--target=nccl", "host.preset=dgx-a100", "fabric.hosts=2", "job.size=1KiB,32MiB"});
-  ASSERT_EQ(lines.size(), 5 * 2);
-  std::vector<std::vector<std::string>> rules;
-  for (const std::string& line : lines_of(read_file(file_))) {
-    if (line.starts_with('#')) continue;
-    EXPECT_THAT(line, testing::MatchesRegex("(allreduce,[0-9]+,[0-9]+,(tree|ring)|(broadcast|"
-                                            "reduce|allgather|reducescatter),[0-9]+,[0-9]+,ring),"
-                                            "(ll|ll128|simple),[0-9]+,(2,16|-1,-1)"));
-    rules.push_back(split(line, ','));
-  }
-  // As the plugin does: the first rule that matches, with both bounds inclusive.
-  const auto first_match = [&rules](std::string collective, std::uint64_t bytes,
-                                    const std::string& ranks) {
-    std::erase(collective, '-');
-    for (const auto& rule : rules) {
-      if (rule[0] == collective && std::stoull(rule[1]) <= bytes && bytes <= std::stoull(rule[2]) &&
-          (rule[7] == "-1" || rule[7] == ranks)) {
-        return "nccl-" + rule[3] + ":protocol=" + rule[4] +
-               (rule[5] == "0" ? "" : ":channels=" + rule[5]);
-      }
-    }
-    return std::string();
-  };
-  for (const auto& line : lines) {
-    EXPECT_EQ(first_match(line.at("collective"), std::stoull(line.at("size_bytes")), "16"),
-              line.at("algorithm"));
-    for (const std::uint64_t bytes : {0UL, 185'363UL, 185'364UL, 1UL << 50})
-      EXPECT_NE(first_match(line.at("collective"), bytes, "7"), "");
-  }
-}
-
 TEST_F(Tune, RulesAreReadAsSavedOrRefusedWithTheLine) {
   const auto read = [this](const std::string& text) {
     return Rules::read(folder_.write("rules", text)).text();
@@ -153,112 +95,15 @@ TEST_F(Tune, RulesAreReadAsSavedOrRefusedWithTheLine) {
   }
 }
 
-/// The function in Open MPI's coll/base that does what one of our algorithms does.
-std::string function_for(const std::string& collective, const std::string& algorithm, int ranks) {
-  const std::string doubling =
-      ranks == 4 || collective == "allreduce" ? "recursivedoubling" : "bruck";
-  const std::vector<std::pair<std::string, std::string>> names{
-      {"alltoall recursive", "bruck"},
-      {"alltoall direct:throttle=1", "pairwise"},
-      {"direct", "basic_linear"},
-      {"recursive", doubling},
-      {"ring", "ring"},
-      {"flat", "basic_linear"},
-      {"chain", "pipeline"},
-      {"4-nomial", "knomial"},
-      {"barrier tree", "tree"},
-      {"binomial", "binomial"},
-      {"broadcast tree", "bintree"},
-      {"binary", "binary"},
-      {"allreduce", "redscat_allgather"},
-      {"broadcast", "scatter_allgather"},
-      {"reduce-scatter", "butterfly"},
-      {"reduce", "redscat_gather"}};
-  const std::string prefix = collective == "broadcast" ? "bcast" : canonical_key(collective);
-  for (const auto& [part, name] : names) {
-    if (fmt::format("{} {}", collective, algorithm).find(part) != std::string::npos)
-      return fmt::format("{}_intra_{}", prefix, name);
-  }
-  return "unknown";
+TEST_F(Tune, RulesOfTheFirstReleaseOpenWhole) {
+  const std::string file = COLLSIM_SOURCE_DIR "/tests/data/0.1.0/collsim.rules";
+  const Rules rules = Rules::read(file);
+  // Each line but the first two is a rule, and comes back with all its parameters.
+  EXPECT_EQ(rules.all().size(), lines_of(read_file(file)).size() - 2);
+  EXPECT_EQ(rules.text(), read_file(file));
+  for (const Rules::Rule& rule : rules.all())
+    EXPECT_EQ(rules.find(rule.collective, rule.ranks, rule.nodes, rule.from), &rule.choice);
 }
-
-/// The parameter is the major version. COLLSIM_OPEN_MPI names the bin folders of further ones.
-class OpenMpi : public Tune, public testing::WithParamInterface<int> {
- protected:
-  void SetUp() override {
-    const char* more = std::getenv("COLLSIM_OPEN_MPI");
-    for (std::string bin : split(std::string("/usr/bin:") + (more == nullptr ? "" : more), ':')) {
-      bin += "/";
-      if (!has_program(bin + "mpirun") || !has_program(bin + "mpicc")) continue;
-      if (run_process({bin + "mpirun", "--version"})
-              .out.find(fmt::format("(Open MPI) {}.", GetParam())) != std::string::npos)
-        bin_ = bin;
-    }
-    if (bin_.empty()) GTEST_SKIP() << "no such Open MPI in /usr/bin or COLLSIM_OPEN_MPI";
-    const Finished build =
-        run_process({"env", "OMPI_CC=cc", bin_ + "mpicc", "-rdynamic", "-o", folder_.path("spy"),
-                     std::string(COLLSIM_SOURCE_DIR) + "/tests/cli/open_mpi_spy.c", "-ldl"});
-    ASSERT_EQ(build.status, 0) << build.err;
-  }
-
-  std::vector<std::string> entered(int ranks, const Overrides& calls,
-                                   const std::string& use_rules) const {
-    const Finished run = run_process(Overrides{"env",
-                                               "OMPI_ALLOW_RUN_AS_ROOT=1",
-                                               "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-                                               bin_ + "mpirun",
-                                               "--oversubscribe",
-                                               "-n",
-                                               std::to_string(ranks),
-                                               "--mca",
-                                               "pml",
-                                               "ob1",
-                                               "--mca",
-                                               "btl",
-                                               "self,vader",
-                                               "--mca",
-                                               "mpi_yield_when_idle",
-                                               "1",
-                                               "--mca",
-                                               "coll",
-                                               "^han",
-                                               "--mca",
-                                               "coll_tuned_use_dynamic_rules",
-                                               use_rules,
-                                               "--mca",
-                                               "coll_tuned_dynamic_rules_filename",
-                                               file_,
-                                               folder_.path("spy")} +
-                                     calls);
-    EXPECT_EQ(run.status, 0) << run.err;
-    return lines_of(run.out);
-  }
-
-  std::string bin_;
-};
-
-TEST_P(OpenMpi, RunsTheChosenAlgorithms) {
-  const Records lines =
-      tune({"--target=openmpi", "job.ranks=4,6", "job.size=96,24576,6291456", "host.post=1us",
-            std::string("job.collective=allreduce,allgather,alltoall,barrier,broadcast,") +
-                "gather,reduce,reduce-scatter"});
-  for (const int ranks : {4, 6}) {
-    Overrides calls;
-    std::vector<std::string> chosen;
-    for (const auto& line : lines) {
-      if (line.at("ranks") != std::to_string(ranks)) continue;
-      calls = calls + Overrides{line.at("collective"), line.at("size_bytes")};
-      chosen.push_back(function_for(line.at("collective"), line.at("algorithm"), ranks));
-    }
-    EXPECT_GE(std::set(chosen.begin(), chosen.end()).size(), 10);
-    EXPECT_EQ(entered(ranks, calls, "1"), chosen);
-    if (ranks == 6) continue;
-    EXPECT_NE(entered(ranks, calls, "0"), chosen);
-    EXPECT_EQ(entered(3, calls, "1"), entered(3, calls, "0")) << "a smaller job keeps the defaults";
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(Version, OpenMpi, testing::Values(4, 5));
 
 }  // namespace
 }  // namespace collsim
