@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "native/shared/chunk_copy.hpp"
 #include "native/shared/node_memory.hpp"
 #include "native/shared/transfer_queue.hpp"
 
@@ -103,6 +104,7 @@ class NodeLink {
   std::vector<Peer*> active_;
   std::array<Cell, cells_per_rank> cells_{};
   std::vector<std::int16_t> free_cells_;
+  CellWriter writer_;
   /// The last send since the last poll. Sends of the same data share their cells.
   const Transfer* last_send_ = nullptr;
   std::uint64_t contents_ = 0;

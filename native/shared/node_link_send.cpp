@@ -112,7 +112,7 @@ std::int16_t NodeLink::fill_cell(const Transfer& transfer, std::size_t bytes) {
   const std::int16_t index = free_cells_.back();
   free_cells_.pop_back();
   cells_[index] = {1, transfer.content, transfer.moved};
-  std::memcpy(own_cells_ + (index * chunk_bytes), transfer.data + transfer.moved, bytes);
+  writer_.fill(own_cells_ + (index * chunk_bytes), transfer.data + transfer.moved, bytes);
   return index;
 }
 
