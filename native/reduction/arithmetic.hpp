@@ -81,19 +81,49 @@ COLLSIM_ANYWHERE T narrow(Wide<T> value) {
   }
 }
 
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
+/// The value's bits, or none.
+template <class T>
+COLLSIM_ANYWHERE BitsOf<T> bits_if(bool holds, T value) {
+  return holds ? same_bits<BitsOf<T>>(value) : 0;
+}
+
+/// The two operands' order changes no bit of the result. Processors let it decide between two NaNs
+/// and between 0 and -0, and ranks that combine the same values in mirrored order would differ.
+template <Op Which, class T>
+COLLSIM_ANYWHERE T combine_floats(T a, T b) {
+  using Bits = BitsOf<T>;
+  // NOLINTBEGIN(misc-redundant-expression): a != a finds a NaN, and vectorises.
+  const Bits nans = bits_if(a != a, a) | bits_if(b != b, b);
+  // NOLINTEND(misc-redundant-expression)
+  if constexpr (Which == Op::sum) {
+    return same_bits<T>(same_bits<Bits>(a + b) | nans);
+  } else if constexpr (Which == Op::prod) {
+    return same_bits<T>(same_bits<Bits>(a * b) | nans);
+  } else if constexpr (Which == Op::min) {
+    return same_bits<T>(bits_if(a <= b, a) | bits_if(b <= a, b) | nans);
+  } else {
+    // Equal operands differ at most in the sign of a zero, which only two negative ones keep.
+    const Bits unshared = bits_if(a == b, a) ^ bits_if(a == b, b);
+    return same_bits<T>(((bits_if(a >= b, a) | bits_if(b >= a, b)) ^ unshared) | nans);
+  }
+}
+
 template <Op Which, class T>
 COLLSIM_ANYWHERE T combine(T a, T b) {
-  // NOLINTBEGIN(misc-redundant-expression): b != b finds a NaN, and vectorises.
-  if constexpr (Which == Op::sum) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return combine_floats<Which>(a, b);
+  } else if constexpr (Which == Op::sum) {
     return static_cast<T>(a + b);
   } else if constexpr (Which == Op::prod) {
     return static_cast<T>(1U * a * b);  // as ints, two uint16 could overflow
   } else if constexpr (Which == Op::min) {
-    return ((b < a) | (b != b)) ? b : a;
+    return b < a ? b : a;
   } else {
-    return ((b > a) | (b != b)) ? b : a;
+    return b > a ? b : a;
   }
-  // NOLINTEND(misc-redundant-expression)
 }
 
 /// Calls `visit` with a value of the type.

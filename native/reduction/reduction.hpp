@@ -22,7 +22,8 @@ enum class Type : std::uint8_t {
   float64,
 };
 
-/// In the order of job.op's names. Integers wrap around. A NaN wins a min or a max.
+/// In the order of job.op's names. Integers wrap around. A NaN wins a min or a max, and -0 is
+/// below 0.
 enum class Op : std::uint8_t { sum, prod, min, max };
 
 constexpr std::size_t size_of(Type type) {

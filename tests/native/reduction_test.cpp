@@ -140,6 +140,32 @@ TEST(HostReduction, ANanWinsInEitherOrder) {
   }
 }
 
+TEST(HostReduction, TheOrderOfTwoOperandsChangesNoBit) {
+  // Both zeros, 1, infinity, and NaNs that differ in sign, payload and quietness.
+  const std::vector<std::uint32_t> special{0,          0x80000000, 0x3f800000, 0x7f800000,
+                                           0x7fc00001, 0xffc00002, 0x7f800004};
+  std::vector<std::uint32_t> left;
+  std::vector<std::uint32_t> right;
+  for (const std::uint32_t a : special) {
+    left.insert(left.end(), special.size(), a);
+    right.insert(right.end(), special.begin(), special.end());
+  }
+  const auto reduced = [](Op op, const auto& a, const auto& b) {
+    std::vector<std::uint32_t> result(a.size());
+    const std::array sources{reinterpret_cast<const std::byte*>(a.data()),
+                             reinterpret_cast<const std::byte*>(b.data())};
+    reduce_on_host({Type::float32, op},
+                   {reinterpret_cast<std::byte*>(result.data()), sources.data(), 2, 4 * a.size()});
+    return result;
+  };
+  for (const Op op : {Op::sum, Op::prod, Op::min, Op::max}) {
+    EXPECT_EQ(reduced(op, left, right), reduced(op, right, left));
+    EXPECT_EQ(reduced(op, left, right)[4], special[4]) << "a lone NaN keeps its payload";
+  }
+  EXPECT_EQ(reduced(Op::min, left, right)[1], special[1]);
+  EXPECT_EQ(reduced(Op::max, left, right)[1], special[0]);
+}
+
 TEST(Reduction, TypesAndOperatorsAreInTheOrderOfTheirKeys) {
   EXPECT_EQ(
       find_scenario_key("job.type")->option_names(),
