@@ -19,10 +19,10 @@ std::shared_ptr<Engine> make_engine(MPI_Comm comm, const Options& options) {
   return std::make_shared<Engine>(comm, options);
 }
 
-bool allows_a_thread(const Ranks& ranks) {
+bool allows_a_thread(const HostLink& link) {
   int threads = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&threads);
-  return ranks.on_one_node() || threads == MPI_THREAD_MULTIPLE;
+  return !link.uses_mpi() || threads == MPI_THREAD_MULTIPLE;
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ Persistent::~Persistent() {
   if (!activity_) return;
   Engine::Lock lock = engine_->lock();
   // After an error the call may never finish, and nothing will advance it again.
-  if (std::uncaught_exceptions() == 0) engine_->wait(*activity_, lock);
+  if (std::uncaught_exceptions() == 0 && !engine_->has_failed()) engine_->wait(*activity_, lock);
   engine_->abandon(*activity_);
   engine_->backend.host().mpi().close_context(activity_->label().context);
   activity_.reset();
@@ -51,18 +51,21 @@ void Persistent::start() {
 bool Persistent::test() {
   Engine::Lock lock = engine_->lock();
   if (activity_->active()) engine_->poll(lock);
-  return !activity_->active();
+  if (activity_->active()) return false;
+  activity_->check_lengths();
+  return true;
 }
 
 void Persistent::wait() {
   Engine::Lock lock = engine_->lock();
   engine_->wait(*activity_, lock);
+  activity_->check_lengths();
 }
 
 Communicator::Communicator(MPI_Comm comm, const Options& options)
     : engine_(make_engine(comm, options)),
       background_progress_(options.background_progress &&
-                           allows_a_thread(engine_->backend.ranks())) {}
+                           allows_a_thread(engine_->backend.host())) {}
 
 int Communicator::rank() const {
   return engine_->backend.ranks().rank;
@@ -78,6 +81,11 @@ int Communicator::nodes() const {
 
 bool Communicator::crowded() const {
   return engine_->backend.ranks().crowded;
+}
+
+bool Communicator::has_failed() const {
+  const Engine::Lock lock = engine_->lock();
+  return engine_->has_failed();
 }
 
 void Communicator::use(std::string_view algorithm) {
@@ -114,6 +122,7 @@ void Communicator::run(const Invocation& invocation) {
   engine_->blocking.prepare(invocation, false);
   engine_->start(engine_->blocking);
   engine_->wait(engine_->blocking, lock);
+  engine_->blocking.check_lengths();
 }
 
 Persistent Communicator::init(const Invocation& invocation) {
@@ -121,7 +130,7 @@ Persistent Communicator::init(const Invocation& invocation) {
   const std::uint32_t context = ++last_context_;
   Backend& backend = engine_->backend;
   OwnedComm own;
-  if (!backend.ranks().on_one_node()) own = OwnedComm::duplicate(backend.ranks().all.get());
+  if (backend.host().uses_mpi()) own = OwnedComm::duplicate(backend.ranks().all.get());
 
   engine_->expect_requests();
   const Engine::Lock lock = engine_->lock();
@@ -133,7 +142,7 @@ Persistent Communicator::init(const Invocation& invocation) {
 }
 
 void Communicator::barrier() {
-  if (engine_->backend.ranks().on_one_node()) {
+  if (!engine_->backend.host().uses_mpi()) {
     Engine::Lock lock = engine_->lock();
     engine_->meet_node(lock);
   } else {

@@ -55,6 +55,8 @@ class Communicator {
   int nodes() const;
   /// Whether some host has more ranks than processors.
   bool crowded() const;
+  /// Whether an error has left the ranks out of step, so that every further call throws.
+  bool has_failed() const;
   /// Whether Options::background_progress was asked for and is possible.
   bool has_background_progress() const { return background_progress_; }
 

@@ -11,13 +11,16 @@ namespace collsim::native {
 class HostLink {
  public:
   /// Collective.
-  HostLink(MPI_Comm comm, int ranks_per_node, const std::string& folder);
+  HostLink(MPI_Comm comm, int ranks_per_node, const std::string& folder, bool shared_memory = true);
   HostLink(const HostLink&) = delete;
   HostLink& operator=(const HostLink&) = delete;
   ~HostLink();
 
   const Ranks& ranks() const { return ranks_; }
-  /// Only where the node has several ranks.
+  bool has_shared_memory() const { return node_ != nullptr; }
+  /// Whether any message goes through the MPI library.
+  bool uses_mpi() const { return !ranks_.on_one_node() || (ranks_.size > 1 && !node_); }
+  /// Only if it has shared memory.
   const NodeMemory& memory() const { return memory_; }
   MpiLink& mpi() { return mpi_; }
   bool is_neighbour(int rank) const { return ranks_.local_index[rank] >= 0 && node_; }
@@ -54,8 +57,9 @@ class HostLink {
     return node_ && node_->relieve(can_wait);
   }
 
-  /// Throws a RunError if a rank of this node has died.
+  /// Throws a RunError if a rank that shares this one's memory has died or failed.
   void check_neighbours() const;
+  void announce_failure();
   /// Returns a test that outlives this link: whether the node's other ranks have all ended theirs.
   std::function<bool()> watch_departures() const;
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "native/length_error.hpp"
+
 namespace collsim::native {
 
 /// Whoever waits for operations.
@@ -15,6 +17,9 @@ class Owner {
 
   /// May come at once, or from any poll. It must only take note, and start nothing.
   virtual void finished(int id) = 0;
+
+  /// One of its receives finished without its data, because the message had another length.
+  bool met_wrong_length = false;
 };
 
 struct Operation {
@@ -52,6 +57,12 @@ struct Transfer : Operation {
   bool cleared = false;
   std::uint64_t content = 0;
   Transfer* next = nullptr;
+
+  /// Only an algorithm's own receives can go on without their data.
+  void note_wrong_length() const {
+    if (label.channel != Label::Channel::host) throw LengthError();
+    owner->met_wrong_length = true;
+  }
 };
 
 }  // namespace collsim::native

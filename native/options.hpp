@@ -50,6 +50,8 @@ struct Options {
   /// A node's ranks read each other's device buffers where they lie, which saves a copy for each
   /// message. The caller must then call `forget_device_memory` before it frees one.
   bool lend_device_buffers = false;
+  /// Without it a node's ranks also talk by MPI, with the same algorithms and the same results.
+  bool shared_memory = true;
 
   static std::string default_shared_memory_folder() {
     const char* folder = std::getenv("COLLSIM_SHM_DIR");

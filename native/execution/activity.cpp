@@ -76,8 +76,11 @@ bool Activity::advance() {
   if (gpu_ != nullptr) backend_->use(*gpu_);
   const bool moved = current_->advance();
   if (!current_->done()) return moved;
+  const bool has_more = started_ <= slices_;
+  // The peer may have no further slice, and its next call must not be taken for one.
+  if (has_more && current_->met_wrong_length) throw LengthError();
   current_ = nullptr;
-  if (started_ <= slices_) start_slice();
+  if (has_more) start_slice();
   return true;
 }
 

@@ -28,6 +28,10 @@ class Activity {
   bool advance();
   bool on_device() const { return gpu_ != nullptr; }
   bool active() const { return current_ != nullptr; }
+  /// Throws a LengthError, once, if the call that has finished met a message of another length.
+  void check_lengths() {
+    if (std::exchange(rest_->met_wrong_length, false)) throw LengthError();
+  }
 
  private:
   struct Entry {

@@ -3,7 +3,8 @@
 namespace collsim::native {
 
 Backend::Backend(MPI_Comm comm, const Options& options)
-    : host_(comm, options.ranks_per_node, options.shared_memory_folder), devices_(host_, options) {}
+    : host_(comm, options.ranks_per_node, options.shared_memory_folder, options.shared_memory),
+      devices_(host_, options) {}
 
 void Backend::stage(Operation operation, const Sweep& sweep, Place place) {
   if (place == Place::host) {

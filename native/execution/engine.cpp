@@ -18,16 +18,23 @@ Engine::Engine(MPI_Comm comm, const Options& options)
       planner(backend.ranks(), options),
       blocking(backend, planner, 0, options.cached_plans) {
   const Ranks& ranks = backend.ranks();
-  if (ranks.neighbours.size() > 1) {
+  if (backend.host().has_shared_memory()) {
     barrier_.emplace(backend.host().memory(), ranks.local_index[ranks.rank]);
   }
 }
 
 void Engine::start(Activity& activity) {
-  activity.start();
-  activity.advance();
+  guard([&activity] {
+    activity.start();
+    activity.advance();
+  });
   if (activity.active()) active_.push_back(&activity);
   idle_turns_ = 0;
+}
+
+void Engine::fail() {
+  failure_ = std::current_exception();
+  backend.host().announce_failure();
 }
 
 bool Engine::turn() {
@@ -91,9 +98,13 @@ void Engine::look_after_requests(const std::stop_token& stop) {
     const Lock lock(mutex_, std::try_to_lock);
     if (!lock || std::exchange(seen, turns_) != turns_ || blocking.active()) continue;
     // This thread's current device need not be the rank's.
-    if (std::ranges::any_of(active_, &Activity::on_device)) continue;
-    for (std::uint64_t idle = 0; !active_.empty() && idle < spinning_turns;) {
-      idle = turn() || relieve(false) ? 0 : idle + 1;
+    if (failure_ || std::ranges::any_of(active_, &Activity::on_device)) continue;
+    try {
+      for (std::uint64_t idle = 0; !active_.empty() && idle < spinning_turns;) {
+        idle = turn() || relieve(false) ? 0 : idle + 1;
+      }
+    } catch (const std::exception&) {
+      fail();  // the rank's next test or wait throws it
     }
     seen = turns_;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 #include <mutex>
 #include <thread>
 
@@ -27,13 +28,16 @@ class Engine {
   void start(Activity& activity);
   void abandon(const Activity& activity) { std::erase(active_, &activity); }
   /// One turn, without waiting.
-  void poll(Lock& lock) { turn() ? void(idle_turns_ = 0) : idle(lock); }
+  void poll(Lock& lock) {
+    guard([&] { turn() ? void(idle_turns_ = 0) : idle(lock); });
+  }
   void wait(const Activity& activity, Lock& lock) {
     while (activity.active()) poll(lock);
   }
   /// Waits for the ranks of this node.
   void meet_node(Lock& lock);
   void start_background_progress();
+  bool has_failed() const { return static_cast<bool>(failure_); }
 
   Backend backend;
   Planner planner;
@@ -42,6 +46,20 @@ class Engine {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// An error in the middle of a call leaves the ranks out of step. Every later step throws it
+  /// again, and so touches no buffer that its caller has taken back.
+  template <class Step>
+  void guard(Step step) {
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      step();
+    } catch (...) {
+      fail();
+      throw;
+    }
+  }
+  /// Keeps the exception that is being handled.
+  void fail();
   bool turn();
   void idle(Lock& lock);
   bool relieve(bool thoroughly);
@@ -49,6 +67,7 @@ class Engine {
 
   std::mutex mutex_;
   bool has_requests_ = false;
+  std::exception_ptr failure_;
   std::vector<Activity*> active_;
   std::optional<CounterBarrier> barrier_;
   std::uint64_t turns_ = 0;

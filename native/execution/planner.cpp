@@ -54,6 +54,7 @@ Shape::Shape(const Invocation& invocation)
 Planner::Planner(const Ranks& ranks, const Options& options)
     : ranks_(&ranks),
       run_passes_(options.run_passes),
+      shared_memory_(options.shared_memory),
       nodes_(static_cast<int>(std::set(ranks.node_of.begin(), ranks.node_of.end()).size())) {
   const int per_node = Layout::by_node(ranks.node_of, ranks.rank, 0).group.most_on_a_node();
   for (const Memory memory : {Memory::host, Memory::cuda}) {
@@ -90,13 +91,19 @@ void Planner::follow(Rules rules) {
   found_rules_.clear();
 }
 
+std::optional<std::string> Planner::refusal(const Choice& choice, const Problem& problem) const {
+  if (auto reason = choice.refusal(problem)) return reason;
+  if (shared_memory_ || !choice.resolve(problem).takes_tickets()) return std::nullopt;
+  return choice.algorithm->name + " needs shared memory for its tickets";
+}
+
 const Choice* Planner::rule_for(const Shape& shape) {
   if (const auto known = found_rules_.find(shape); known != found_rules_.end())
     return known->second;
   const auto among = layout(shape);
   const Job job = job_of(shape);
   const Choice* rule = rules_.find(shape.collective, ranks_->size, nodes_, job.size());
-  if (rule != nullptr && rule->refusal(problem(job, *among, shape.memory))) rule = nullptr;
+  if (rule != nullptr && refusal(*rule, problem(job, *among, shape.memory))) rule = nullptr;
   if (found_rules_.size() > most_picks) found_rules_.clear();
   return found_rules_[shape] = rule;
 }
@@ -109,7 +116,7 @@ const Choice* Planner::named_for(const Shape& shape) const {
 std::optional<std::string> Planner::refusal(const Shape& shape) {
   const auto among = layout(shape);
   if (!algorithm_) return std::nullopt;
-  return algorithm_->refusal(problem(job_of(shape), *among, shape.memory));
+  return refusal(*algorithm_, problem(job_of(shape), *among, shape.memory));
 }
 
 Count Planner::slice(const Shape& shape) const {

@@ -48,6 +48,7 @@ class Planner {
  private:
   std::shared_ptr<const Layout> layout(const Shape& shape);
   Problem problem(const Job& job, const Layout& layout, Memory memory) const;
+  std::optional<std::string> refusal(const Choice& choice, const Problem& problem) const;
   const Choice* rule_for(const Shape& shape);
   /// Null where the library picks.
   const Choice* named_for(const Shape& shape) const;
@@ -55,6 +56,7 @@ class Planner {
 
   const Ranks* ranks_;
   bool run_passes_;
+  bool shared_memory_;
   int nodes_;
   std::array<Machine, 2> machines_;  ///< by Memory
   std::optional<Choice> algorithm_;

@@ -11,11 +11,11 @@ namespace collsim::native {
 /// Messages to and from other nodes, by MPI point-to-point.
 class MpiLink {
  public:
-  /// The communicator serves context 0.
+  /// The communicator serves context 0. From here on its errors are returned, and thrown.
   explicit MpiLink(MPI_Comm comm);
 
   /// A context has a communicator of its own, which keeps all tags free for it.
-  void open_context(std::uint32_t context, OwnedComm comm) { contexts_[context] = std::move(comm); }
+  void open_context(std::uint32_t context, OwnedComm comm);
   void close_context(std::uint32_t context) { contexts_.erase(context); }
 
   void send(Transfer& transfer) { post(transfer, true); }
@@ -35,6 +35,7 @@ class MpiLink {
   std::vector<MPI_Request> requests_;
   std::vector<Transfer*> transfers_;  ///< of each request
   std::vector<int> finished_;
+  std::vector<MPI_Status> statuses_;
 };
 
 }  // namespace collsim::native

@@ -17,7 +17,7 @@ int COLLSIM_PERSISTENT(Allreduce)(const void* input, void* output, int count, MP
                                   MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request* handle) {
   constexpr Collective which = Collective::allreduce;
   const auto call = reducing(which, input, output, count, type, op);
-  if (offer_for_good(which, call, comm, true, handle)) return MPI_SUCCESS;
+  if (const auto code = offer_for_good(which, call, comm, true, handle)) return *code;
   return COLLSIM_PERSISTENT_NEXT(Allreduce)(input, output, count, type, op, comm, info, handle);
 }
 
@@ -26,7 +26,7 @@ int COLLSIM_PERSISTENT(Reduce)(const void* input, void* output, int count, MPI_D
                                MPI_Request* handle) {
   constexpr Collective which = Collective::reduce;
   const auto call = reducing(which, input, output, count, type, op, root);
-  if (offer_for_good(which, call, comm, true, handle)) return MPI_SUCCESS;
+  if (const auto code = offer_for_good(which, call, comm, true, handle)) return *code;
   return COLLSIM_PERSISTENT_NEXT(Reduce)(input, output, count, type, op, root, comm, info, handle);
 }
 
@@ -35,7 +35,7 @@ int COLLSIM_PERSISTENT(Reduce_scatter_block)(const void* input, void* output, in
                                              MPI_Info info, MPI_Request* handle) {
   constexpr Collective which = Collective::reduce_scatter;
   const auto call = reducing(which, input, output, Count{count} * ranks_in(comm), type, op);
-  if (offer_for_good(which, call, comm, true, handle)) return MPI_SUCCESS;
+  if (const auto code = offer_for_good(which, call, comm, true, handle)) return *code;
   return COLLSIM_PERSISTENT_NEXT(Reduce_scatter_block)(input, output, count, type, op, comm, info,
                                                        handle);
 }
@@ -44,7 +44,8 @@ int COLLSIM_PERSISTENT(Reduce_scatter)(const void* input, void* output, const in
                                        MPI_Datatype type, MPI_Op op, MPI_Comm comm, MPI_Info info,
                                        MPI_Request* handle) {
   const auto call = reduce_scattering(input, output, counts, type, op, comm);
-  if (offer_for_good(Collective::reduce_scatter, call, comm, true, handle)) return MPI_SUCCESS;
+  constexpr Collective which = Collective::reduce_scatter;
+  if (const auto code = offer_for_good(which, call, comm, true, handle)) return *code;
   return COLLSIM_PERSISTENT_NEXT(Reduce_scatter)(input, output, counts, type, op, comm, info,
                                                  handle);
 }
@@ -52,8 +53,8 @@ int COLLSIM_PERSISTENT(Reduce_scatter)(const void* input, void* output, const in
 int COLLSIM_PERSISTENT(Bcast)(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm,
                               MPI_Info info, MPI_Request* handle) {
   constexpr Collective which = Collective::broadcast;
-  const auto call = moving(which, MPI_IN_PLACE, buffer, bytes_in(count, type), root);
-  if (offer_for_good(which, call, comm, is_plain(type), handle)) return MPI_SUCCESS;
+  const auto call = broadcasting({buffer, count, type}, root);
+  if (const auto code = offer_for_good(which, call, comm, is_plain(type), handle)) return *code;
   return COLLSIM_PERSISTENT_NEXT(Bcast)(buffer, count, type, root, comm, info, handle);
 }
 
@@ -61,9 +62,11 @@ int COLLSIM_PERSISTENT(Allgather)(const void* input, int input_count, MPI_Dataty
                                   void* output, int count, MPI_Datatype type, MPI_Comm comm,
                                   MPI_Info info, MPI_Request* handle) {
   constexpr Collective which = Collective::allgather;
-  const auto call = moving(which, input, output, bytes_in(count, type) * ranks_in(comm));
-  const bool plain = is_plain(type) && (input == MPI_IN_PLACE || is_plain(input_type));
-  if (offer_for_good(which, call, comm, plain, handle)) return MPI_SUCCESS;
+  const Described own{const_cast<void*>(input), input_count, input_type};
+  const Described block{output, count, type};
+  const auto call = gathering(own, block, comm);
+  const bool plain = call && gathers_plainly(own, block);
+  if (const auto code = offer_for_good(which, call, comm, plain, handle)) return *code;
   return COLLSIM_PERSISTENT_NEXT(Allgather)(input, input_count, input_type, output, count, type,
                                             comm, info, handle);
 }

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "native/mpi/ranks.hpp"
 #include "native/options.hpp"
 
 namespace collsim::native {
@@ -51,11 +52,12 @@ void read_rules(Preferences& preferences) {
 }  // namespace
 
 Preferences Preferences::from_environment() {
-  const auto take = read<std::string>(
-      {.key = "COLLSIM_TAKE",
-       .kind = Kind::name,
-       .help = "",
-       .options = fixed_options({{"faster", ""}, {"always", ""}, {"never", ""}})});
+  const auto take =
+      read<std::string>({.key = "COLLSIM_TAKE",
+                         .kind = Kind::name,
+                         .help = "",
+                         .options = fixed_options(
+                             {{"repeatable", ""}, {"faster", ""}, {"always", ""}, {"never", ""}})});
   const auto algorithm = read<std::string>(
       {.key = "COLLSIM_ALGORITHM", .help = "", .canonical = keys::algorithm.canonical});
   const auto ranks_per_node = read<std::int64_t>({.key = "COLLSIM_RANKS_PER_NODE",
@@ -73,14 +75,26 @@ Preferences Preferences::from_environment() {
   read_rules(result);
   // Whoever names an algorithm wants it to run.
   if (take == "always" || (!take && algorithm)) result.take = Take::always;
-  result.trusts_rules = take != "faster";
+  if (take == "faster") result.take = Take::faster;
   if (take == "never" || result.algorithm == "mpi") result.take = Take::never;
   return result;
 }
 
 std::string Preferences::text() const {
-  return fmt::format("{} {} {} {} {} {}", static_cast<int>(take), algorithm, ranks_per_node,
-                     takes_device_memory, trusts_rules, rules.text());
+  return fmt::format("{} {} {} {} {}", static_cast<int>(take), algorithm, ranks_per_node,
+                     takes_device_memory, rules.text());
+}
+
+const Preferences& preferences() {
+  // Never destroyed, since an application may call MPI_Finalize from an exit handler.
+  static const Preferences* const only = [] {
+    const auto* read = new Preferences(Preferences::from_environment());
+    if (!read->warning.empty() && rank_in(MPI_COMM_WORLD) == 0) {
+      fmt::print(stderr, "collsim: warning: {}\n", read->warning);
+    }
+    return read;
+  }();
+  return *only;
 }
 
 }  // namespace collsim::native

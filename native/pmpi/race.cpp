@@ -17,8 +17,12 @@ constexpr double most_calls_in_a_round = 32;
 
 }  // namespace
 
-bool beats_mpi(MPI_Comm comm, const Invocation& like,
-               const std::function<void(Invocation&)>& run_ours) {
+std::optional<bool> beats_mpi(MPI_Comm comm, const Invocation& like,
+                              const std::function<void(Invocation&)>& run_ours) {
+  std::array<std::int64_t, 2> most{like.count, -like.count};
+  PMPI_Allreduce(MPI_IN_PLACE, most.data(), most.size(), MPI_INT64_T, MPI_MAX, comm);
+  if (most[0] != -most[1]) return std::nullopt;
+
   const auto element = static_cast<Count>(size_of(like.reduction.type));
   Invocation call{like.collective, nullptr, nullptr, like.count, like.reduction};
   if (like.count * element > longest_race) {

@@ -4,8 +4,9 @@
 #include <map>
 #include <mutex>
 
+#include "native/mpi/ranks.hpp"
 #include "native/pmpi/accelerator.hpp"
-#include "native/pmpi/translation.hpp"
+#include "native/pmpi/aliased_call.hpp"
 
 namespace collsim::native {
 namespace {
@@ -14,10 +15,10 @@ namespace {
 constexpr int tags = 32768;
 
 struct Ours {
+  std::optional<AliasedCall> aliased;
   Persistent request;
-  Invocation call;
-  int rank;
-  int ranks;
+  /// A request may outlive its communicator.
+  std::weak_ptr<Accelerator> accelerator;
   int tag;
   bool active = false;
 };
@@ -45,42 +46,72 @@ Ours* find(MPI_Request handle) {
   return found == requests().by_handle.end() ? nullptr : &found->second;
 }
 
-template <class Visit>
-void for_ours(int count, const MPI_Request* handles, Visit visit) noexcept {
-  if (!any_made.load(std::memory_order_relaxed) || handles == nullptr) return;
-  try {
-    for (int i = 0; i < count; ++i) {
-      if (Ours* ours = find(handles[i])) visit(*ours);
-    }
-  } catch (const std::exception& error) {
-    abort_job(error);
+/// Our share of one start, test or wait of the application's. The MPI library does the rest.
+class Progress {
+ public:
+  Progress(int count, const MPI_Request* handles) : count_(count), handles_(handles) {}
+
+  /// The receives must have started.
+  void start() {
+    for_ours([](Ours& ours) {
+      ours.active = true;
+      ours.request.start();
+    });
   }
-}
 
-/// The receive must have started.
-void start(int count, const MPI_Request* handles) {
-  for_ours(count, handles, [](Ours& ours) {
-    ours.request.start();
-    ours.active = true;
-  });
-}
+  /// Returns whether any of ours has yet to finish.
+  bool advance() {
+    bool unfinished = false;
+    for_ours([&](Ours& ours) {
+      if (ours.active && ours.request.test()) {
+        if (ours.aliased) ours.aliased->deliver();
+        complete(ours);
+      }
+      unfinished = unfinished || ours.active;
+    });
+    return unfinished;
+  }
 
-/// Returns whether any of ours among them has yet to finish.
-bool advance(int count, const MPI_Request* handles) {
-  bool unfinished = false;
-  for_ours(count, handles, [&](Ours& ours) {
-    if (!ours.active) return;
-    ours.active = !ours.request.test();
-    unfinished = unfinished || ours.active;
-    if (ours.active) return;
-    move_block_to_front(ours.call, ours.rank, ours.ranks);
+  void finish() {
+    while (advance()) {
+    }
+  }
+
+  /// What the application's call returns, given what the library's did.
+  int result(int code) const { return error_ != MPI_SUCCESS ? error_ : code; }
+
+ private:
+  static void complete(Ours& ours) {
+    ours.active = false;
     PMPI_Send(nullptr, 0, MPI_BYTE, 0, ours.tag, requests().self.get());
-  });
-  return unfinished;
-}
+  }
 
-void adopt(Communicator& communicator, const Invocation& call, MPI_Request* handle) {
-  Persistent request = communicator.init(call);
+  /// A request that fails is complete.
+  template <class Visit>
+  void for_ours(Visit visit) noexcept {
+    if (!any_made.load(std::memory_order_relaxed) || handles_ == nullptr) return;
+    for (int i = 0; i < count_; ++i) {
+      Ours* ours = find(handles_[i]);
+      try {
+        if (ours != nullptr) visit(*ours);
+      } catch (const std::exception& error) {
+        complete(*ours);
+        const auto accelerator = ours->accelerator.lock();
+        error_ = raise_error(accelerator ? accelerator->comm() : MPI_COMM_SELF, error);
+      }
+    }
+  }
+
+  int count_;
+  const MPI_Request* handles_;
+  int error_ = MPI_SUCCESS;
+};
+
+void adopt(Communicator& communicator, const Invocation& call, MPI_Comm comm, MPI_Request* handle) {
+  std::optional<AliasedCall> aliased;
+  if (AliasedCall::is_needed_for(call))
+    aliased.emplace(call, communicator.rank(), communicator.size());
+  Persistent request = communicator.init(aliased ? aliased->call() : call);
   Requests& all = requests();
   const std::scoped_lock lock(all.mutex);
   if (!any_made.exchange(true)) all.self = OwnedComm::duplicate(MPI_COMM_SELF);
@@ -89,30 +120,30 @@ void adopt(Communicator& communicator, const Invocation& call, MPI_Request* hand
   all.spare_tags.pop_back();
   if (tag >= tags) throw RunError("too many persistent collectives; free some");
   PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, tag, all.self.get(), handle);
-  all.by_handle.emplace(
-      *handle, Ours{std::move(request), call, communicator.rank(), communicator.size(), tag});
+  all.by_handle.emplace(*handle, Ours{std::move(aliased), std::move(request),
+                                      Accelerator::of(comm)->weak_from_this(), tag});
 }
 
 void forget(MPI_Request handle) {
   decltype(Requests::by_handle)::node_type gone;
   const std::scoped_lock lock(requests().mutex);
   gone = requests().by_handle.extract(handle);
-  requests().spare_tags.push_back(gone.mapped().tag);
+  if (gone) requests().spare_tags.push_back(gone.mapped().tag);
 }
 
 }  // namespace
 
-bool offer_for_good(Collective collective, std::optional<Invocation> call, MPI_Comm comm,
-                    bool plain, MPI_Request* handle) noexcept {
-  try {
-    Accelerator* accelerator = call ? Accelerator::of(comm) : nullptr;
-    const bool taken = call && accelerator != nullptr && accelerator->takes_for_good(*call, plain);
-    if (taken) adopt(accelerator->ours(), *call, handle);
-    count_call(collective, taken);
-    return taken;
-  } catch (const std::exception& error) {
-    abort_job(error);
-  }
+std::optional<int> offer_for_good(Collective collective, const std::optional<Invocation>& call,
+                                  MPI_Comm comm, bool plain, MPI_Request* handle) noexcept {
+  if (handle == nullptr) return std::nullopt;
+  return offer(
+      collective, call, comm, {.plain = plain, .persistent = true},
+      [&](Communicator& ours, const Invocation& taken) { adopt(ours, taken, comm, handle); });
+}
+
+void close_requests() {
+  // Ending an active one would wait for it, which needs the MPI library.
+  std::erase_if(requests().by_handle, [](const auto& each) { return !each.second.active; });
 }
 
 }  // namespace collsim::native
@@ -123,110 +154,110 @@ using namespace collsim::native;
 extern "C" {
 
 int MPI_Start(MPI_Request* handle) {
-  const int status = PMPI_Start(handle);
-  if (status == MPI_SUCCESS) start(1, handle);
-  return status;
+  Progress ours(1, handle);
+  const int code = PMPI_Start(handle);
+  if (code == MPI_SUCCESS) ours.start();
+  return ours.result(code);
 }
 
 int MPI_Startall(int count, MPI_Request* handles) {
-  const int status = PMPI_Startall(count, handles);
-  if (status == MPI_SUCCESS) start(count, handles);
-  return status;
+  Progress ours(count, handles);
+  const int code = PMPI_Startall(count, handles);
+  if (code == MPI_SUCCESS) ours.start();
+  return ours.result(code);
 }
 
 int MPI_Test(MPI_Request* handle, int* flag, MPI_Status* status) {
-  advance(1, handle);
-  return PMPI_Test(handle, flag, status);
+  Progress ours(1, handle);
+  ours.advance();
+  return ours.result(PMPI_Test(handle, flag, status));
 }
 
 int MPI_Testall(int count, MPI_Request* handles, int* flag, MPI_Status* statuses) {
-  advance(count, handles);
-  return PMPI_Testall(count, handles, flag, statuses);
+  Progress ours(count, handles);
+  ours.advance();
+  return ours.result(PMPI_Testall(count, handles, flag, statuses));
 }
 
 int MPI_Testany(int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status) {
-  advance(count, handles);
-  return PMPI_Testany(count, handles, index, flag, status);
+  Progress ours(count, handles);
+  ours.advance();
+  return ours.result(PMPI_Testany(count, handles, index, flag, status));
 }
 
 int MPI_Testsome(int count, MPI_Request* handles, int* finished, int* indices,
                  MPI_Status* statuses) {
-  advance(count, handles);
-  return PMPI_Testsome(count, handles, finished, indices, statuses);
+  Progress ours(count, handles);
+  ours.advance();
+  return ours.result(PMPI_Testsome(count, handles, finished, indices, statuses));
 }
 
 int MPI_Request_get_status(MPI_Request handle, int* flag, MPI_Status* status) {
-  advance(1, &handle);
-  return PMPI_Request_get_status(handle, flag, status);
+  Progress ours(1, &handle);
+  ours.advance();
+  return ours.result(PMPI_Request_get_status(handle, flag, status));
 }
 
 #if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1)
 int MPI_Request_get_status_all(int count, const MPI_Request* handles, int* flag,
                                MPI_Status* statuses) {
-  advance(count, handles);
-  return PMPI_Request_get_status_all(count, handles, flag, statuses);
+  Progress ours(count, handles);
+  ours.advance();
+  return ours.result(PMPI_Request_get_status_all(count, handles, flag, statuses));
 }
 
 int MPI_Request_get_status_any(int count, const MPI_Request* handles, int* index, int* flag,
                                MPI_Status* status) {
-  advance(count, handles);
-  return PMPI_Request_get_status_any(count, handles, index, flag, status);
+  Progress ours(count, handles);
+  ours.advance();
+  return ours.result(PMPI_Request_get_status_any(count, handles, index, flag, status));
 }
 
 int MPI_Request_get_status_some(int count, const MPI_Request* handles, int* finished, int* indices,
                                 MPI_Status* statuses) {
-  advance(count, handles);
-  return PMPI_Request_get_status_some(count, handles, finished, indices, statuses);
+  Progress ours(count, handles);
+  ours.advance();
+  return ours.result(PMPI_Request_get_status_some(count, handles, finished, indices, statuses));
 }
 #endif
 
 int MPI_Wait(MPI_Request* handle, MPI_Status* status) {
-  while (advance(1, handle)) {
-  }
-  return PMPI_Wait(handle, status);
+  Progress ours(1, handle);
+  ours.finish();
+  return ours.result(PMPI_Wait(handle, status));
 }
 
 int MPI_Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
-  while (advance(count, handles)) {
-  }
-  return PMPI_Waitall(count, handles, statuses);
+  Progress ours(count, handles);
+  ours.finish();
+  return ours.result(PMPI_Waitall(count, handles, statuses));
 }
 
 int MPI_Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
-  while (advance(count, handles)) {
+  Progress ours(count, handles);
+  while (ours.advance()) {
     int flag = 0;
-    const int result = PMPI_Testany(count, handles, index, &flag, status);
-    if (result != MPI_SUCCESS || flag != 0) return result;
+    const int code = PMPI_Testany(count, handles, index, &flag, status);
+    if (code != MPI_SUCCESS || flag != 0) return ours.result(code);
   }
-  return PMPI_Waitany(count, handles, index, status);
+  return ours.result(PMPI_Waitany(count, handles, index, status));
 }
 
 int MPI_Waitsome(int count, MPI_Request* handles, int* finished, int* indices,
                  MPI_Status* statuses) {
-  while (advance(count, handles)) {
-    const int result = PMPI_Testsome(count, handles, finished, indices, statuses);
-    if (result != MPI_SUCCESS || *finished != 0) return result;
+  Progress ours(count, handles);
+  while (ours.advance()) {
+    const int code = PMPI_Testsome(count, handles, finished, indices, statuses);
+    if (code != MPI_SUCCESS || *finished != 0) return ours.result(code);
   }
-  return PMPI_Waitsome(count, handles, finished, indices, statuses);
+  return ours.result(PMPI_Waitsome(count, handles, finished, indices, statuses));
 }
 
 int MPI_Request_free(MPI_Request* handle) {
-  for_ours(1, handle, [handle](const Ours& /*ours*/) {
-    while (advance(1, handle)) {
-    }
-    forget(*handle);
-  });
-  return PMPI_Request_free(handle);
-}
-
-int MPI_Finalize() {
-  try {
-    requests().by_handle.clear();
-    Accelerator::shut_down();
-  } catch (const std::exception& error) {
-    abort_job(error);
-  }
-  return PMPI_Finalize();
+  Progress ours(1, handle);
+  ours.finish();
+  if (any_made.load(std::memory_order_relaxed) && handle != nullptr) forget(*handle);
+  return ours.result(PMPI_Request_free(handle));
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,18 +1,22 @@
 #include <algorithm>
-#include <cstring>
 
-#include "common/error.hpp"
+#include "native/length_error.hpp"
 #include "native/shared/node_link.hpp"
 
 namespace collsim::native {
 namespace {
 
-/// Returns where the chunk belongs.
-std::size_t admit(Transfer& receive, std::size_t bytes) {
-  if (bytes != std::min(chunk_bytes, receive.bytes - receive.moved)) {
-    throw RunError("two ranks disagree on the length of a call; all must pass the same count");
+/// Counts a chunk as moved, and returns whether it is as long as expected.
+bool admit(Transfer& receive, std::size_t bytes) {
+  if (bytes == std::min(chunk_bytes, receive.bytes - receive.moved)) {
+    receive.moved += bytes;
+    return true;
   }
-  return std::exchange(receive.moved, receive.moved + bytes);
+  // Where both ends have a single chunk, dropping it leaves the ranks in step.
+  if (std::max(bytes, receive.bytes) >= chunk_bytes) throw LengthError();
+  receive.note_wrong_length();
+  receive.moved = receive.bytes;
+  return false;
 }
 
 }  // namespace
@@ -38,7 +42,8 @@ bool NodeLink::take_unexpected(Peer& peer, Transfer& transfer) {
       ++chunk;
       continue;
     }
-    std::ranges::copy(chunk->data, transfer.data + admit(transfer, chunk->data.size()));
+    std::byte* place = transfer.data + transfer.moved;
+    if (admit(transfer, chunk->data.size())) std::ranges::copy(chunk->data, place);
     chunk = peer.stash.erase(chunk);
     if (transfer.moved == transfer.bytes) return true;
   }
@@ -80,11 +85,12 @@ bool NodeLink::read_next(Peer& peer) {
 /// Returns whether it was the last chunk.
 bool NodeLink::deliver(Peer& peer, std::uint32_t index, Transfer& transfer) {
   const Notice& notice = peer.in->notices[index];
-  const std::size_t offset = admit(transfer, notice.bytes);
-  if (transfer.may_borrow && notice.bytes > 0) {
+  const std::size_t offset = transfer.moved;
+  const bool has_data = admit(transfer, notice.bytes) && notice.bytes > 0;
+  if (transfer.may_borrow && has_data) {
     peer.readings[index] = {true, &transfer, offset};
   } else {
-    if (notice.bytes > 0) std::memcpy(transfer.data + offset, peer.chunk_of(notice), notice.bytes);
+    if (has_data) copy_chunk(transfer.data + offset, peer.chunk_of(notice), notice.bytes);
     peer.readings[index] = {};
     release(peer);
   }
@@ -129,7 +135,7 @@ bool NodeLink::spill(Peer& peer, const std::function<bool(const Label&)>& can_wa
     const Notice& notice = peer.in->notices[number % Ring::size];
     const std::byte* chunk = peer.chunk_of(notice);
     if (reading.borrower != nullptr) {
-      std::memcpy(reading.borrower->data + reading.offset, chunk, notice.bytes);
+      copy_chunk(reading.borrower->data + reading.offset, chunk, notice.bytes);
     } else if (can_wait(notice.label)) {
       break;
     } else {

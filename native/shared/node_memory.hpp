@@ -45,6 +45,8 @@ struct Board {
   /// It cannot send until receivers release notices.
   alignas(apart) std::atomic<bool> starved;
   std::atomic<bool> has_left;
+  /// An error has put it out of step, and it takes part in no further call.
+  std::atomic<bool> has_failed;
 };
 
 /// Where one group of ranks takes its tickets.

@@ -1,4 +1,4 @@
-# `native-ranks` and `preloaded-ranks` run on every rank. `native_tests` starts them with mpirun.
+# `native-ranks` and the `preloaded-` programs run on every rank. `native_tests` starts them with mpirun.
 
 # FindMPI's launcher may belong to another MPI than its compiler does, when Debian has two.
 string(REGEX REPLACE "mpi(cxx|c\\+\\+|CC)([^/]*)$" "mpiexec\\2" launcher "${MPI_CXX_COMPILER}")
@@ -11,6 +11,7 @@ endif()
 file(GENERATE OUTPUT native_paths.h CONTENT "#define COLLSIM_MPIEXEC \"${launcher}\"
 #define COLLSIM_NVCC_FOR_ALL_GPUS \"${nvcc_for_all_gpus}\"
 #define COLLSIM_PRELOAD \"$<TARGET_FILE:collsim_preload>\"
+#define COLLSIM_FORTRAN_RANK \"${CMAKE_CURRENT_SOURCE_DIR}/corners/fortran_rank.F90\"
 ")
 add_library(collsim_launch STATIC launch.cpp)
 collsim_compile_options(collsim_launch)
@@ -27,13 +28,16 @@ target_link_libraries(collsim_ranks_main PUBLIC MPI::MPI_CXX GTest::gtest)
 
 collsim_program(native-ranks library_ranks.cpp USES collsim_oracle collsim_ranks_main)
 collsim_program(preloaded-ranks preloaded_ranks.cpp USES collsim_ranks_main)
-collsim_program(native_tests launch_test.cpp reduction_test.cpp gpu_test.cpp bundle_test.cpp
-                USES collsim_oracle collsim_launch GTest::gmock_main)
-add_dependencies(native_tests native-ranks preloaded-ranks collsim-native collsim_preload one_shot)
+collsim_program(preloaded-corners corners/bits.cpp corners/errors.cpp corners/languages.cpp
+                corners/lifetimes.cpp USES collsim_ranks_main ${CMAKE_DL_LIBS})
+collsim_program(native_tests launch_test.cpp preload_test.cpp reduction_test.cpp gpu_test.cpp bundle_test.cpp
+                USES collsim_oracle collsim_launch MPI::MPI_CXX GTest::gmock_main)
+add_dependencies(native_tests native-ranks preloaded-ranks preloaded-corners collsim-native collsim_preload
+                 one_shot)
 if(collsim_has_simgrid)
   add_dependencies(native_tests collsim)
 endif()
-foreach(program collsim_ranks_main native-ranks preloaded-ranks native_tests)
+foreach(program collsim_ranks_main native-ranks preloaded-ranks preloaded-corners native_tests)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
 # Ranks that share their processors with another test take many times as long.

@@ -97,7 +97,8 @@ TEST(Preload, SaysWhatIsWrongWithItsSurroundings) {
   const Finished no_memory = run_preloaded(2, {"COLLSIM_SHM_DIR=/no/such/folder"}, "Mpi.Types");
   expect_success(no_memory);
   EXPECT_THAT(no_memory.err, HasSubstr("cannot create shared memory in /no/such/folder"));
-  EXPECT_THAT(no_memory.err, HasSubstr("allreduce: 0 calls taken"));
+  // Only the reductions of floats, which must keep their bits.
+  EXPECT_THAT(no_memory.err, HasSubstr("allreduce: 8 calls taken, 28 left"));
   const Finished misspelt = run_preloaded(2, {"COLLSIM_TAKE=allways"}, "Mpi.Types");
   EXPECT_NE(misspelt.status, 0);
   EXPECT_THAT(misspelt.err, ContainsRegex("COLLSIM_TAKE.*always"));

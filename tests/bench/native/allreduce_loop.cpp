@@ -1,7 +1,9 @@
 // A plain MPI program that knows nothing of collsim. For each size it prints the bytes and the
 // microseconds of one call on floats, as the median of several loops.
 //
-//     allreduce-loop [allreduce|reduce|broadcast|allgather|reduce-scatter] BYTES...
+//     allreduce-loop [allreduce|reduce|broadcast|allgather|reduce-scatter|duplicate] BYTES...
+//
+// `duplicate` is an allreduce on a communicator that is made for it and then freed.
 
 #include <mpi.h>
 
@@ -57,6 +59,14 @@ int main(int argc, char** argv) {
     }
     if (name == "reduce-scatter") {
       call = [&] { MPI_Reduce_scatter_block(in, out, block, MPI_FLOAT, MPI_SUM, world); };
+    }
+    if (name == "duplicate") {
+      call = [&] {
+        MPI_Comm own = MPI_COMM_NULL;
+        MPI_Comm_dup(world, &own);
+        MPI_Allreduce(in, out, count, MPI_FLOAT, MPI_SUM, own);
+        MPI_Comm_free(&own);
+      };
     }
     const double seconds = median_seconds(call);
     const auto sum = static_cast<float>(ranks * (ranks + 1)) / 2;
