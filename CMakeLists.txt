@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(collsim VERSION 0.1.0 LANGUAGES CXX
+project(collsim VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Simulates collective communication on a network, and runs it for real")
 
 option(COLLSIM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})

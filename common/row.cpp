@@ -84,6 +84,9 @@ std::span<const RowField> row_fields() {
       {"total_us", &Row::total_us, "Several jobs: the time of all this job's timed iterations."},
       {"alone_us", &Row::alone_us, "Several jobs: the same without the other jobs."},
       {"slowdown", &Row::slowdown, "Several jobs: `total_us` over `alone_us`."},
+      {"ecmp_draw", &Row::ecmp_draw,
+       "1 if the time depends on which paths ECMP's hashes chose, so that another seed or repeat "
+       "may give another."},
   };
   return fields;
 }

@@ -51,6 +51,7 @@ struct Row {
   Real compute_us, exposed_us, waiting_us;
   std::string shares;
   Real total_us, alone_us, slowdown;
+  Whole ecmp_draw;
   std::vector<OperationShare> operations;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "common/input/file_key.hpp"
 
@@ -22,6 +23,16 @@ void visit_point(const std::vector<Axis>& axes, std::size_t index, const auto& v
   }
 }
 
+/// The sections that are declared as `section.*.key`, each with its final dot.
+std::set<std::string> sections_with_entries() {
+  std::set<std::string> sections;
+  for (const Declaration* key : scenario_keys()) {
+    const std::size_t star = key->key.find('*');
+    if (star != std::string::npos) sections.insert(key->key.substr(0, star));
+  }
+  return sections;
+}
+
 }  // namespace
 
 Scenario::Scenario(Origin source) : source_(std::move(source)) {
@@ -37,8 +48,33 @@ void Scenario::forget(const std::string& key) {
   axes_.erase(axis);
 }
 
+int Scenario::mention(const std::string& key) {
+  static const std::set<std::string> sections = sections_with_entries();
+  for (const std::string& section : sections) {
+    if (!key.starts_with(section)) continue;
+    int& place = places_of_entries_[key.substr(0, key.find('.', section.size()))];
+    if (place == 0) place = ++last_place_;
+    return place;
+  }
+  return 0;
+}
+
+std::vector<std::string> Scenario::entries() const {
+  std::vector<std::string> entries(last_place_ + 1);
+  for (const auto& [entry, place] : places_of_entries_) entries[place] = entry;
+  std::erase(entries, "");
+  return entries;
+}
+
+void Scenario::prepare(Axis& axis) {
+  forget(axis.key);
+  const int place = mention(axis.key);
+  for (Assignment& value : axis.values) value.place_of_entry = place;
+}
+
 void Scenario::assign(const std::string& key, Assignment assignment) {
   forget(key);
+  assignment.place_of_entry = mention(key);
   if (gives_rows(key)) {
     lists_[key] = {std::move(assignment)};
   } else {
@@ -47,7 +83,7 @@ void Scenario::assign(const std::string& key, Assignment assignment) {
 }
 
 void Scenario::sweep(Axis axis) {
-  forget(axis.key);
+  prepare(axis);
   if (gives_rows(axis.key)) {
     lists_[axis.key] = std::move(axis.values);
   } else {
@@ -64,7 +100,7 @@ void Scenario::sweep_together(std::vector<Axis> axes) {
                       "equally many",
                       axes.front().key, axes.front().values.size(), axis.key, axis.values.size()));
     }
-    forget(axis.key);
+    prepare(axis);
     axis.follows = &axis != &axes.front();
   }
   std::ranges::move(axes, std::back_inserter(axes_));
@@ -77,6 +113,8 @@ void Scenario::clear(const std::string& section) {
   for (const std::string& key : keys) {
     if (key.starts_with(section + ".")) forget(key);
   }
+  std::erase_if(places_of_entries_,
+                [&](const auto& entry) { return entry.first.starts_with(section + "."); });
 }
 
 std::vector<Assignment> Scenario::list(const Declaration& declaration) const {
@@ -104,6 +142,19 @@ std::vector<std::pair<std::string, Assignment>> Scenario::named_files() const {
   std::erase_if(all,
                 [](const auto& each) { return !names_a_file(*find_scenario_key(each.first)); });
   return all;
+}
+
+void Scenario::rename_files(const std::function<std::string(const std::string&)>& new_path) {
+  const auto renamed = [&](const std::string& key, Assignment assignment) {
+    if (names_a_file(*find_scenario_key(key)))
+      assignment.value = new_path(to_text(assignment.value));
+    return assignment;
+  };
+  for (const auto& [key, assignment] : fixed_.assignments())
+    fixed_.set(key, renamed(key, assignment));
+  for (Axis& axis : axes_) {
+    for (Assignment& value : axis.values) value = renamed(axis.key, value);
+  }
 }
 
 std::size_t Scenario::point_count() const {

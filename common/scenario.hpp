@@ -33,14 +33,17 @@ class Scenario {
   void sweep_together(std::vector<Axis> axes);
   /// Forgets every key of a section.
   void clear(const std::string& section);
-
-  void add_file(std::string file) { files_.push_back(std::move(file)); }
+  /// Gives the entry that the key lies in, such as `jobs.eval`, the next place in its section
+  /// unless it has one. Returns the place, or 0 for a key outside of any entry.
+  int mention(const std::string& key);
 
   const Origin& source() const { return source_; }
-  /// Those that it was read from.
-  const std::vector<std::string>& files() const { return files_; }
+  /// Such as `jobs.eval` and `faults.0`, in the order in which they were first written.
+  std::vector<std::string> entries() const;
   /// Each key that names a file, once for each of its values.
   std::vector<std::pair<std::string, Assignment>> named_files() const;
+  /// Gives each of those values another path.
+  void rename_files(const std::function<std::string(const std::string&)>& new_path);
   const Settings& fixed() const { return fixed_; }
   const std::vector<Axis>& axes() const { return axes_; }
   /// The values of a ListUse::rows key, or its default.
@@ -59,9 +62,11 @@ class Scenario {
 
  private:
   void forget(const std::string& key);
+  void prepare(Axis& axis);
 
   Origin source_;
-  std::vector<std::string> files_;
+  std::map<std::string, int> places_of_entries_;
+  int last_place_ = 0;
   Settings fixed_;
   std::vector<Axis> axes_;
   std::map<std::string, std::vector<Assignment>> lists_;

@@ -122,6 +122,7 @@ class DocumentReader {
 
   void read_setting(const Entry& entry) {
     if (is_section(entry.key) && find_scenario_key(entry.key) == nullptr) {
+      scenario_.mention(entry.key);
       for (const Entry& child : children(entry)) read_setting(child);
       return;
     }
@@ -286,7 +287,6 @@ void read_file(const std::filesystem::path& file, const Origin& referrer, Scenar
     throw InputError(referrer, fmt::format("extends: more than {} files deep; merge some of them",
                                            max_extends_depth));
   }
-  scenario.add_file(file);
   if (source.root().IsNull()) return;
   if (!source.root().IsMap()) {
     throw InputError(source.origin(source.root()),

@@ -30,6 +30,11 @@ void Settings::set(const std::string& key, Assignment assignment) {
   assignments_.insert_or_assign(key, std::move(assignment));
 }
 
+void Settings::erase_all(std::string_view prefix) {
+  std::erase_if(assignments_,
+                [prefix](const auto& each) { return each.first.starts_with(prefix); });
+}
+
 void Settings::add_implied() {
   for (const Declaration* chooser : scenario_keys()) {
     if (chooser->kind != Kind::name) continue;
@@ -49,8 +54,9 @@ std::vector<std::pair<std::string, Settings>> Settings::entries(const std::strin
   const std::string prefix = section + ".";
   // Shorter numerals first, so that entry 10 of a list follows entry 9.
   std::map<std::pair<std::size_t, std::string>, Settings> by_label;
-  for (const auto& [key, assignment] : assignments_) {
-    if (!key.starts_with(prefix)) continue;
+  for (auto at = assignments_.lower_bound(prefix);
+       at != assignments_.end() && at->first.starts_with(prefix); ++at) {
+    const auto& [key, assignment] = *at;
     const std::size_t end = key.find('.', prefix.size());
     const std::string label = key.substr(prefix.size(), end - prefix.size());
     Settings& entry = by_label[{is_numeral(label) ? label.size() : SIZE_MAX, label}];
@@ -60,6 +66,9 @@ std::vector<std::pair<std::string, Settings>> Settings::entries(const std::strin
   std::vector<std::pair<std::string, Settings>> result;
   result.reserve(by_label.size());
   for (auto& [order, entry] : by_label) result.emplace_back(order.second, std::move(entry));
+  std::ranges::stable_sort(result, {}, [](const auto& entry) {
+    return is_numeral(entry.first) ? 0 : entry.second.assignments_.begin()->second.place_of_entry;
+  });
   return result;
 }
 
@@ -92,13 +101,17 @@ std::vector<std::string> Settings::idle_keys(std::string_view prefix) const {
   return lines;
 }
 
+const Origin& Settings::origin_of(const Declaration& declaration) const {
+  return given(declaration) ? assignments_.at(declaration.key).origin : source_;
+}
+
 void Settings::refuse(const Declaration& declaration, const std::string& cause_and_fix) const {
-  throw InputError(given(declaration) ? assignments_.at(declaration.key).origin : source_,
-                   fmt::format("{}: {}", declaration.key, cause_and_fix));
+  throw Conflict(origin_of(declaration), fmt::format("{}: {}", declaration.key, cause_and_fix));
 }
 
 void Settings::missing(const Declaration& declaration) const {
-  refuse(declaration, fmt::format("missing, and it has no default; add it. {}", declaration.help));
+  throw InputError(source_, fmt::format("{}: missing, and it has no default; add it. {}",
+                                        declaration.key, declaration.help));
 }
 
 }  // namespace collsim

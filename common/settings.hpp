@@ -12,6 +12,8 @@ namespace collsim {
 struct Assignment {
   Value value;
   Origin origin;  ///< empty when an option implied the value
+  /// For a key of an entry, such as `jobs.eval.ranks`: orders the entries as they were written.
+  int place_of_entry = 0;
 };
 
 /// One value for each parameter: a point of a scenario, or an algorithm's parameters.
@@ -54,12 +56,13 @@ class Settings {
 
   void set(const std::string& key, Assignment assignment);
   void erase(const std::string& key) { assignments_.erase(key); }
+  void erase_all(std::string_view prefix);
   /// Fills in the defaults that the chosen options imply, such as a preset's.
   void add_implied();
   const std::map<std::string, Assignment>& assignments() const { return assignments_; }
 
   /// The entries of a section declared as `section.*.key`, with what stands for the `*`. Each is
-  /// readable through those keys. Numbered ones come first, in their order.
+  /// readable through those keys. Numbered ones come first, then named ones as they were written.
   std::vector<std::pair<std::string, Settings>> entries(const std::string& section) const;
 
   bool given(const Declaration& declaration) const;
@@ -68,7 +71,9 @@ class Settings {
   /// Warnings about the keys with this prefix that are given, but have an unmet condition.
   std::vector<std::string> idle_keys(std::string_view prefix = "") const;
 
-  /// Throws an InputError that points at where the parameter was set.
+  /// Where the parameter was set, or else the source.
+  const Origin& origin_of(const Declaration& declaration) const;
+  /// Throws a Conflict that points at where the parameter was set.
   [[noreturn]] void refuse(const Declaration& declaration, const std::string& cause_and_fix) const;
   /// Where errors point for a key that was never written.
   void set_source(Origin source) { source_ = std::move(source); }

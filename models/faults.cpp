@@ -48,7 +48,7 @@ const Key<Time> period{{.key = "faults.*.period",
 const Key<std::int64_t> count{{.key = "faults.*.count",
                                .kind = Kind::integer,
                                .help = "How often a fault with a period happens.",
-                               .fallback = "1000",
+                               .when_absent = "for as long as the job runs",
                                .min = "1",
                                .max = "1000000"}};
 const Key<Time> reroute_delay{{.key = "fabric.reroute_delay",
@@ -57,6 +57,11 @@ const Key<Time> reroute_delay{{.key = "fabric.reroute_delay",
                                        "again, for routing to learn of it.",
                                .fallback = "10ms",
                                .max = "86400s"}};
+
+/// Links that flap without end never become final. A transfer that has not moved a byte in this
+/// many periods of the slowest has no path, and gives up.
+constexpr double periods_of_patience = 20;
+constexpr Time longest_patience = Time::from_us(std::int64_t{5} * 86'400'000'000);
 
 /// The nodes by their canonical names.
 class NodeNames {
@@ -154,7 +159,7 @@ Faults::Fault Faults::read(const Settings& entry, const Fabric& fabric, LinkId l
     if (fault.duration.value_or(Time::never()) >= fault.period) {
       entry.refuse(period, "a flapping link needs a duration that is shorter than its period");
     }
-    fault.repeats_left = entry.count(count);
+    fault.repeats_left = entry.find(count);
   } else if (entry.given(count)) {
     entry.refuse(count, "a fault repeats only with a period; add one");
   }
@@ -175,7 +180,7 @@ void Faults::apply_standing(LiveFabric& fabric) {
   for (Fault& fault : faults_) {
     if (fault.at) continue;
     fault.active = changed = true;
-    fabric.set_rate(fault.link, rate_of(fault.link, fabric.nominal()));
+    fabric.set_rate(fault.link, rate_of(fault.link, fabric.nominal()), {});
   }
   if (changed) fabric.reroute();
 }
@@ -184,8 +189,22 @@ void Faults::start(Scheduler& scheduler, LiveFabric& fabric) {
   scheduler_ = &scheduler;
   fabric_ = &fabric;
   for (std::size_t index = 0; index < faults_.size(); ++index) {
-    if (const std::optional<Time> delay = faults_[index].at) schedule(*delay, index);
+    const Fault& fault = faults_[index];
+    if (fault.at) schedule(*fault.at, index);
+    if (!fault.repeats_left) patience_ = std::max(patience_, fault.period * periods_of_patience);
   }
+  if (patience_ > Time{}) {
+    patience_ = std::min(patience_ + reroute_delay_, longest_patience);
+    scheduler.after(patience_, watchdog_);
+  }
+}
+
+void Faults::watch(std::uint64_t /*unused*/) {
+  const bool only_cycles = std::ranges::all_of(faults_, [](const Fault& fault) {
+    return !fault.at || (fault.repeats_left ? fault.is_over : fault.has_begun);
+  });
+  if (only_cycles) fabric_->abandon_stalled();
+  scheduler_->after(patience_, watchdog_);
 }
 
 void Faults::schedule(Time delay, std::uint64_t argument) {
@@ -197,17 +216,20 @@ void Faults::schedule(Time delay, std::uint64_t argument) {
 void Faults::toggle(std::size_t index) {
   Fault& fault = faults_[index];
   fault.active = !fault.active;
+  fault.has_begun = true;
   if (const std::optional<Time> length = fault.duration; length && fault.active) {
     schedule(*length, index);
-  } else if (length && --fault.repeats_left > 0) {
+  } else if (length && (!fault.repeats_left || --*fault.repeats_left > 0)) {
     schedule(fault.period - *length, index);
+  } else {
+    fault.is_over = true;
   }
   const Rate rate = rate_of(fault.link, fabric_->nominal());
   if ((rate == Rate{}) != (fabric_->rate(fault.link) == Rate{})) {
     changed_at_[fault.link] = scheduler_->now();
     schedule(reroute_delay_, reroute_event | fault.link);
   }
-  fabric_->set_rate(fault.link, rate);
+  fabric_->set_rate(fault.link, rate, scheduler_->now());
 }
 
 void Faults::handle(std::uint64_t argument) {

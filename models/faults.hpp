@@ -26,8 +26,11 @@ class Faults final : private Handler {
     std::optional<Time> at;
     std::optional<Time> duration;
     Time period;
-    int repeats_left = 1;
+    /// Empty for a link that never stops flapping.
+    std::optional<std::int64_t> repeats_left = 1;
     bool active = false;
+    bool has_begun = false;
+    bool is_over = false;  ///< it will not change again
   };
   /// An event is a fault's index, or with this bit a link whose change routing may now learn.
   static constexpr std::uint64_t reroute_event = std::uint64_t{1} << 32;
@@ -35,6 +38,7 @@ class Faults final : private Handler {
   static Fault read(const Settings& entry, const Fabric& fabric, LinkId link, double nic_share);
   void handle(std::uint64_t argument) override;
   void toggle(std::size_t index);
+  void watch(std::uint64_t /*unused*/);
   void schedule(Time delay, std::uint64_t argument);
   /// The lowest rate among the cable's active faults.
   Rate rate_of(LinkId link, const Fabric& fabric) const;
@@ -45,6 +49,8 @@ class Faults final : private Handler {
   int events_pending_ = 0;
   Scheduler* scheduler_ = nullptr;
   LiveFabric* fabric_ = nullptr;
+  Time patience_;
+  MemberHandler<Faults, &Faults::watch> watchdog_{*this};
 };
 
 }  // namespace collsim

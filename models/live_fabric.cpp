@@ -5,14 +5,19 @@
 namespace collsim {
 
 LiveFabric::LiveFabric(const Fabric& fabric, Routing routing, Seed seed)
-    : fabric_(&fabric), seed_(seed), router_(fabric, routing, seed) {
+    : fabric_(&fabric),
+      seed_(seed),
+      router_(fabric, routing, seed),
+      slow_cables_(fabric),
+      hashed_paths_(fabric, routing) {
   rates_.reserve(fabric.links().size());
   for (const Link& link : fabric.links()) rates_.push_back(link.rate);
   known_rates_ = rates_;
 }
 
-void LiveFabric::set_rate(LinkId link, Rate rate) {
+void LiveFabric::set_rate(LinkId link, Rate rate, Time now) {
   has_changed_ = true;
+  slow_cables_.set_rate(link, rate, now);
   for (const LinkId direction : {link, reverse(link)}) {
     rates_[direction] = rate;
     if (observer_ != nullptr) observer_->link_changed(direction);

@@ -10,7 +10,11 @@
 namespace collsim {
 namespace {
 
-std::string words(int cause, const Fabric& fabric) {
+std::string words(int cause, const Fabric& fabric, LinkId slow_cable) {
+  if (cause == static_cast<int>(Cause::slow_cable)) {
+    const Link& link = fabric.link(slow_cable);
+    return fmt::format("slow cable {}-{}", fabric.name(link.from), fabric.name(link.to));
+  }
   constexpr std::array names{"waiting for late ranks",
                              "latency",
                              "recovery from loss or faults",
@@ -22,6 +26,7 @@ std::string words(int cause, const Fabric& fabric) {
                              "NCCL channel throughput",
                              "bandwidth inside hosts",
                              "PCIe bandwidth",
+                             "slow cable",
                              "host link bandwidth",
                              "host link bandwidth"};
   if (cause < std::ssize(names)) return names[cause];
@@ -68,6 +73,13 @@ Explanation::Parts CriticalPath::parts(Time total) const {
   return parts;
 }
 
+double CriticalPath::share_of_links() const {
+  const double links =
+      std::accumulate(ps_.begin() + static_cast<int>(Cause::slow_cable), ps_.end(), 0.0) +
+      ps_[static_cast<int>(Cause::recovery)] + ps_[static_cast<int>(Cause::transport)];
+  return links > 0 ? links / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
+}
+
 std::string CriticalPath::describe(const Fabric& fabric) const {
   const double total = std::accumulate(ps_.begin(), ps_.end(), 0.0);
   if (total <= 0) return "none";
@@ -79,7 +91,7 @@ std::string CriticalPath::describe(const Fabric& fabric) const {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&ps](int cause) { return ps[cause]; });
   const auto phrase = [&](int cause) {
-    return fmt::format("{} ({:.0f}%)", words(cause, fabric), 100 * ps[cause] / total);
+    return fmt::format("{} ({:.0f}%)", words(cause, fabric, slow_cable_), 100 * ps[cause] / total);
   };
   constexpr double worth_naming = 0.2;
   if (ps[order[1]] < worth_naming * total) return phrase(order[0]);

@@ -21,6 +21,7 @@ enum class Cause : std::uint8_t {
   kernel,
   in_host_links,
   pcie,
+  slow_cable,
   /// On the sender's own link, which only the job uses.
   sending,
   /// These two stand once for each tier of links.
@@ -35,6 +36,10 @@ class CriticalPath {
   void add(Cause cause, Time time, int tier = 0) {
     ps_[static_cast<int>(cause) + tier] += static_cast<float>(time.ps);
   }
+  /// Of several slow cables, the path remembers the last that delayed it.
+  void name_slow_cable(LinkId link) { slow_cable_ = link & ~1; }
+  /// The share of the time that was spent on the fabric's links, latency apart.
+  double share_of_links() const;
   /// The main cause in words, with its share, and the next if it is large too.
   std::string describe(const Fabric& fabric) const;
   /// In microseconds. `total` is the exact sum, which undoes the rounding of many small additions.
@@ -45,6 +50,7 @@ class CriticalPath {
 
   // Floats are exact enough for percentages, and every message copies them.
   std::array<float, causes> ps_{};
+  LinkId slow_cable_ = 0;
 };
 
 }  // namespace collsim

@@ -63,6 +63,10 @@ struct Envelope {
       spend(Cause::pcie, left);
     } else {
       spend(Cause::sending, context.interconnect->serialisation(shipment));
+      if (const auto slow = context.interconnect->slow_cable_of(shipment, delivery, since)) {
+        path.name_slow_cable(slow->link);
+        spend(Cause::slow_cable, slow->most_delay);
+      }
       if (!delivery.with_tenants) spend(Cause::transport, delivery.held_back);
       if (delivery.contended != Delivery::no_link) {
         const Link& link = context.fabric->link(delivery.contended);

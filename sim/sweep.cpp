@@ -5,6 +5,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "common/jobs/keys.hpp"
 #include "common/spool.hpp"
 #include "sim/effort.hpp"
 #include "sim/jobs/job_mix.hpp"
@@ -74,10 +75,43 @@ std::size_t with_first_seed(const Scenario& scenario, std::size_t point) {
   return point;
 }
 
+/// Throws the first point's Conflict if every point has one. Of a large sweep it tries a sample, so
+/// that a mistake which all points share is refused quickly.
+Experiment a_possible_point(const Scenario& scenario) {
+  constexpr std::size_t most_tries = 1000;
+  // A prime above the limit on points, so that its multiples reach each point once.
+  constexpr std::size_t stride = 1'618'033;
+  const std::size_t points = scenario.point_count();
+  std::exception_ptr first;
+  for (std::size_t tried = 0; tried < std::min(points, most_tries); ++tried) {
+    try {
+      return Experiment(scenario.point(tried * stride % points));
+    } catch (const Conflict&) {
+      if (!first) first = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first);
+}
+
+/// The row of a point that cannot be, with what its settings say.
+Row impossible_row(const Settings& point, const Trial& trial, const Conflict& conflict) {
+  Row row;
+  row.collective = point[keys::collective];
+  if (point.given(keys::trace)) row.collective = "trace";
+  if (has_section(point, "workload")) row.collective = "workload";
+  row.algorithm = trial.algorithm.text();
+  row.ranks = point.find(keys::ranks);
+  row.size_bytes = trial.size.count;
+  row.repeat = trial.repeat;
+  row.status = status::inapplicable;
+  row.reason = conflict.cause();
+  return row;
+}
+
 }  // namespace
 
 Sweep::Sweep(Scenario scenario) : scenario_(std::move(scenario)) {
-  const Experiment first(scenario_.point(0));
+  const Experiment first = a_possible_point(scenario_);
   warnings_ = shape_rows(scenario_, *first.jobs);
   const std::size_t points = scenario_.point_count();
   check_row_count(scenario_);
@@ -96,7 +130,20 @@ Sweep::Sweep(Scenario scenario) : scenario_(std::move(scenario)) {
 }
 
 void Sweep::add_point(std::size_t point) {
-  const Experiment experiment(scenario_.point(point));
+  const Settings settings = scenario_.point(point);
+  std::optional<Experiment> experiment;
+  try {
+    experiment.emplace(settings);
+  } catch (const Conflict&) {
+    const std::size_t rows = scenario_.list(keys::algorithm, settings).size() *
+                             sizes_at(scenario_, settings).size() * settings[keys::repeats];
+    efforts_.insert(efforts_.end(), rows, 1);
+  }
+  if (experiment) add_rows_of(*experiment);
+  first_rows_.push_back(efforts_.size());
+}
+
+void Sweep::add_rows_of(const Experiment& experiment) {
   const Settings& settings = experiment.settings;
   for (const JobPlan& job : experiment.jobs->jobs) {
     for (const auto& file : std::array<std::shared_ptr<const void>, 2>{job.trace, job.measured}) {
@@ -119,7 +166,6 @@ void Sweep::add_point(std::size_t point) {
       efforts_.insert(efforts_.end(), repeats, effort.of({algorithm, std::get<Bytes>(size.value)}));
     }
   }
-  first_rows_.push_back(efforts_.size());
   overview_.merge(Overview(experiment));
   for (std::string& warning : experiment.warnings()) {
     if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(std::move(warning));
@@ -176,8 +222,15 @@ Result Sweep::fetch(RowStore& store, std::size_t row) const {
 }
 
 std::string Sweep::simulate_row(std::size_t row, const RunOptions& options) const {
-  const Experiment experiment(scenario_.point(point_of(row)));
-  return encode(simulate(experiment, trial_of(row, experiment.settings),
+  const Settings point = scenario_.point(point_of(row));
+  const Trial trial = trial_of(row, point);
+  std::optional<Experiment> experiment;
+  try {
+    experiment.emplace(point);
+  } catch (const Conflict& conflict) {
+    return encode({impossible_row(point, trial, conflict)});
+  }
+  return encode(simulate(*experiment, trial,
                          {options.explain, row == options.traced_row ? options.trace_file : ""}));
 }
 
@@ -186,10 +239,14 @@ Result Sweep::result_of(std::size_t row, const WorkerResult& outcome) const {
   if (outcome.succeeded) {
     result = decode_result(outcome.text);
   } else {
-    const Experiment experiment(scenario_.point(point_of(row)));
-    result.row = describe_trial(experiment, trial_of(row, experiment.settings));
-    result.row.status = status::failed;
-    result.row.reason = outcome.text;
+    const Settings point = scenario_.point(point_of(row));
+    try {
+      result.row = describe_trial(Experiment(point), trial_of(row, point));
+      result.row.status = status::failed;
+      result.row.reason = outcome.text;
+    } catch (const Conflict& conflict) {
+      result.row = impossible_row(point, trial_of(row, point), conflict);
+    }
   }
   result.row.point = scenario_.swept_values(point_of(row));
   return result;

@@ -50,7 +50,8 @@ struct RunOptions {
 /// All the rows of a scenario: by point, then algorithm, size and repeat.
 class Sweep {
  public:
-  /// Checks every point, so that bad input is refused before anything runs.
+  /// Checks every point, so that bad input is refused before anything runs. A point whose values
+  /// conflict gets inapplicable rows, unless all do.
   explicit Sweep(Scenario scenario);
 
   const Scenario& scenario() const { return scenario_; }
@@ -72,6 +73,7 @@ class Sweep {
   using RowNumbers = std::vector<std::uint32_t>;
 
   void add_point(std::size_t point);
+  void add_rows_of(const Experiment& experiment);
   std::size_t point_of(std::size_t row) const;
   Trial trial_of(std::size_t row, const Settings& point) const;
   RowNumbers rows_of(Shard shard) const;

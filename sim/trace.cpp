@@ -5,6 +5,8 @@
 #include <system_error>
 #include <utility>
 
+#include "common/input/inputs.hpp"
+
 namespace collsim {
 namespace {
 
@@ -48,7 +50,9 @@ std::string link_name(const Fabric& fabric, LinkId link) {
 }
 
 Trace::Trace(std::string file, const Scheduler& scheduler, const Fabric& fabric)
-    : file_(std::move(file)), out_(file_), scheduler_(&scheduler), fabric_(&fabric) {
+    : file_(std::move(file)), scheduler_(&scheduler), fabric_(&fabric) {
+  refuse_to_replace_input(file_);
+  out_.open(file_);
   if (!out_) cannot_write(file_);
   out_ << R"({"displayTimeUnit":"ns","traceEvents":[)";
   name("process_name", fabric_process, 0, "fabric");

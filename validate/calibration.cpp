@@ -69,20 +69,18 @@ Finding describe(const std::vector<Knob>& knobs, const Vector& logarithms,
   return finding;
 }
 
-/// Small runs cannot show how flows collide between leaves, and most clusters for collectives are
-/// routed so that they do not. Runs that do cross leaves decide.
-std::vector<std::optional<Finding>> routings_to_try(const Settings& cluster,
-                                                    const Measurements& measurements) {
-  if (cluster.given(keys::routing) || cluster.text_of("network.model") != "flow" ||
-      cluster.text_of("fabric.topology") == "star") {
-    return {std::nullopt};
-  }
-  const Value adaptive = std::string("adaptive");
-  if (fit::Formulas(cluster, measurements).longest_path() <= fit::Formulas::links_within_a_leaf) {
-    return {Finding{keys::routing.key, adaptive, "assumed, since no run leaves its leaf switch",
-                    "large sizes on nodes of several leaves; or set it yourself"}};
-  }
-  return {Finding{keys::routing.key, adaptive, "fits at least as well as ecmp"}, std::nullopt};
+bool routing_is_open(const Settings& cluster) {
+  return !cluster.given(keys::routing) && cluster.text_of("network.model") == "flow" &&
+         cluster.text_of("fabric.topology") != "star";
+}
+
+/// The scenario's routing stays unless another fits clearly better. Flows that do not collide under
+/// ECMP, as in small runs, say nothing on it.
+Finding routing_as_written() {
+  return {keys::routing.key,
+          {},
+          "not determined: stays ecmp, as no run shows another",
+          "a large alltoall on nodes of several leaves; or set it yourself"};
 }
 
 std::vector<Finding> fit_parameters(const Settings& cluster, const Measurements& measurements,
@@ -92,22 +90,27 @@ std::vector<Finding> fit_parameters(const Settings& cluster, const Measurements&
   std::ranges::copy_if(all, std::back_inserter(knobs), &Knob::is_exercised);
   say(fmt::format("fitting {} parameters to {} measurements", knobs.size(), measurements.size()));
 
-  std::unique_ptr<fit::Fitter> fitter;
-  fit::Tested best;
+  auto fitter = std::make_unique<fit::Fitter>(cluster, measurements, knobs, workers, say);
+  fit::Tested best = fitter->search();
   std::vector<Finding> findings;
-  for (const std::optional<Finding>& routing : routings_to_try(cluster, measurements)) {
-    std::vector<Finding> assumed;
-    if (routing) assumed.push_back(*routing);
+  if (routing_is_open(cluster)) findings = {routing_as_written()};
+  if (routing_is_open(cluster) &&
+      fit::Formulas(cluster, measurements).longest_path() > fit::Formulas::links_within_a_leaf) {
+    const Finding adaptive{keys::routing.key, std::string("adaptive"),
+                           "fits clearly better than ecmp"};
     Settings routed = cluster;
-    adopt(assumed, routed);
-    if (fitter) say("again, with fabric.routing=" + routed.text_of(keys::routing.key));
+    adopt({adaptive}, routed);
+    say("again, with fabric.routing=adaptive");
     auto rival = std::make_unique<fit::Fitter>(routed, measurements, knobs, workers, say);
-    fit::Tested end = fitter ? rival->search_near(best.guess) : rival->search();
+    fit::Tested end = rival->search_near(best.guess);
     constexpr double clearly_better = 0.9;
-    if (fitter && end.guess.loss >= best.guess.loss * clearly_better) continue;
-    fitter = std::move(rival);
-    best = std::move(end);
-    findings = assumed;
+    if (end.guess.loss < best.guess.loss * clearly_better) {
+      fitter = std::move(rival);
+      best = std::move(end);
+      findings = {adaptive};
+    } else if (best.guess.loss < end.guess.loss * clearly_better) {
+      findings = {{keys::routing.key, std::string("ecmp"), "fits clearly better than adaptive"}};
+    }
   }
   best = fitter->polish(best);
 

@@ -32,8 +32,9 @@ Winners::Winners(std::span<const Point> points) {
   std::map<Contest, std::map<std::string, std::vector<const Point*>>> contests;
   for (const Point& point : points) {
     const Measurement& run = point.measured;
-    contests[{run.collective, run.nodes, run.ranks, run.size, run.memory}][run.algorithm].push_back(
-        &point);
+    contests[{run.collective, run.nodes, run.ranks, run.size, run.memory + run.conditions_text()}]
+            [run.algorithm]
+                .push_back(&point);
   }
   for (const auto& [contest, entrants] : contests) {
     std::vector<std::pair<double, double>> times;  // predicted, then measured

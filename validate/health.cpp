@@ -178,7 +178,7 @@ Health judge_health(const Settings& cluster, std::span<const Point> points) {
   Health health;
   for (const Point& point : points) {
     const Measurement& run = point.measured;
-    groups[{run.job(), run.memory, run.nodes > 1}].push_back(point);
+    groups[{run.job(), run.memory + run.conditions_text(), run.nodes > 1}].push_back(point);
     if (run.wrong == 0 || !health.is_healthy) continue;
     health = {false,
               {run.source +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,9 @@
 #include "common/job.hpp"
 
 namespace collsim {
+
+/// Values of scenario keys that say under what lateness, load, loss and faults a run was made.
+using Conditions = std::map<std::string, Value>;
 
 /// One timed size of one benchmark run.
 struct Measurement {
@@ -22,6 +26,9 @@ struct Measurement {
   std::string memory{};    ///< "host", "cuda", or empty where the source does not say
   std::int64_t wrong = 0;  ///< elements that the benchmark's own check rejected
   std::string source{};    ///< the file
+  Conditions conditions{};
+  /// Otherwise it is from a benchmark, whose ranks start together.
+  bool is_from_table = false;
 
   int ranks_per_node() const { return (ranks + nodes - 1) / nodes; }
   bool is_nccl() const { return algorithm.starts_with("nccl"); }
@@ -30,7 +37,14 @@ struct Measurement {
   /// All that it was measured under. Repeats have the same.
   std::string setting() const {
     return job() + " " + selected + " " + std::to_string(nodes) + " " + std::to_string(ranks) +
-           " " + std::to_string(size.count) + (is_mean ? " mean " : " max ") + memory;
+           " " + std::to_string(size.count) + (is_mean ? " mean " : " max ") + memory +
+           conditions_text();
+  }
+  /// Such as " job.arrival.skew=100us", with a space before each.
+  std::string conditions_text() const {
+    std::string text;
+    for (const auto& [key, value] : conditions) text += " " + key + "=" + to_text(value);
+    return text;
   }
 };
 

@@ -11,6 +11,7 @@
 #include "common/text.hpp"
 #include "sim/experiment.hpp"
 #include "sim/workers.hpp"
+#include "validate/conditions.hpp"
 
 namespace collsim {
 namespace {
@@ -100,6 +101,7 @@ bool includes_timing_overhead(const Measurement& measurement) {
 
 Settings sized_for(Settings cluster, const Measurement& measurement) {
   size_hosts(cluster, measurement);
+  take_conditions(measurement, cluster);
   make_room(cluster, measurement.nodes, {});
   put(cluster, keys::collective.key, std::string(name_of(measurement.collective)));
   put(cluster, keys::ranks.key, std::int64_t{measurement.ranks});
@@ -115,14 +117,14 @@ Settings sized_for(Settings cluster, const Measurement& measurement) {
 std::vector<Prediction> Predictor::operator()(const Settings& cluster,
                                               std::span<const Measurement> measurements) const {
   std::map<std::string, std::size_t> run_by_name;
-  std::set<std::pair<int, int>> layouts;
+  std::set<std::tuple<int, int, std::string>> layouts;
   std::vector<const Measurement*> runs;
   std::vector<std::size_t> run_of;
   for (const Measurement& each : measurements) {
     const auto [entry, is_new] = run_by_name.try_emplace(each.setting(), runs.size());
     if (is_new) runs.push_back(&each);
     run_of.push_back(entry->second);
-    if (layouts.emplace(each.nodes, each.ranks).second) {
+    if (layouts.emplace(each.nodes, each.ranks, each.conditions_text()).second) {
       [[maybe_unused]] const Experiment checked(sized_for(cluster, each));
     }
   }

@@ -11,7 +11,8 @@ namespace collsim {
 /// The one cluster that a scenario describes. Throws an InputError for a sweep.
 Settings cluster_of(const Scenario& scenario);
 
-/// The cluster with its job, and its fabric if that is too small, sized to the measurement.
+/// The cluster under the measurement's conditions, with its job, and its fabric if that is too
+/// small, sized to the measurement.
 Settings sized_for(Settings cluster, const Measurement& measurement);
 
 /// Whether the time is of single calls, each after a barrier that does not release all at once.

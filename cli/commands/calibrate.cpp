@@ -8,6 +8,7 @@
 #include "cli/output/records.hpp"
 #include "cli/study/files.hpp"
 #include "cli/study/output_file.hpp"
+#include "cli/study/stored_inputs.hpp"
 #include "cli/study/study.hpp"
 #include "validate/calibration.hpp"
 #include "validate/errors.hpp"
@@ -21,9 +22,8 @@ const Parameter<std::string> output{{.key = "--output",
                                      .kind = Kind::text,
                                      .help = "The profile to write: a YAML scenario. Required."}};
 
-/// It may replace the scenario, so that a profile can be fitted again.
 fs::path profile_file(const Arguments& arguments) {
-  const std::optional<fs::path> file = output_file(arguments.flags, output, arguments.rest);
+  const std::optional<fs::path> file = output_file(arguments.flags, output);
   if (!file) throw InputError("--output is missing; add for example --output profile.yaml");
   return *file;
 }
@@ -53,8 +53,9 @@ void print_for_people(const Calibration& calibration, const fs::path& file) {
 }
 
 int run(const Arguments& arguments) {
-  const fs::path file = profile_file(arguments);
   const ScenarioAndLogs input(arguments);
+  note_inputs_of(input.scenario);
+  const fs::path file = profile_file(arguments);
   const Calibration calibration =
       calibrate(input.cluster, input.measurements, run_options(arguments.flags).workers,
                 [](const std::string& line) { fmt::print(stderr, "calibrate: {}\n", line); });

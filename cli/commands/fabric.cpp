@@ -11,6 +11,7 @@
 #include "cli/program/spawn.hpp"
 #include "cli/study/files.hpp"
 #include "cli/study/output_file.hpp"
+#include "cli/study/stored_inputs.hpp"
 #include "common/scenario.hpp"
 #include "topologies/files/fabric_file.hpp"
 #include "topologies/hostlist.hpp"
@@ -167,8 +168,9 @@ void print_survey(const Survey& survey, const std::string& summary, const std::s
 int run(const Arguments& arguments) {
   const Scenario scenario = scenario_of(arguments);
   const Settings settings = first_point(scenario);
-  const auto picture = output_file(arguments.flags, picture_file, files_read_by(scenario));
-  const auto yaml = output_file(arguments.flags, yaml_file, files_read_by(scenario));
+  note_inputs_of(scenario);
+  const auto picture = output_file(arguments.flags, picture_file);
+  const auto yaml = output_file(arguments.flags, yaml_file);
   const FabricPlan plan = plan_fabric(settings);
   std::ranges::for_each(plan.warnings, warn);
   std::ranges::for_each(settings.idle_keys("fabric."), warn);

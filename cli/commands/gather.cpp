@@ -1,18 +1,33 @@
+#include <fmt/format.h>
+
 #include "cli/program/command.hpp"
 #include "cli/study/study.hpp"
 
 namespace collsim::gather_command {
 namespace {
 
+/// Only the sweep knows which shard a row falls to. Its files may be gone from an older folder.
+std::optional<Sweep> sweep_of(const Manifest& manifest) {
+  try {
+    Sweep sweep(load_scenario(manifest.folder / Manifest::scenario_name));
+    if (sweep.row_count() == manifest.rows) return sweep;
+  } catch (const InputError& error) {
+    warn(fmt::format("cannot tell which shards are missing: {}", error.what()));
+  }
+  return std::nullopt;
+}
+
 int run(const Arguments& arguments) {
   ResultFolder folder(Manifest::read(arguments.subject));
-  const std::filesystem::path file = folder.manifest().folder / Manifest::scenario_name;
-  const Sweep sweep(load_scenario(file));
-  if (sweep.row_count() != folder.manifest().rows) {
-    throw InputError(file.string(), "has been changed; remove it and repeat the run's command");
+  const Manifest& manifest = folder.manifest();
+  if (folder.stored_rows() == manifest.rows) return print_stored(folder, arguments.flags);
+  std::string advice = "repeat their commands, or run without --shard to fill in all";
+  if (!manifest.is_of_this_collsim()) advice += ", with collsim " + manifest.collsim;
+  if (const std::optional<Sweep> sweep = sweep_of(manifest)) {
+    return gather(*sweep, folder, arguments.flags, folder.latest_shard_count(), advice);
   }
-  return gather(sweep, folder, arguments.flags, folder.latest_shard_count(),
-                "repeat their commands, or run without --shard to fill in all");
+  throw RunError(fmt::format("{} of {} rows are missing; {}", manifest.rows - folder.stored_rows(),
+                             manifest.rows, advice));
 }
 
 const Registered<Command> command{

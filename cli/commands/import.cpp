@@ -1,3 +1,5 @@
+#include <set>
+
 #include "cli/commands/logs.hpp"
 #include "cli/output/records.hpp"
 
@@ -15,6 +17,10 @@ int run(const Arguments& arguments) {
   const Measurements measurements = read_logs(arguments.rest, arguments.flags);
   const bool any_selected = std::ranges::any_of(
       measurements, [](const Measurement& each) { return !each.selected.empty(); });
+  std::set<std::string> conditions;
+  for (const Measurement& each : measurements) {
+    for (const auto& [key, value] : each.conditions) conditions.insert(key);
+  }
   std::vector<Record> records;
   for (const Measurement& each : measurements) {
     Record& record =
@@ -28,6 +34,10 @@ int run(const Arguments& arguments) {
                                     {"memory", each.memory},
                                     {"wrong", each.wrong}});
     if (any_selected) record.emplace_back("selected", each.selected);
+    for (const std::string& key : conditions) {
+      record.emplace_back(key,
+                          each.conditions.contains(key) ? each.conditions.at(key) : std::string());
+    }
   }
   print_records(arguments.flags[format], {}, "measurements", records);
   return 0;

@@ -35,7 +35,7 @@ int run(const Arguments& arguments) {
   text << "# yaml-language-server: $schema=" << (shipped_folder() / "scenario.schema.json").string()
        << '\n'
        << std::ifstream(template_of(canonical_name(arguments.subject))).rdbuf();
-  const std::optional<std::string> file = output_file(arguments.flags, output, {});
+  const std::optional<std::string> file = output_file(arguments.flags, output);
   if (!file) {
     fmt::print("{}", text.str());
     return 0;

@@ -5,6 +5,7 @@
 #include "algorithms/algorithm.hpp"
 #include "common/jobs/keys.hpp"
 #include "sim/experiment.hpp"
+#include "validate/conditions.hpp"
 #include "validate/prediction.hpp"
 
 namespace collsim {
@@ -67,6 +68,8 @@ ScenarioAndLogs::ScenarioAndLogs(const Arguments& arguments)
       cluster(cluster_of(scenario)),
       measurements(read_logs(operands(arguments, false), arguments.flags)) {
   require_one_collective(cluster, "a comparison with logs");
+  const Settings stated = make_scenario(operands(arguments, true)).fixed();
+  if (const auto unused = state_conditions(cluster, stated, measurements)) warn(*unused);
   const Measurement& largest = *std::ranges::max_element(measurements, {}, &Measurement::ranks);
   for (const std::string& warning : Experiment(sized_for(cluster, largest)).warnings())
     warn(warning);

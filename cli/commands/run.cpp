@@ -4,6 +4,7 @@
 
 #include "cli/program/command.hpp"
 #include "cli/study/output_file.hpp"
+#include "cli/study/stored_inputs.hpp"
 #include "cli/study/study.hpp"
 #include "common/calibration.hpp"
 #include "validate/errors.hpp"
@@ -20,7 +21,7 @@ const Parameter<std::int64_t> traced_row{{.key = "--trace-row",
                                           .min = "0"}};
 
 void plan_trace(const Settings& flags, const Sweep& sweep, RunOptions& options) {
-  const auto file = output_file(flags, trace_file, files_read_by(sweep.scenario()));
+  const auto file = output_file(flags, trace_file);
   if (!file) {
     if (flags.given(traced_row)) flags.refuse(traced_row, "needs --trace FILE");
     return;
@@ -60,8 +61,11 @@ int run(const Arguments& arguments) {
     }
     flags.set(rows_flag.key, {"each", {}});
   }
+  note_inputs_of(sweep.scenario());
   plan_trace(flags, sweep, options);
   const Study study(sweep, flags);
+  // By now the files of the --output folder are inputs too.
+  output_file(flags, trace_file);
   const auto printer =
       make_printer(flags, sweep.scenario(), {sweep.overview().lines(), sweep.overview().fields});
   const auto flush = [] {

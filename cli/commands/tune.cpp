@@ -70,7 +70,7 @@ int run(const Arguments& arguments) {
   Contest contest(target, flags[robust_flag], assumptions_in(flags, target), scenario);
   const Sweep sweep(std::move(scenario));
   const Study study(sweep, flags);
-  auto file = output_file(flags, export_flag, files_read_by(sweep.scenario()));
+  auto file = output_file(flags, export_flag);
   if (!file && study.folder() != nullptr)
     file = study.folder()->manifest().folder / target.file_name;
   if (flags[dry_run]) {

@@ -53,6 +53,10 @@ NativeScenario::NativeScenario(const std::string& file, const std::vector<std::s
     : scenario(load_scenario(file, overrides)) {
   assign_default(scenario, "job.warmup", 5);
   assign_default(scenario, "job.iterations", 20);
+  // As axes, they become columns: a table of measurements has to say how late its ranks were.
+  for (const Settings fixed = scenario.fixed(); const auto& [key, value] : fixed.assignments()) {
+    if (key.starts_with("job.arrival.") && is_written(value)) scenario.sweep({key, {value}});
+  }
   std::size_t rows = 0;
   for (std::size_t index = 0; index < scenario.point_count(); ++index) {
     const Settings point = scenario.point(index);

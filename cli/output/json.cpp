@@ -5,22 +5,9 @@
 
 #include "cli/output/printer.hpp"
 #include "common/spool.hpp"
-#include "common/text.hpp"
 
 namespace collsim {
 namespace {
-
-Json& at_key(Json& root, const std::string& key) {
-  Json* node = &root;
-  for (const std::string& part : split(key, '.')) node = &(*node)[part];
-  return *node;
-}
-
-Json list_of(const std::vector<Assignment>& values) {
-  Json list = Json::array();
-  for (const Assignment& each : values) list.push_back(to_json(each.value));
-  return list;
-}
 
 Json with_point(const Row& row, const Cells& cells) {
   Json json{{"point", Json::object()}};
@@ -118,30 +105,6 @@ Json to_json(const Explanation& explanation) {
     links.push_back({{"link", link.name}, {"load", link.load}});
     if (link.peak_queue_bytes) links.back()["peak_queue_bytes"] = *link.peak_queue_bytes;
     if (link.drops) links.back()["drops"] = *link.drops;
-  }
-  return json;
-}
-
-Json to_json(const Scenario& scenario) {
-  Json json{{"version", Scenario::format_version}};
-  const Settings shared = scenario.shared_settings();
-  for (const auto& [key, assignment] : shared.assignments())
-    at_key(json, key) = to_json(assignment.value);
-  for (const Declaration* key : scenario_keys()) {
-    if (key->list != ListUse::rows || std::ranges::count(scenario.axes(), key->key, &Axis::key) > 0)
-      continue;
-    if (const auto values = scenario.list(*key); !values.empty())
-      at_key(json, key->key) = list_of(values);
-  }
-  const std::vector<Axis>& axes = scenario.axes();
-  int groups = 0;
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    // A list of algorithms or sizes is an axis only inside a group.
-    const bool in_group = axes[i].follows || (i + 1 < axes.size() && axes[i + 1].follows) ||
-                          find_scenario_key(axes[i].key)->list == ListUse::rows;
-    if (in_group && !axes[i].follows) ++groups;
-    const std::string group = groups > 1 ? fmt::format("together_{}", groups) : "together";
-    (in_group ? json["sweep"][group] : json["sweep"])[axes[i].key] = list_of(axes[i].values);
   }
   return json;
 }

@@ -145,6 +145,13 @@ class TablePrinter final : public Printer {
     print_result(summary_.typical, setbacks);
   }
 
+  void finish() override {
+    if (!has_single_draws_) return;
+    fmt::print(
+        "#\n# One ECMP draw: another seed hashes flows to other paths. repeats=20 shows the "
+        "spread.\n");
+  }
+
  private:
   void add_summary_column(std::string title, std::string unit, std::size_t width,
                           Row::Real Summary::* member) {
@@ -153,11 +160,15 @@ class TablePrinter final : public Printer {
          [this, member](const Row& /*typical*/) { return rounded(summary_.*member); }});
   }
 
-  void print_result(const Result& result, std::string words) const {
+  void print_result(const Result& result, std::string words) {
     const Row& row = result.row;
     words += row.status == status::ok ? row.bottleneck : row.status + ": " + row.reason;
     if (!row.selected.empty() && row.selected != row.algorithm) {
       words += fmt::format("{}ran {}", words.empty() ? "" : "; ", row.selected);
+    }
+    if (row.ecmp_draw && !has_repeats(*scenario_)) {
+      words += "; one ECMP draw";
+      has_single_draws_ = true;
     }
     print_line(' ', [&row](const Column& column) { return column.cell(row); }, words);
     print_operations(row);
@@ -181,6 +192,7 @@ class TablePrinter final : public Printer {
   std::vector<Column> columns_;
   Repeats repeats_;
   Summary summary_;
+  bool has_single_draws_ = false;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "algorithms/algorithm.hpp"
+#include "common/input/inputs.hpp"
 
 namespace collsim {
 namespace {
@@ -41,6 +42,7 @@ void load_plugin(const std::filesystem::path& file) {
       refuse_plugin(file, fmt::format("there is an algorithm '{}' already; rename yours", name));
     }
   }
+  note_input(path);
   plugins.push_back(path);
 }
 

@@ -10,6 +10,7 @@
 #include "cli/report/assets.hpp"
 #include "cli/study/files.hpp"
 #include "cli/study/result_folder.hpp"
+#include "common/input/text_file.hpp"
 
 namespace collsim {
 namespace {
@@ -58,7 +59,7 @@ class SweepData {
 
     Json rest{{"title", manifest.title},
               {"overview", manifest.overview},
-              {"scenario", manifest.scenario},
+              {"scenario", manifest.scenario_text},
               {"rows", manifest.rows},
               {"stored", folder_->stored_rows()},
               {"keys", Json::array()},
@@ -116,8 +117,7 @@ class SweepData {
 };
 
 Json validation_data(const fs::path& file) {
-  std::ifstream in(file);
-  const Json json = Json::parse(in, nullptr, false);
+  const Json json = Json::parse(InputFile{file, 1024}.bytes(), nullptr, false);
   if (!json.is_object() || json.value("version", Json()) != 1 ||
       !json.value("points", Json()).is_array()) {
     throw InputError(file.string(),

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <random>
 
 #include "common/error.hpp"
+#include "common/input/inputs.hpp"
+#include "common/input/text_file.hpp"
 
 namespace collsim {
 namespace {
@@ -89,6 +90,7 @@ std::string unique_word() {
 
 void write_whole_file(const fs::path& file, const std::function<void(std::FILE*)>& write,
                       IfPresent if_present) {
+  if (if_present == IfPresent::replace) refuse_to_replace_input(file);
   std::error_code missing;
   if (fs::is_other(file, missing)) {  // a pipe or a device, which must not be replaced
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> out(std::fopen(file.c_str(), "w"),
@@ -120,12 +122,8 @@ std::string digest_of_text(std::string_view text) {
 }
 
 std::string digest_of_file(const fs::path& file) {
-  std::ifstream in(file, std::ios::binary);
   Digest digest;
-  std::string block(std::size_t{1} << 16, '\0');
-  while (in.read(block.data(), std::ssize(block)) || in.gcount() > 0) {
-    digest.add(std::string_view(block).substr(0, in.gcount()));
-  }
+  InputFile{file}.pieces([&digest](std::string_view piece) { digest.add(piece); });
   return digest.text();
 }
 

@@ -19,7 +19,8 @@ std::string unique_word();
 
 enum class IfPresent : std::uint8_t { replace, keep };
 
-/// Others see the whole file or none of it, whenever the program is killed.
+/// Others see the whole file or none of it, whenever the program is killed. Throws an InputError in
+/// place of replacing a file that the program has read.
 void write_whole_file(const std::filesystem::path& file,
                       const std::function<void(std::FILE*)>& write,
                       IfPresent if_present = IfPresent::replace);

@@ -3,120 +3,167 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <fstream>
-
 #include "cli/output/json.hpp"
 #include "cli/program/plugins.hpp"
 #include "cli/study/files.hpp"
-#include "common/jobs/keys.hpp"
+#include "cli/study/stored_inputs.hpp"
+#include "common/input/inputs.hpp"
+#include "common/input/text_file.hpp"
 
 namespace collsim {
 namespace {
 
 namespace fs = std::filesystem;
 
-Json input_digests(const Scenario& scenario) {
-  Json digests = Json::object();
-  for (const auto& [key, assignment] : scenario.named_files()) {
-    const std::string file = to_text(assignment.value);
-    if (std::error_code no_file; !fs::is_regular_file(file, no_file)) {
-      throw InputError(
-          assignment.origin,
-          fmt::format("{}: stored results need a file that stays; save '{}' as one", key, file));
-    }
-    if (find_scenario_key(key) == &keys::jobs::scenario) {
-      // It may extend other files, and name some of its own.
-      const Scenario other = load_scenario(file);
-      digests[file] = digest_of_text(json_text({to_json(other), input_digests(other)}));
-    } else {
-      digests[file] = digest_of_file(file);
+/// By path, or for a plug-in by name.
+using Digests = std::map<std::string, std::string>;
+
+Json read_json(const fs::path& folder) {
+  const fs::path file = folder / Manifest::file_name;
+  if (std::error_code error; !fs::exists(file, error)) {
+    throw InputError(
+        fmt::format("'{}' holds no results: it has no {}. Store some with `collsim "
+                    "run --output`",
+                    folder.string(), Manifest::file_name));
+  }
+  Json json = Json::parse(InputFile{file, 256}.bytes(), nullptr, false);
+  if (!json.is_object() || !json.contains("scenario") || !json.contains("version")) {
+    throw InputError(file.string(), "is damaged, or not collsim's; use another folder");
+  }
+  if (json["version"] != 1 && json["version"] != Manifest::format_version) {
+    throw InputError(file.string(),
+                     fmt::format("has format version {}, and this collsim reads up to {}; use the "
+                                 "collsim that wrote it, or another folder",
+                                 json["version"].dump(), Manifest::format_version));
+  }
+  return json;
+}
+
+Manifest manifest_from(const fs::path& folder, const Json& json) {
+  const std::string file = folder / Manifest::file_name;
+  const Json rows = json.value("rows", Json());
+  if (!rows.is_number_unsigned() || rows.get<std::uint64_t>() > Scenario::max_rows) {
+    throw InputError(file, "is damaged: its count of rows cannot be");
+  }
+  try {
+    Manifest manifest{.folder = folder,
+                      .collsim = json.at("collsim"),
+                      .title = json.at("title"),
+                      .overview = json.at("overview"),
+                      .fields = {},
+                      .rows = rows,
+                      .scenario = scenario_from(json.at("scenario"), file),
+                      .scenario_text = json_text(json.at("scenario"), 2),
+                      .fingerprint = {}};
+    if (json.at("version") == 1) return manifest;
+    manifest.fields = json.at("fields").get<std::vector<std::string>>();
+    manifest.fingerprint = json.at("fingerprint");
+    return manifest;
+  } catch (const std::exception& error) {
+    throw InputError(file, fmt::format("is damaged: {}", error.what()));
+  }
+}
+
+/// What decides the rows, wherever the files lie: the scenario with each file's digest for its
+/// path, and the plug-ins.
+Json identity_of(Scenario scenario, Digests digests) {
+  const auto files = scenario.named_files();
+  scenario.rename_files([&digests](const std::string& file) { return digests[file]; });
+  for (const auto& [key, file] : files) digests.erase(to_text(file.value));
+  Json identity = to_json(scenario);
+  for (const auto& [name, digest] : digests) identity["plug-ins"].push_back(digest);
+  return identity;
+}
+
+/// The first thing in which two identities differ, in words.
+std::string difference(const Json& stored, const Json& wanted, const Digests& digests) {
+  const Json changes = Json::diff(stored, wanted);
+  if (changes.empty()) return "the swept keys or the named entries are in another order";
+  for (const auto& [file, digest] : digests) {
+    if (changes[0]["op"] == "replace" && changes[0]["value"] == digest) {
+      return fmt::format("the file '{}' has changed", file);
     }
   }
+  std::string key = changes[0]["path"].get<std::string>().substr(1);
+  std::ranges::replace(key, '/', '.');
+  return key.substr(0, key.find_last_not_of(".-0123456789") + 1) + " differs";
+}
+
+Digests digests_of(const StoredInputs& inputs) {
+  Digests digests = inputs.digests();
   for (const fs::path& plugin : loaded_plugins()) {
     digests[plugin.filename().string()] = digest_of_file(plugin);
   }
   return digests;
 }
 
-Json read_json(const fs::path& folder) {
-  const fs::path file = folder / Manifest::file_name;
-  std::ifstream in(file);
-  if (!in) {
-    throw InputError(
-        fmt::format("'{}' holds no results: {}: {}. Store some with `collsim run --output`",
-                    folder.string(), Manifest::file_name, std::generic_category().message(errno)));
+void refuse_strangers(const fs::path& folder) {
+  // In this order, since a run that starts beside this one writes its manifest first.
+  for (const char* name :
+       {"rows", "results.csv", Manifest::scenario_name, Manifest::validation_name}) {
+    if (fs::exists(folder / name) && !fs::exists(folder / Manifest::file_name)) {
+      refuse_output_folder(folder, fmt::format("it has '{}' but no {}", name, Manifest::file_name));
+    }
   }
-  Json json = Json::parse(in, nullptr, false);
-  if (!json.is_object() || !json.contains("scenario") || !json.contains("version")) {
-    throw InputError(file.string(), "is damaged, or not collsim's; use another folder");
-  }
-  if (json["version"] != Manifest::format_version) {
-    throw InputError(file.string(), fmt::format("has format version {}, and this collsim reads {}; "
-                                                "use the collsim that wrote it, or another folder",
-                                                json["version"].dump(), Manifest::format_version));
-  }
-  return json;
-}
-
-/// The first thing in which the manifests differ that can change a row, or empty.
-std::string difference(Json stored, Json wanted) {
-  if (stored["collsim"] != wanted["collsim"])
-    return "collsim " + stored["collsim"].dump() + " wrote them";
-  if (stored["scenario"] != wanted["scenario"]) {
-    const Json changes = Json::diff(stored["scenario"], wanted["scenario"]);
-    if (changes.empty()) return "the swept keys are in another order";
-    std::string key = changes[0]["path"].get<std::string>().substr(1);
-    std::ranges::replace(key, '/', '.');
-    return key.substr(0, key.find_last_not_of(".-0123456789") + 1) + " differs";
-  }
-  for (const auto& [name, digest] : stored["inputs"].items()) {
-    if (wanted["inputs"][name] != digest) return fmt::format("the file '{}' has changed", name);
-  }
-  return "";
 }
 
 }  // namespace
 
 Manifest Manifest::read(const fs::path& folder) {
-  const Json json = read_json(folder);
-  const Json rows = json.value("rows", Json());
-  if (!rows.is_number_unsigned() || rows.get<std::uint64_t>() > Scenario::max_rows) {
-    throw InputError((folder / file_name).string(), "is damaged: its count of rows cannot be");
-  }
-  try {
-    return {folder, json.at("title"), json.at("overview"), rows, json_text(json.at("scenario"), 2)};
-  } catch (const Json::exception& error) {
-    throw InputError((folder / file_name).string(), fmt::format("is damaged: {}", error.what()));
-  }
+  return manifest_from(folder, read_json(folder));
+}
+
+bool Manifest::is_of_this_collsim() const {
+  return collsim == COLLSIM_VERSION;
 }
 
 Manifest Manifest::claim(const fs::path& folder, const Sweep& sweep) {
   const Scenario& scenario = sweep.scenario();
-  const std::string text = json_text({{"version", format_version},
-                                      {"collsim", COLLSIM_VERSION},
-                                      {"title", fs::path(scenario.source()).stem().string()},
-                                      {"overview", sweep.overview().lines()},
-                                      {"rows", sweep.row_count()},
-                                      {"inputs", input_digests(scenario)},
-                                      {"scenario", to_json(scenario)}},
-                                     2);
+  const StoredInputs inputs(scenario);
+  const Digests digests = digests_of(inputs);
+  const std::string wanted = json_text(identity_of(scenario, digests));
   make_output_folder(folder);
-  // In this order, since a run that starts beside this one writes its manifest first.
-  for (const char* name : {"rows", "results.csv", scenario_name, validation_name}) {
-    if (fs::exists(folder / name) && !fs::exists(folder / file_name)) {
-      refuse_output_folder(folder, fmt::format("it has '{}' but no {}", name, file_name));
-    }
+  refuse_strangers(folder);
+  if (!fs::exists(folder / file_name)) {
+    const Json fresh{{"version", format_version},
+                     {"collsim", COLLSIM_VERSION},
+                     {"fingerprint", digest_of_text(COLLSIM_VERSION + wanted)},
+                     {"title", fs::path(scenario.source()).stem().string()},
+                     {"overview", sweep.overview().lines()},
+                     {"fields", sweep.overview().fields},
+                     {"rows", sweep.row_count()},
+                     {"inputs", digests},
+                     {"scenario", to_json(scenario)}};
+    write_whole_file(folder / file_name, json_text(fresh, 2) + "\n", IfPresent::keep);
   }
-  if (!fs::exists(folder / file_name))
-    write_whole_file(folder / file_name, text + "\n", IfPresent::keep);
-  if (const std::string cause = difference(read_json(folder), Json::parse(text)); !cause.empty()) {
-    refuse_output_folder(folder, cause);
+
+  const Json json = read_json(folder);
+  Manifest manifest = manifest_from(folder, json);
+  const Json stored = identity_of(manifest.scenario, json.value("inputs", Digests()));
+  const bool is_same = manifest.fingerprint == digest_of_text(COLLSIM_VERSION + wanted) ||
+                       (!manifest.is_of_this_collsim() && json_text(stored) == wanted);
+  if (!is_same) {
+    refuse_output_folder(
+        folder, manifest.is_of_this_collsim()
+                    ? difference(stored, Json::parse(wanted), digests)
+                    : fmt::format("collsim {} wrote them, and `collsim gather` prints them",
+                                  manifest.collsim));
   }
-  Manifest manifest = read(folder);
   if (manifest.rows != sweep.row_count())
     refuse_output_folder(folder, "they have another number of rows");
-  if (!fs::exists(folder / scenario_name))
-    write_whole_file(folder / scenario_name, manifest.scenario + "\n");
+
+  const auto present = scenario.named_files();
+  const auto first = manifest.scenario.named_files();
+  for (std::size_t i = 0; i < std::min(present.size(), first.size()); ++i) {
+    manifest.first_paths[to_text(present[i].second.value)] = to_text(first[i].second.value);
+  }
+  if (manifest.is_of_this_collsim() && !fs::exists(folder / scenario_name)) {
+    inputs.copy_to(folder);
+    write_whole_file(folder / scenario_name,
+                     json_text(to_json(inputs.with_copies(scenario, "inputs")), 2) + "\n",
+                     IfPresent::keep);
+  }
+  note_input(folder / scenario_name);
   return manifest;
 }
 

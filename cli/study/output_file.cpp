@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "common/input/inputs.hpp"
+
 namespace collsim {
 
 namespace fs = std::filesystem;
 
-std::optional<fs::path> output_file(const Settings& flags, const Parameter<std::string>& flag,
-                                    const std::vector<std::string>& inputs) {
+std::optional<fs::path> output_file(const Settings& flags, const Parameter<std::string>& flag) {
   const std::optional<std::string> file = flags.find(flag);
   if (!file) return std::nullopt;
   std::error_code missing;
@@ -22,19 +23,18 @@ std::optional<fs::path> output_file(const Settings& flags, const Parameter<std::
         flag,
         fmt::format("cannot write '{}'; name a file in a folder of yours that exists", *file));
   }
-  for (const std::string& input : inputs) {
-    if (!fs::equivalent(*file, input, missing)) continue;
-    flags.refuse(flag, fmt::format("'{}' is an input; name another file", *file));
+  try {
+    refuse_to_replace_input(*file);
+  } catch (const InputError& error) {
+    flags.refuse(flag, error.what());
   }
+  static std::map<fs::path, std::string> flags_by_file;
+  const std::string& first =
+      flags_by_file.try_emplace(fs::weakly_canonical(fs::absolute(*file), missing), flag.key)
+          .first->second;
+  if (first != flag.key)
+    flags.refuse(flag, fmt::format("{} writes that file; name another", first));
   return *file;
-}
-
-std::vector<std::string> files_read_by(const Scenario& scenario) {
-  std::vector<std::string> files = scenario.files();
-  for (const auto& [key, assignment] : scenario.named_files()) {
-    files.push_back(to_text(assignment.value));
-  }
-  return files;
 }
 
 }  // namespace collsim

@@ -2,17 +2,13 @@
 
 #include <filesystem>
 
-#include "common/scenario.hpp"
+#include "common/settings.hpp"
 
 namespace collsim {
 
 /// The file that the flag names, if it is given. Refuses, before any work is done, one that cannot
-/// be written or is among the command's inputs.
+/// be written, that another flag names, or that is among the inputs read so far.
 std::optional<std::filesystem::path> output_file(const Settings& flags,
-                                                 const Parameter<std::string>& flag,
-                                                 const std::vector<std::string>& inputs);
-
-/// The scenario's own files, and those that its keys name.
-std::vector<std::string> files_read_by(const Scenario& scenario);
+                                                 const Parameter<std::string>& flag);
 
 }  // namespace collsim

@@ -13,6 +13,7 @@
 #include "cli/output/json.hpp"
 #include "cli/program/command.hpp"
 #include "cli/study/files.hpp"
+#include "common/input/inputs.hpp"
 #include "common/spool.hpp"
 
 namespace collsim {
@@ -20,9 +21,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A line is {"check":"DIGEST","row":NUMBER,...}. The digest is of all that follows its comma.
+// A line is {"check":"DIGEST","row":NUMBER,"of":"FINGERPRINT",...}. The digest is of all that
+// follows its comma. Lines of format version 1 have no fingerprint.
 constexpr std::string_view before_digest = R"({"check":")";
 constexpr std::string_view before_number = R"("row":)";
+constexpr std::string_view before_fingerprint = R"(,"of":")";
 constexpr std::size_t digest_length = 16;
 constexpr std::size_t checked_from = before_digest.size() + digest_length + 2;
 
@@ -130,6 +133,7 @@ void ResultFolder::scan() {
   for (const auto& [time, path] : found) {
     const std::size_t file = std::ranges::find(files_, path, &File::path) - files_.begin();
     if (file == files_.size()) files_.push_back({path});
+    note_input(path);
     const std::string name = path.filename();
     if (const std::size_t of = name.find("-of-"); of != std::string::npos) {
       latest_shard_count_ = std::max(1, std::atoi(name.c_str() + of + 4));
@@ -152,7 +156,18 @@ bool ResultFolder::note(std::size_t file, std::string_view line) {
   files_[file].scanned += line.size() + 1;
   if (!has_its_checksum(line)) return line.empty() || line == "\r";
   std::size_t row = places_.size();
-  std::from_chars(&line[checked_from + before_number.size()], &line.back(), row);
+  const std::string_view rest(
+      std::from_chars(&line[checked_from + before_number.size()], &line.back(), row).ptr,
+      &line.back());
+  const std::string_view fingerprint = rest.starts_with(before_fingerprint)
+                                           ? rest.substr(before_fingerprint.size(), digest_length)
+                                           : "";
+  if (fingerprint != manifest_.fingerprint) {
+    throw InputError(
+        files_[file].path.string(),
+        "its rows are of another scenario, input file or version of collsim than this "
+        "folder's; move it out, and repeat its shard with this folder's scenario.json");
+  }
   if (row >= places_.size()) return false;
   if (has(row) && !places_[row].failed) return true;
   stored_rows_ += has(row) ? 0 : 1;
@@ -161,7 +176,7 @@ bool ResultFolder::note(std::size_t file, std::string_view line) {
 }
 
 bool ResultFolder::is_settled(std::size_t row, const Limits& limits) {
-  if (!has(row) || !places_[row].failed) return has(row);
+  if (!has(row) || !places_[row].failed || !manifest_.is_of_this_collsim()) return has(row);
   const std::string reason = get(row).row.reason;
   return reason == limits.time_reason() || reason == limits.memory_reason();
 }
@@ -178,8 +193,15 @@ void ResultFolder::put(std::size_t row, const Result& result) {
     files_.push_back({path});
   }
   Json json = to_json(result.row);
+  // A file keeps one name in all rows, though it may have moved since the first.
+  for (Json& value : json["point"]) {
+    const auto first =
+        manifest_.first_paths.find(value.is_string() ? value.get<std::string>() : "");
+    if (first != manifest_.first_paths.end()) value = first->second;
+  }
   if (result.explanation) json["explain"] = to_json(*result.explanation);
-  const std::string checked = fmt::format("{}{},{}", before_number, row, json_text(json).substr(1));
+  const std::string checked = fmt::format("{}{}{}{}\",{}", before_number, row, before_fingerprint,
+                                          manifest_.fingerprint, json_text(json).substr(1));
   const std::string line =
       fmt::format("{}{}\",{}", before_digest, digest_of_text(checked), checked);
   if (!write_all(output_, line + "\n")) cannot_write(files_[own_file_].path);

@@ -47,7 +47,8 @@ class ResultFolder final : public RowStore {
   };
 
   std::istream& stream_of(std::size_t file, std::uint64_t offset);
-  /// Notes the line that comes next in the file. Returns false if it is damaged.
+  /// Notes the line that comes next in the file. Returns false if it is damaged, and throws an
+  /// InputError if it is of another scenario.
   bool note(std::size_t file, std::string_view line);
 
   Manifest manifest_;

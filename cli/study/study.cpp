@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <ranges>
 #include <set>
 
 #include "cli/program/command.hpp"
@@ -61,12 +62,40 @@ bool warn_if_long(const Sweep& sweep, double hours) {
   return true;
 }
 
-void write_csv(const Sweep& sweep, ResultFolder& folder) {
+/// Throws an InputError for a row whose point does not have the scenario's swept keys.
+Result stored_result(ResultFolder& folder, std::size_t row) {
+  Result result = folder.get(row);
+  const Manifest& manifest = folder.manifest();
+  if (!std::ranges::equal(result.row.point | std::views::keys, manifest.scenario.axes(), {}, {},
+                          &Axis::key)) {
+    throw InputError(manifest.folder.string(),
+                     fmt::format("row {} is of another scenario; move its file out of rows/", row));
+  }
+  return result;
+}
+
+void write_csv(ResultFolder& folder) {
   write_whole_file(folder.manifest().folder / "results.csv", [&](std::FILE* out) {
-    const auto printer = make_csv_printer(sweep.scenario(), {}, out);
-    for (std::size_t row = 0; row < sweep.row_count(); ++row)
-      printer->print(sweep.fetch(folder, row));
+    const auto printer = make_csv_printer(folder.manifest().scenario, {}, out);
+    for (std::size_t row = 0; row < folder.manifest().rows; ++row)
+      printer->print(stored_result(folder, row));
   });
+}
+
+/// For a folder of format version 1, which does not say what its table shows.
+std::vector<std::string> fields_worth_showing(ResultFolder& folder) {
+  std::map<int, std::vector<std::string>> groups;
+  for (std::size_t index = 0; index < folder.manifest().rows; ++index) {
+    const Row row = folder.get(index).row;
+    if (row.after_last_arrival_us != row.time_us) groups[0] = {"after_last_arrival_us"};
+    if (row.compute_us) groups[1] = {"compute_us", "exposed_us", "waiting_us"};
+    if (row.total_us) groups[2] = {"total_us", "alone_us", "slowdown"};
+    if (row.background_load > 0) groups[3] = {"background_load"};
+    if (row.drops) groups[4] = {"drops", "timeouts", "pauses"};
+  }
+  std::vector<std::string> fields;
+  for (const auto& [order, group] : groups) fields.insert(fields.end(), group.begin(), group.end());
+  return fields;
 }
 
 }  // namespace
@@ -116,6 +145,14 @@ Study::Study(const Sweep& sweep, const Settings& flags) : sweep_(&sweep) {
     folder_ =
         std::make_unique<ResultFolder>(Manifest::claim(*path, sweep), run_options(flags).shard);
   }
+  if (!folder_ || folder_->manifest().is_of_this_collsim()) return;
+  const Manifest& manifest = folder_->manifest();
+  if (folder_->stored_rows() < manifest.rows) {
+    refuse_output_folder(
+        manifest.folder,
+        fmt::format("collsim {} began them, and only it can finish them", manifest.collsim));
+  }
+  warn(fmt::format("these are the rows that collsim {} stored", manifest.collsim));
 }
 
 int Study::run(RunOptions options, const std::function<void(const Result&)>& report) const {
@@ -159,7 +196,7 @@ int Study::run(RunOptions options, const std::function<void(const Result&)>& rep
   if (folder_) {
     folder_->sync();
     folder_->scan();
-    if (folder_->stored_rows() == sweep_->row_count()) write_csv(*sweep_, *folder_);
+    if (folder_->stored_rows() == sweep_->row_count()) write_csv(*folder_);
   }
   return failures.exit_status();
 }
@@ -177,17 +214,23 @@ int gather(const Sweep& sweep, ResultFolder& folder, const Settings& flags, int 
         sweep.row_count() - folder.stored_rows(), sweep.row_count(), missing.size() > 1 ? "s" : "",
         ranges_text(std::vector(missing.begin(), missing.end())), shards, advice));
   }
-  const auto printer =
-      make_printer(flags, sweep.scenario(), {sweep.overview().lines(), sweep.overview().fields});
+  return print_stored(folder, flags);
+}
+
+int print_stored(ResultFolder& folder, const Settings& flags) {
+  const Manifest& manifest = folder.manifest();
+  const auto printer = make_printer(
+      flags, manifest.scenario,
+      {manifest.overview, manifest.fields ? *manifest.fields : fields_worth_showing(folder)});
   Failures failures;
-  for (std::size_t row = 0; row < sweep.row_count(); ++row) {
-    const Result result = sweep.fetch(folder, row);
+  for (std::size_t row = 0; row < manifest.rows; ++row) {
+    const Result result = stored_result(folder, row);
     printer->print(result);
     failures.note(result.row);
   }
   printer->finish();
   // Shards that end together on different machines may each have missed the other's last rows.
-  if (!std::filesystem::exists(folder.manifest().folder / "results.csv")) write_csv(sweep, folder);
+  if (!std::filesystem::exists(manifest.folder / "results.csv")) write_csv(folder);
   return failures.exit_status();
 }
 

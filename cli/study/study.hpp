@@ -34,8 +34,11 @@ class Study {
   std::unique_ptr<ResultFolder> folder_;
 };
 
-/// Prints the rows of a complete folder, and returns the exit status. Otherwise it throws a
-/// RunError that names the missing shards, out of `shards`, and ends with the advice.
+/// Prints the rows of a complete folder, and returns the exit status. It reads nothing else.
+int print_stored(ResultFolder& folder, const Settings& flags);
+
+/// The same if the folder is complete. Otherwise it throws a RunError that names the missing
+/// shards, out of `shards`, and ends with the advice.
 int gather(const Sweep& sweep, ResultFolder& folder, const Settings& flags, int shards,
            const std::string& advice);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/parameter.hpp"
+#include "common/settings.hpp"
 
 namespace collsim {
 
@@ -9,6 +9,9 @@ namespace collsim {
 /// runs from anywhere.
 struct FileKey : Key<std::string> {
   explicit FileKey(Declaration declaration);
+
+  /// Its value. Throws an InputError if there is no such file.
+  std::string existing_in(const Settings& settings) const;
 };
 
 bool names_a_file(const Declaration& declaration);

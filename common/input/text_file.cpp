@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "common/error.hpp"
+#include "common/input/inputs.hpp"
 
 namespace collsim {
 namespace {
@@ -16,6 +17,7 @@ class PieceReader {
  public:
   explicit PieceReader(const InputFile& file) : file_(&file), stream_(file.path, std::ios::binary) {
     if (!stream_.is_open()) refuse_unreadable();
+    note_input(file.path);
     std::error_code unknown;  // a pipe has no size
     if (const std::uintmax_t size = std::filesystem::file_size(file.path, unknown); !unknown) {
       check_size(size);
@@ -112,6 +114,14 @@ std::string InputFile::text() const {
   std::string text;
   read_in_pieces(*this, [&text](std::string_view piece) { text += piece; });
   return text;
+}
+
+void InputFile::pieces(const std::function<void(std::string_view)>& take) const {
+  std::string piece;
+  for (PieceReader reader(*this); !reader.has_ended(); piece.clear()) {
+    reader.append_to(piece);
+    take(piece);
+  }
 }
 
 void InputFile::lines(

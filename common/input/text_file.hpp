@@ -11,9 +11,11 @@ namespace collsim {
 /// for a file on a disk is known before anything is read.
 struct InputFile {
   std::string path;
-  std::uint64_t most_mib = 0;
+  std::uint64_t most_mib = 1 << 20;
 
   std::string bytes() const;
+  /// The same, for a file that need not fit in memory.
+  void pieces(const std::function<void(std::string_view)>& take) const;
   /// With plain blanks and without a byte-order mark. These two also refuse what is not UTF-8 text.
   std::string text() const;
   /// Lines count from 1, and come without their ends.

@@ -84,6 +84,7 @@ const FlowNetwork::CachedRoute& FlowNetwork::route_of(const Transfer& transfer) 
     cached.destination = transfer.destination;
     cached.connection = transfer.connection;
     router().find_route(transfer.source, transfer.destination, transfer.connection, cached.route);
+    if (!transfer.tenant) fabric_->hashed_paths().note(connection_of(transfer), router());
     if (!ample_.empty()) {
       std::erase_if(cached.route.hops, [this](Route::Hop hop) { return ample_[hop.channel]; });
     }
@@ -104,6 +105,7 @@ void FlowNetwork::start(const Transfer& transfer) {
   record.transfer = transfer;
   record.delivery = {};
   record.bytes = framing_.on_wire(transfer.size).real();
+  record.bytes_when_watched = -1;
   if (send_alone(index)) return;
   clear_way(transfer);
   record.stage = Stage::queued;
@@ -249,6 +251,18 @@ void FlowNetwork::link_changed(LinkId link) {
     sharing_->set_capacity(link, fabric_->rate(link));
   } else if (link > reverse(link)) {
     routes_changed();
+  }
+}
+
+void FlowNetwork::abandon_stalled() {
+  for (std::uint32_t index = 0; index < records_.size(); ++index) {
+    Record& record = records_[index];
+    if (record.stage != Stage::draining && record.stage != Stage::cut_off) continue;
+    const double left = bytes_left(record);
+    if (std::exchange(record.bytes_when_watched, left) != left) continue;
+    if (record.stage == Stage::draining) sharing_->cancel(record.flow);
+    record.bytes = left;
+    send(leave_connection(index, Stage::lost));
   }
 }
 

@@ -24,6 +24,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   double tenant_bytes() const override;
   void link_changed(LinkId link) override;
   void routes_changed() override;
+  void abandon_stalled() override;
 
   /// The undelivered transfers, each cut to the payload that it has yet to send.
   std::vector<Transfer> unfinished() const;
@@ -34,7 +35,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   struct Record {
     Transfer transfer;
     Delivery delivery;
-    double bytes = 0;  ///< on the wire, left when it last began to drain
+    double bytes = 0;               ///< on the wire, left when it last began to drain
+    double bytes_when_watched = 0;  ///< left at the last `abandon_stalled`
     Time cut_off_at;
     Sharing::FlowId flow = 0;
     /// Counts the arrivals that were called off.

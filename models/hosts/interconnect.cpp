@@ -74,6 +74,25 @@ NicId Interconnect::nic_of(int rank, const Protocol& protocol) const {
   return seat.first_nic_of_host + (protocol.rail % spec_.ranks * nics_per_host_ / spec_.ranks);
 }
 
+auto Interconnect::find_slow_cable(const Shipment& shipment, const Delivery& delivery,
+                                   Time since) const -> std::optional<SlowCable> {
+  const SlowCables& cables = fabric_->slow_cables();
+  if (delivery.contended != Delivery::no_link && cables.share_of(delivery.contended, since)) {
+    return SlowCable{delivery.contended, Time::never()};
+  }
+  // A message that is alone on its NIC's cable waits in no queue, however slow that is.
+  for (const int rank : {shipment.from, shipment.to}) {
+    for (int nic = 0; nic < nics_per_rank_; ++nic) {
+      const LinkId link = fabric_->nominal().uplink(nic_of(rank, *shipment.protocol) + nic);
+      if (const std::optional<double> share = cables.share_of(link, since)) {
+        const double most = serialisation(shipment).seconds() * ((1 / *share) - 1);
+        return SlowCable{link, Time::from_seconds(std::min(most, scheduler_->now().seconds()))};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 /// Ranks that share a NIC have connections of their own. The top bit is the other tenants'.
 std::uint32_t Interconnect::connection_of(const Shipment& shipment, int path) const {
   const std::uint64_t ends =

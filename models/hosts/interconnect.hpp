@@ -36,6 +36,16 @@ class Interconnect final : private NetworkClient {
     const double bytes = static_cast<double>(shipment.size.count) * seconds_per_byte_;
     return Time::from_seconds(bytes * shipment.protocol->weight / shipment.protocol->payload_share);
   }
+  struct SlowCable {
+    LinkId link;
+    Time most_delay;
+  };
+  /// The slow cable that delayed a message between hosts, which left at `since`.
+  std::optional<SlowCable> slow_cable_of(const Shipment& shipment, const Delivery& delivery,
+                                         Time since) const {
+    if (!fabric_->slow_cables().any()) return std::nullopt;
+    return find_slow_cable(shipment, delivery, since);
+  }
   /// For cost formulas.
   Machine machine();
 
@@ -58,6 +68,8 @@ class Interconnect final : private NetworkClient {
     int legs_left = 0;
   };
 
+  std::optional<SlowCable> find_slow_cable(const Shipment& shipment, const Delivery& delivery,
+                                           Time since) const;
   NicId nic_of(int rank, const Protocol& protocol) const;
   std::uint32_t connection_of(const Shipment& shipment, int path) const;
   void ship_in_host(std::uint32_t index);

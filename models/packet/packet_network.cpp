@@ -70,6 +70,7 @@ Connection& PacketNetwork::open(const Transfer& transfer) {
   Connection& connection = *slots_[id].connection;
   connection.open({transfer.source, transfer.destination, transfer.connection}, transfer.tenant,
                   finder_);
+  if (!transfer.tenant) fabric_->hashed_paths().note(connection.key(), fabric_->router());
 
   std::unique_ptr<History> history;
   if (auto* const entry = resting_.find(connection.key())) {

@@ -35,30 +35,20 @@ Placement place_job(JobPlan& job, int fabric_hosts, int ranks_per_host) {
   return {settings, fabric_hosts, ranks_per_host};
 }
 
-void drop_keys(Settings& settings, std::string_view prefix) {
-  std::vector<std::string> dropped;
-  for (const auto& [key, assignment] : settings.assignments()) {
-    if (key.starts_with(prefix)) dropped.push_back(key);
-  }
-  for (const std::string& key : dropped) settings.erase(key);
-}
-
 /// Replaces the `job` and `workload` sections by those of the file.
 void take_job_from(const Settings& entry, Settings& job, std::vector<std::string>& warnings) {
-  const std::string file = entry[keys::jobs::scenario];
-  if (std::error_code no_file; !std::filesystem::is_regular_file(file, no_file)) {
-    entry.refuse(keys::jobs::scenario, fmt::format("there is no file '{}'; check the path", file));
-  }
-  const Scenario other = load_scenario(file);
+  const std::string file = keys::jobs::scenario.existing_in(entry);
+  const Scenario& other = scenario_of_job(file);
   const Settings first = other.point(0);
   if (has_section(first, "jobs")) {
-    entry.refuse(keys::jobs::scenario, "that file has jobs of its own; name one with a single job");
+    throw InputError(entry.origin_of(keys::jobs::scenario),
+                     "jobs.*.scenario: that file has jobs of its own; name one with a single job");
   }
   const auto is_taken = [](const std::string& key) {
     return key.starts_with("job.") || key.starts_with("workload.");
   };
-  drop_keys(job, "job.");
-  drop_keys(job, "workload.");
+  job.erase_all("job.");
+  job.erase_all("workload.");
   std::vector<std::string> overruled;
   for (const auto& [key, assignment] : first.assignments()) {
     const Declaration& declaration = *find_scenario_key(key);
@@ -105,7 +95,7 @@ Settings settings_of_job(const Settings& shared, const Settings& entry,
   if (entry.given(keys::jobs::scenario)) take_job_from(entry, job, warnings);
   const auto& own = entry.assignments();
   if (own.contains("jobs.*.collective") || own.contains("jobs.*.trace")) {
-    drop_keys(job, "workload.");
+    job.erase_all("workload.");
     job.erase(keys::trace.key);
   }
   for (const auto& [key, assignment] : own) {
@@ -142,7 +132,7 @@ std::vector<std::vector<int>> allot_hosts(const std::vector<JobPlan>& jobs, cons
     Settings everywhere = job.settings;
     everywhere.erase(keys::ranks.key);
     for (const int host :
-         Placement(everywhere, fabric.hosts(), 1).hosts(fabric, seed.child(job.name))) {
+         Placement(everywhere, fabric.hosts(), 1).hosts(fabric, job.seed_in(seed))) {
       if (owners[host] != nullptr || std::ssize(hosts[index]) == job.placement.nodes()) continue;
       owners[host] = &job;
       hosts[index].push_back(host);
@@ -172,6 +162,7 @@ void note_idle_keys(const JobPlan& job, std::vector<std::string>& warnings) {
   note(static_cast<bool>(job.measured), "job.arrival.pattern", "with job.arrival.file");
   note(job.name.empty(), keys::job_name.key, "without jobs");
   if (job.trace) std::ranges::copy(job.trace->warnings, std::back_inserter(warnings));
+  if (job.measured) std::ranges::copy(job.measured->warnings, std::back_inserter(warnings));
 }
 
 JobPlan plan_entry(const Settings& shared, const NamedEntry& entry, int fabric_hosts,
@@ -213,6 +204,12 @@ void fit_list(Scenario& scenario, const Declaration& key, std::size_t users, con
 }
 
 }  // namespace
+
+const Scenario& scenario_of_job(const std::string& file) {
+  static std::map<std::string, Scenario> known;
+  const auto found = known.find(file);
+  return (found != known.end() ? found : known.emplace(file, load_scenario(file)).first)->second;
+}
 
 JobPlan::JobPlan(Settings of_job, int fabric_hosts, const HostSpec& host)
     : settings(std::move(of_job)),
@@ -256,16 +253,17 @@ JobMix::JobMix(const Settings& settings, int fabric_hosts, const HostSpec& host)
   std::vector<std::string> names;
   int hosts_taken = 0;
   Settings shared = settings;
-  drop_keys(shared, "jobs.");
+  shared.erase_all("jobs.");
   for (const NamedEntry& entry : entries) {
     names.push_back(entry.name);
     jobs.push_back(plan_entry(shared, entry, fabric_hosts, host, warnings));
+    jobs.back().place = jobs.size() - 1;
     hosts_taken += jobs.back().placement.nodes();
     if (hosts_taken <= fabric_hosts) continue;
-    throw InputError(entry.origin,
-                     fmt::format("jobs: with {} they need {} hosts, and the fabric has {}; give "
-                                 "each job its ranks or a list of hosts, or raise fabric.hosts",
-                                 entry.name, hosts_taken, fabric_hosts));
+    throw Conflict(entry.origin,
+                   fmt::format("jobs: with {} they need {} hosts, and the fabric has {}; give "
+                               "each job its ranks or a list of hosts, or raise fabric.hosts",
+                               entry.name, hosts_taken, fabric_hosts));
   }
   if (const auto name = settings.find(keys::job_name); name && !entries.empty()) {
     own_index = std::ranges::find(names, *name) - names.begin();

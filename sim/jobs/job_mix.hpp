@@ -8,6 +8,10 @@
 
 namespace collsim {
 
+/// The file that a `jobs.*.scenario` names. It is read once, so that all the rows of a sweep have
+/// the same even if it is edited meanwhile.
+const Scenario& scenario_of_job(const std::string& file);
+
 /// One job, read and checked.
 struct JobPlan {
   /// Throws an InputError for a job that cannot run.
@@ -18,6 +22,10 @@ struct JobPlan {
   std::string kind() const;
   /// The trial with this job's own algorithm and size, where it has them.
   Trial own_trial(Trial trial) const;
+  /// Its draws follow its place among the jobs, so that another name changes nothing.
+  Seed seed_in(Seed of_row) const {
+    return name.empty() ? of_row : of_row.child("job").child(place);
+  }
 
   // Reading the files settles job.ranks in the settings, so this order matters.
   Settings settings;
@@ -31,6 +39,7 @@ struct JobPlan {
 
   /// These are for an entry of `jobs`.
   std::string name;
+  std::uint64_t place = 0;
   Time start;
   std::optional<Choice> algorithm;
   std::optional<Bytes> size;

@@ -44,7 +44,7 @@ JobRun::JobRun(const Stage& stage, const JobPlan& plan, const Trial& trial, cons
       plan_(&plan),
       trial_(plan.own_trial(trial)),
       row_(describe_job(plan, trial)),
-      seed_(plan.name.empty() ? stage.context.seed : stage.context.seed.child(plan.name)),
+      seed_(plan.seed_in(stage.context.seed)),
       allocation_(stage.context, stage.watch != nullptr ? *stage.watch : *stage.network,
                   host.for_vectors_of(plan.program ? plan.program->largest_call() : trial_.size),
                   std::move(hosts), plan.placement.ranks(), stage.trace),
@@ -122,6 +122,7 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     times_.push_back(call_times(call.arrivals, call.exits));
     rows_.push_back(with_counters(call));
     rows_.back().bottleneck = call.path.describe(*allocation_.context.fabric);
+    if (rests_on_hashes(call)) rows_.back().ecmp_draw = 1;
     activity_->annotate(rows_.back());
     if (explainer_) explainer_->add(call, times_.back());
   }
@@ -131,6 +132,16 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
   }
   sum_up();
   on_end();
+}
+
+bool JobRun::rests_on_hashes(const CallRecord& call) const {
+  constexpr double worth_saying = 0.1;
+  LiveFabric& fabric = *stage_.context.fabric;
+  const HashedPaths& paths = fabric.hashed_paths();
+  const bool paths_differ =
+      tenants_ != nullptr || !fabric.is_nominal() || fabric.slow_cables().any();
+  return (paths.can_collide() || (paths.any() && paths_differ)) &&
+         call.path.share_of_links() >= worth_saying;
 }
 
 Row JobRun::with_counters(const CallRecord& call) const {

@@ -41,6 +41,7 @@ class JobRun {
   std::vector<Time> delays_of(int timed_call) const;
   void begin_call(std::uint64_t /*unused*/);
   void end_call(std::uint64_t /*unused*/);
+  bool rests_on_hashes(const CallRecord& call) const;
   Row with_counters(const CallRecord& call) const;
   void sum_up();
 

@@ -69,8 +69,9 @@ std::optional<CsvTable> CsvTable::find(const std::string& text,
   };
   const std::string start = text.substr(0, 1 << 20);
   for (const char separator : {',', ';', '\t', '|'}) {
-    if (from_header(start, separator).empty()) continue;
-    CsvTable table{separator, from_header(text, separator)};
+    CsvTable table{separator, from_header(start, separator)};
+    if (table.records.empty()) continue;
+    if (start.size() < text.size()) table.records = from_header(text, separator);
     if (!table.records.empty()) return table;
   }
   return std::nullopt;
@@ -89,6 +90,13 @@ char CsvTable::decimal_mark(const CsvHeader& header, std::string_view column) co
     has_doubt = has_doubt || cell[at] == ',' || separator == ';';
   }
   return has_doubt ? '\0' : '.';
+}
+
+bool is_missing(std::string_view cell) {
+  static const std::set<std::string> words{"",     "-",   "--",   "\u2013", "\u2014",
+                                           "?",    "n/a", "n.a.", "na",     "#n/a",
+                                           "<na>", "nan", "-nan", "null",   "none"};
+  return words.contains(lower_case(cell));
 }
 
 std::string with_decimal_point(std::string cell, char decimal_mark) {

@@ -45,6 +45,9 @@ struct CsvTable {
   std::vector<CsvRecord> records;  ///< the header first
 };
 
+/// Empty, or what people and their tools write for a missing value, such as n/a or NaN.
+bool is_missing(std::string_view cell);
+
 /// A cell with any other mark stays no number.
 std::string with_decimal_point(std::string cell, char decimal_mark);
 

@@ -46,6 +46,16 @@ class ArrivalTable {
   void add(const CsvRecord& record) {
     if (record.filled_cells() == 0 || record.names() == header_.names()) return;
     header_.refuse_surplus_cells(record);
+    const auto lacks = [&](std::string_view column) {
+      return header_.has(column) && is_missing(header_.cell(record, column));
+    };
+    if (lacks("step") || lacks("rank") || lacks(time_column_)) {
+      if (first_gap_ == 0) first_gap_ = record.line;
+      if (!lacks("rank")) ranks_.insert(whole(record, "rank"));
+      if (!lacks("step")) steps_with_gaps_.insert(header_.has("step") ? whole(record, "step") : 0);
+      has_gap_of_no_step_ = has_gap_of_no_step_ || lacks("step");
+      return;
+    }
     const std::int64_t step = header_.has("step") ? whole(record, "step") : 0;
     const std::int64_t rank = whole(record, "rank");
     const auto [first, is_new] =
@@ -59,10 +69,17 @@ class ArrivalTable {
   }
 
   MeasuredArrivals finish() const {
-    if (steps_.empty())
+    if (steps_.empty() && first_gap_ == 0)
       throw InputError(file_, "the table has a header but no row; add the arrivals");
-    MeasuredArrivals result{static_cast<int>(ranks_.size()), {}};
+    MeasuredArrivals result{static_cast<int>(ranks_.size()), {}, {}};
+    std::set<std::int64_t> left_out = steps_with_gaps_;
     for (const auto& [step, arrivals] : steps_) {
+      // A step needs every rank, so a row with a gap takes its step with it.
+      if (arrivals.size() < ranks_.size() && (has_gap_of_no_step_ || left_out.contains(step))) {
+        left_out.insert(step);
+        continue;
+      }
+      left_out.erase(step);
       for (const std::int64_t rank : ranks_) {
         if (arrivals.contains(rank)) continue;
         refuse(arrivals.begin()->second.second,
@@ -80,6 +97,14 @@ class ArrivalTable {
         }
         delays.push_back(Time::from_seconds(seconds));
       }
+    }
+    if (result.steps.empty()) {
+      refuse(first_gap_, "a cell is empty or n/a, and no step has the arrivals of all ranks");
+    }
+    if (first_gap_ > 0) {
+      result.warnings.push_back(fmt::format(
+          "{}:{}: rows with an empty or n/a cell are left out, and with them {} of {} steps", file_,
+          first_gap_, left_out.size(), left_out.size() + result.steps.size()));
     }
     return result;
   }
@@ -120,6 +145,9 @@ class ArrivalTable {
   /// By step and rank: the time and its line.
   std::map<std::int64_t, std::map<std::int64_t, std::pair<long double, int>>> steps_;
   std::set<std::int64_t> ranks_;
+  int first_gap_ = 0;  ///< the first line with a missing cell
+  std::set<std::int64_t> steps_with_gaps_;
+  bool has_gap_of_no_step_ = false;
 };
 
 MeasuredArrivals read_arrivals(const std::string& file) {

@@ -21,6 +21,7 @@ struct MeasuredArrivals {
 
   int ranks = 0;
   std::vector<Step> steps;
+  std::vector<std::string> warnings;
 };
 
 }  // namespace collsim

@@ -45,9 +45,9 @@ ProgramBuilder::ProgramBuilder(int ranks, int roles, Origin origin)
 
 int ProgramBuilder::add_operation(Program::Operation operation) {
   if ((program.operations.size() + 1) * program.ranks > most_operations_on_ranks) {
-    throw InputError(origin_, fmt::format("workload: its operations times its ranks exceed {}; "
-                                          "merge some with `times`, or use fewer ranks",
-                                          most_operations_on_ranks));
+    throw Conflict(origin_, fmt::format("workload: its operations times its ranks exceed {}; "
+                                        "merge some with `times`, or use fewer ranks",
+                                        most_operations_on_ranks));
   }
   operation.group_of.assign(program.ranks, Program::outside);
   for (int group = 0; group < std::ssize(operation.groups); ++group) {
@@ -64,11 +64,11 @@ void ProgramBuilder::begin_role() {
 
 ProgramBuilder::NodeIndex ProgramBuilder::add_node(Program::Node node) {
   if (++nodes_ > std::min(most_nodes, most_nodes_on_ranks / ranks_per_role_)) {
-    throw InputError(origin_,
-                     fmt::format("workload: a step has more than {} calls and computations, the "
-                                 "limit for these ranks; use larger buckets, or fewer passes or "
-                                 "micro-batches",
-                                 nodes_ - 1));
+    throw Conflict(origin_,
+                   fmt::format("workload: a step has more than {} calls and computations, the "
+                               "limit for these ranks; use larger buckets, or fewer passes or "
+                               "micro-batches",
+                               nodes_ - 1));
   }
   program.roles.back().push_back(std::move(node));
   return static_cast<NodeIndex>(program.roles.back().size() - 1);

@@ -31,6 +31,51 @@ TEST_F(OutputFiles, AnInputOrAFolderIsRefused) {
   }
 }
 
+void expect_refused(const Overrides& command, const std::string& input) {
+  const std::string before = read_file(input);
+  const Finished refused = run_collsim(command);
+  EXPECT_EQ(refused.status, 2) << command.front() << " " << input;
+  EXPECT_THAT(refused.err, testing::HasSubstr("is an input"));
+  EXPECT_EQ(read_file(input), before);
+}
+
+TEST_F(OutputFiles, TheFilesBehindAJobAreInputsToo) {
+  const std::string jobs =
+      folder.write("jobs.yaml", "fabric: {hosts: 4}\njobs: [{scenario: job.yaml}]");
+  std::filesystem::create_symlink(base, folder.path("soft"));
+  std::filesystem::create_hard_link(base, folder.path("hard"));
+  for (const std::string& input :
+       {scenario, base, arrivals, folder.path("soft"), folder.path("hard")}) {
+    expect_refused({"run", jobs, "--trace", input}, input);
+    expect_refused({"fabric", jobs, "--export", input}, input);
+  }
+}
+
+TEST_F(OutputFiles, AProfileReplacesNothingThatItWasFittedFrom) {
+  const std::string fabric = folder.path("fabric.yaml");
+  ASSERT_EQ(run_collsim({"fabric", base, "--export", fabric}).status, 0);
+  const std::string cluster = folder.write(
+      "cluster.yaml", "extends: base.yaml\nfabric: {topology: file, file: fabric.yaml}");
+  const std::string table = folder.write(
+      "m.csv", "collective,algorithm,nodes,ranks,size_bytes,time_us\nallreduce,ring,2,2,1024,9");
+  for (const std::string& input : {fabric, base, cluster, table}) {
+    expect_refused({"calibrate", cluster, table, "--output", input}, input);
+  }
+}
+
+TEST_F(OutputFiles, StoredResultsAndOtherOutputsAreSafe) {
+  const Overrides stored{"run", scenario, "--output", folder.path("results")};
+  ASSERT_EQ(run_collsim(stored).status, 0);
+  const std::string rows = std::filesystem::directory_iterator(folder.path("results/rows"))->path();
+  for (const std::string& file :
+       {folder.path("results/manifest.json"), folder.path("results/scenario.json"), rows}) {
+    expect_refused(stored + Overrides{"--trace", file}, file);
+  }
+  const std::string both = folder.path("both.dot");
+  EXPECT_THAT(run_collsim({"fabric", base, "--draw", both, "--export", both}).err,
+              testing::HasSubstr("--draw writes that file"));
+}
+
 TEST_F(OutputFiles, ALinkOrAPipeStaysOne) {
   const std::string target = folder.write("target.yaml", "");
   const std::string link = folder.path("link.yaml");

@@ -23,12 +23,14 @@ TEST(FuzzSamples, AreAllAccepted) {
 TEST(FuzzFinds, AForgedRowIsRefusedByName) {
   for (const std::string row :
        {R"("row":0,)", R"("row":0,"point":{},"ranks":1e49})", R"("row":0,"point":{"a":[]}})"}) {
-    EXPECT_THAT(refusal_of([&] {
-                  read("results", R"({"version":1,"title":"","overview":[],"rows":1,"scenario":{}})"
-                                  "\n" +
-                                      row);
-                }),
-                testing::HasSubstr("row 0 is not collsim's"));
+    EXPECT_THAT(
+        refusal_of([&] {
+          read("results",
+               R"({"version":1,"collsim":"","title":"","overview":[],"rows":1,"scenario":{}})"
+               "\n" +
+                   row);
+        }),
+        testing::HasSubstr("row 0 is not collsim's"));
   }
 }
 

@@ -41,10 +41,7 @@ FileLines lines_of_file(const fs::path& file) {
 }
 
 FabricPlan read_plan(const fs::path& file, const Settings& settings) {
-  if (std::error_code error; !fs::exists(file, error)) {
-    settings.refuse(keys::fabric_file,
-                    fmt::format("there is no '{}'; check the path", file.string()));
-  }
+  keys::fabric_file.existing_in(settings);
   const FileLines lines = lines_of_file(file);
   Wiring wiring(file.string());
   if (std::ranges::any_of(lines, is_slurm_line)) {

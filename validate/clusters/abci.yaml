@@ -1,3 +1,3 @@
 # ABCI 2.0: 8 A100 and 4 HDR ports.
-fabric: {bandwidth: 200Gbps}
+fabric: {bandwidth: 200Gbps, routing: adaptive}  # our assumption: no source states the routing
 host: {preset: dgx-a100, nics: 4}

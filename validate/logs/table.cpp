@@ -7,8 +7,11 @@
 #include <cmath>
 
 #include "algorithms/algorithm.hpp"
+#include "common/input/file_key.hpp"
+#include "common/shipped_files.hpp"
 #include "common/text.hpp"
 #include "sim/replay/csv_table.hpp"
+#include "validate/conditions.hpp"
 #include "validate/logs/log.hpp"
 
 namespace collsim::logs {
@@ -25,7 +28,12 @@ class TableRow {
   TableRow(const CsvHeader& header, const CsvRecord& record, char decimal_mark, Log& log)
       : header_(&header), record_(&record), decimal_mark_(decimal_mark), log_(&log) {}
 
-  std::string text(std::string_view column) const { return header_->cell(*record_, column); }
+  /// Empty for a missing value, however it is written.
+  std::string text(std::string_view column) const {
+    const std::string cell = header_->cell(*record_, column);
+    return is_missing(cell) ? "" : cell;
+  }
+  bool lacks(std::string_view column) const { return header_->has(column) && text(column).empty(); }
 
   /// Refuses by line and column what `parse` throws on.
   template <class Parse>
@@ -35,6 +43,25 @@ class TableRow {
     } catch (const InputError& error) {
       log_->refuse(record_->line, fmt::format("{}: {}", column, error.what()));
     }
+  }
+
+  /// What the columns that are named like scenario keys say of the conditions.
+  Conditions conditions() const {
+    Conditions stated;
+    for (const std::string& column : header_->names()) {
+      const Declaration* key = find_scenario_key(column);
+      if (key == nullptr || !is_condition(column)) continue;
+      // `none` is a value of some keys.
+      const std::string cell = header_->cell(*record_, column);
+      if (is_missing(cell) && std::ranges::count(key->option_names(), cell) == 0) continue;
+      stated[column] = read(column, [&](const std::string& /*unused*/) {
+        if (names_a_file(*key)) {
+          return Value(locate(cell, std::filesystem::path(log_->file()).parent_path()).string());
+        }
+        return key->parse(decimal_mark_ == ',' ? with_decimal_point(cell, ',') : cell);
+      });
+    }
+    return stated;
   }
 
   double number(std::string_view column) const {
@@ -89,11 +116,26 @@ class TableRow {
   Log* log_;
 };
 
+/// The first column that the row needs and has no value in, or null.
+const char* gap_in(const TableRow& row, const LogHints& hints) {
+  for (const auto& [column, has_hint] :
+       {std::pair("time_us", false), std::pair("collective", hints.collective.has_value()),
+        std::pair("algorithm", hints.algorithm.has_value()),
+        std::pair("ranks", hints.ranks.has_value()), std::pair("nodes", hints.nodes.has_value())}) {
+    if (row.lacks(column) && !has_hint) return column;
+  }
+  return nullptr;
+}
+
 void add_row(const TableRow& row, int line, Log& log) {
   constexpr double most_bytes = 1e15;
   if (const std::string status = lower_case(row.text("status"));
       !status.empty() && status != "ok") {
     log.warn(line, fmt::format("rows whose status is {} are left out", status));
+    return;
+  }
+  if (const char* column = gap_in(row, log.hints())) {
+    log.warn(line, fmt::format("rows whose {} is empty or n/a are left out", column));
     return;
   }
   Measurement measurement;
@@ -108,13 +150,17 @@ void add_row(const TableRow& row, int line, Log& log) {
   measurement.ranks = log.ranks(line, row.count("ranks"));
   measurement.nodes = log.nodes(line, row.count("nodes"));
   const std::optional<std::int64_t> size = row.whole("size_bytes", most_bytes);
-  if (!size && has_size(measurement.collective))
-    log.refuse(line, "size_bytes is empty; fill it in or remove the row");
+  if (!size && has_size(measurement.collective)) {
+    log.warn(line, "rows whose size_bytes is empty or n/a are left out");
+    return;
+  }
   measurement.size = {size.value_or(0)};
   measurement.time_us = row.number("time_us");
   measurement.is_mean = row.one_of("statistic", {"max", "mean"}) == "mean";
   measurement.memory = row.one_of("memory", {"host", "cuda"});
   measurement.wrong = row.whole("wrong", most_bytes).value_or(0);
+  measurement.conditions = row.conditions();
+  measurement.is_from_table = true;
   log.add(line, measurement);
 }
 
@@ -126,7 +172,8 @@ CsvHeader checked_columns(const CsvRecord& header, Log& log) {
   }
   for (const std::string& column : columns.names()) {
     if (column.find('.') != std::string::npos && find_scenario_key(column) != nullptr &&
-        column != "job.collective" && column != "job.ranks" && column != "fabric.hosts") {
+        !is_condition(column) && column != "job.collective" && column != "job.ranks" &&
+        column != "fabric.hosts") {
       log.warn(header.line,
                fmt::format(
                    "the swept column {} has no effect: the scenario gives one value for all rows",
