@@ -235,7 +235,7 @@ TEST(Tables, ReadAsSpreadsheetsSaveThem) {
               HasSubstr(":2: the row has more cells"));
   EXPECT_THAT(refusal_of(columns + "allreduce,ring,2,4,1.024,12"),
               HasSubstr("size_bytes: '1.024'"));
-  EXPECT_THAT(refusal_of(columns + "allreduce,ring,2,4,1024,nan"), HasSubstr("time_us: 'nan'"));
+  EXPECT_THAT(refusal_of(columns + "allreduce,ring,2,4,1024,inf"), HasSubstr("time_us: 'inf'"));
   EXPECT_THAT(refusal_of(columns + "allreduce,rign,2,4,1024,12"), HasSubstr("did you mean"));
   EXPECT_THAT(refusal_of("collective,size_bytes,time\n"), HasSubstr("no column time_us"));
 }
