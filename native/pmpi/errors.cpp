@@ -29,7 +29,13 @@ int code_of(const std::exception& error) {
   const std::scoped_lock lock(mutex);
   const std::string text = fmt::format("collsim: {:.{}}", error.what(), MPI_MAX_ERROR_STRING - 16);
   const auto [entry, is_new] = codes->try_emplace(text, MPI_ERR_OTHER);
-  if (is_new && PMPI_Add_error_code(MPI_ERR_OTHER, &entry->second) == MPI_SUCCESS) {
+  // MPICH finds the text of a new code only if its class is new too.
+  static const int own_class = [] {
+    int made = MPI_ERR_OTHER;
+    PMPI_Add_error_class(&made);
+    return made;
+  }();
+  if (is_new && PMPI_Add_error_code(own_class, &entry->second) == MPI_SUCCESS) {
     PMPI_Add_error_string(entry->second, text.c_str());
   }
   return entry->second;

@@ -99,11 +99,11 @@ Executor::Loan Executor::borrow(MPI_Comm comm) {
   {
     const std::scoped_lock lock(pool().mutex);
     auto& idle = pool().idle;
-    const auto last = std::find_if(idle.rbegin(), idle.rend(),
-                                   [group](const auto& each) { return each->serves(group); });
-    if (last != idle.rend()) {
-      found = std::move(*last);
-      idle.erase(std::next(last).base());
+    for (auto each = idle.rbegin(); each != idle.rend(); ++each) {
+      if (!(*each)->serves(group)) continue;
+      found = std::move(*each);
+      idle.erase(std::next(each).base());
+      break;
     }
   }
   PMPI_Group_free(&group);

@@ -123,6 +123,8 @@ std::optional<Invocation> reduce_scattering(const void* input, void* output, con
 }
 
 std::optional<Invocation> broadcasting(const Described& data, int root) {
+  // MPI_ROOT and MPI_PROC_NULL are for inter-communicators, where the type may mean nothing.
+  if (root < 0) return std::nullopt;
   return moving(Collective::broadcast, MPI_IN_PLACE, data.buffer, data.size(), root);
 }
 

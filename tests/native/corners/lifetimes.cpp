@@ -49,7 +49,7 @@ class Lifetime : public World {
     };
     int key = MPI_KEYVAL_INVALID;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, nullptr);
-    MPI_Comm_set_attr(comm, key, used);
+    MPI_Comm_set_attr(comm, key, static_cast<void*>(used));
   }
 
   static inline int callbacks = 0;
