@@ -40,7 +40,8 @@ void add_parameter(Choice& choice, const std::string& word) {
 const Key<std::string> keys::algorithm{
     {.key = "job.algorithm",
      .kind = Kind::text,
-     .help = "One name or a list. An algorithm's parameters follow colons: name:key=value.",
+     .help = "One name or a list. An algorithm's parameters follow colons: name:key=value. A GPU "
+             "preset makes the default nccl, with auto for the calls that NCCL cannot make.",
      .fallback = "auto",
      .options = Registry<Algorithm>::options,
      .canonical = [](std::string_view text) { return Choice::parse(text).text(); },

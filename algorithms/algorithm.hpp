@@ -73,6 +73,8 @@ struct Algorithm {
   bool gpu_only = false;
   /// The parameters that name other algorithms for it to run. See `part_named`.
   std::vector<const Parameter<std::string>*> parts{};
+  /// Parameters with which `auto` considers it too, such as `throttle=16`. Slashes join several.
+  std::vector<std::string> variants{};
 
   const Method* method(Collective collective) const;
 };

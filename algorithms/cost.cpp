@@ -1,6 +1,8 @@
 #include "algorithms/cost.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "algorithms/span.hpp"
 
@@ -38,16 +40,51 @@ Way way_in_node(const Problem& problem, const Burst& burst) {
   return {burst.in_node, host.node_latency.seconds(), burst.bytes / rate, 0};
 }
 
+int ranks_per_nic(const Machine& machine) {
+  return (machine.ranks_per_host + machine.nics - 1) / machine.nics;
+}
+
+int nic_sharers(const Problem& problem, const Burst& burst) {
+  return std::min(burst.busy * problem.concurrent, ranks_per_nic(*problem.machine));
+}
+
+bool meets_fabric(const Problem& problem, const Burst& burst) {
+  return problem.counts_fabric && burst.between_nodes > 0 && burst.distance > 0 &&
+         problem.group->node_count() > 1;
+}
+
+/// The nearest to the burst of the few exchanges that a site is asked about.
+Exchange exchange_of(const Problem& problem, const Burst& burst) {
+  const int per_host = problem.machine->ranks_per_host;
+  const auto in_world = [&problem](int distance) {
+    const Group& group = *problem.group;
+    return std::abs(group.world_rank(std::min(distance, group.size() - 1)) - group.world_rank(0));
+  };
+  const int ranks = in_world(burst.distance);
+  const auto nodes = static_cast<int>(std::bit_floor(std::max(1U, 4U * ranks / (3U * per_host))));
+  const bool in_pairs = burst.in_teams && ranks == nodes * per_host;
+  const bool keeps_rail = ranks % per_host == 0 && in_world(burst.stride) % per_host == 0;
+  return {nodes, in_pairs, !keeps_rail && problem.machine->nics > 1, burst.spreads && nodes > 1};
+}
+
+double fabric_latency(const Problem& problem, const Burst& burst) {
+  if (!meets_fabric(problem, burst)) return problem.machine->latency.seconds();
+  const Exchange exchange = exchange_of(problem, burst);
+  const Crossing& crossing = problem.site->crossing(exchange);
+  // Data that goes round a ring takes each hop in turn. Other steps wait for their longest route.
+  return burst.distance == 1 && !burst.in_teams ? crossing.mean_latency : crossing.longest_latency;
+}
+
 Way way_between_nodes(const Problem& problem, const Burst& burst) {
   const Machine& machine = *problem.machine;
   const HostCosts& host = machine.host;
-  const int ranks_per_nic = (machine.ranks_per_host + machine.nics - 1) / machine.nics;
-  const int sharers = std::min(burst.busy * problem.concurrent, ranks_per_nic);
+  const int sharers = nic_sharers(problem, burst);
   const int stripes = std::max(1, machine.nics / machine.ranks_per_host);
   const double rate =
-      std::min(machine.rate.bytes_per_second * stripes / sharers, host.pcie_rate.bytes_per_second);
-  return {burst.between_nodes, (machine.latency + host.nic_latency).seconds(), burst.bytes / rate,
-          host.nic_gap.seconds() * sharers};
+      std::min(machine.rate.bytes_per_second * stripes / sharers / problem.crowding(burst),
+               host.pcie_rate.bytes_per_second);
+  return {burst.between_nodes, fabric_latency(problem, burst) + host.nic_latency.seconds(),
+          burst.bytes / rate, host.nic_gap.seconds() * sharers};
 }
 
 }  // namespace
@@ -77,8 +114,14 @@ Burst Problem::shift(double bytes, int distance, int partners, int stride) const
   }
   // A rank at the edge of a node has the most partners outside.
   const int most_outside = std::max(1, partners - std::min(ahead, behind));
-  const Burst outside{bytes, partners - most_outside, most_outside,
-                      std::min(per_node(), (leaving + most_outside - 1) / most_outside)};
+  Burst outside{bytes, partners - most_outside, most_outside,
+                std::min(per_node(), (leaving + most_outside - 1) / most_outside)};
+  const int first = std::min(distance, ranks() - 1);
+  const int last = std::min(distance + ((partners - 1) * stride), ranks() - 1);
+  const int middle = (first + last) / 2;
+  outside.distance = std::min(middle, ranks() - middle);
+  outside.stride = partners > 1 ? stride : 0;
+  outside.spreads = last >= 3 * first;
   const Burst inside{bytes, std::max(ahead, behind), 0, per_node()};
   return time(inside) > time(outside) ? inside : outside;
 }
@@ -89,12 +132,20 @@ Burst Problem::team(double bytes, int radix, int stride) const {
   const bool aligned = per_node() % (stride * radix) == 0 ||
                        ((stride * radix) % per_node() == 0 && per_node() % stride == 0);
   const int together = aligned ? std::clamp(per_node() / stride, 1, radix) : 1;
-  return {bytes, together - 1, radix - together, per_node()};
+  return {.bytes = bytes,
+          .in_node = together - 1,
+          .between_nodes = radix - together,
+          .busy = per_node(),
+          .distance = stride * (radix / 2),
+          .in_teams = true,
+          .stride = stride,
+          .spreads = radix > 2};
 }
 
 Burst Problem::fan_out(double bytes, int radix, int stride) const {
   Burst burst = team(bytes, radix, stride);
   burst.busy = std::max(1, per_node() / stride / radix);
+  burst.share_of_nodes = std::min(1.0, 1.0 * per_node() / stride / radix);
   return burst;
 }
 
@@ -102,6 +153,23 @@ Burst Problem::fan_in(double bytes, int radix, int stride) const {
   Burst burst = fan_out(bytes, radix, stride);
   burst.converging = true;
   return burst;
+}
+
+double Problem::crowding(const Burst& burst) const {
+  if (!meets_fabric(*this, burst)) return 1;
+  const Crossing& crossing = site->crossing(exchange_of(*this, burst));
+  const double share_of_nics =
+      burst.share_of_nodes *
+      std::min(1.0, 1.0 * burst.busy * concurrent *
+                        std::max(1.0 / machine->ranks_per_host,
+                                 1.0 / (machine->nics * nic_sharers(*this, burst))));
+  const int paths =
+      burst.between_nodes * (crossing.hashes_connections ? nic_sharers(*this, burst) : 1);
+  // Flows fall on links like balls into bins, so the fullest link's excess over the mean goes with
+  // the root of their number, while each flow's weight falls with a NIC's paths.
+  const double excess =
+      (crossing.routed_load - crossing.even_load) * std::sqrt(share_of_nics / paths);
+  return std::max({1.0, crossing.lone_load, (crossing.even_load * share_of_nics) + excess});
 }
 
 double Problem::time(const Burst& burst) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/group.hpp"
+#include "algorithms/site.hpp"
 #include "common/job.hpp"
 #include "common/machine.hpp"
 
@@ -15,11 +16,23 @@ struct Burst {
   int busy = 1;
   /// The messages come from different ranks that send one each, so none waits to be posted.
   bool converging = false;
+
+  /// The rest is for a formula that counts the fabric. How many ranks away a typical partner is, or
+  /// 0 where only one node sends or receives.
+  int distance = 0;
+  /// Partners lie in the rank's own block of twice that many ranks.
+  bool in_teams = false;
+  /// The partners lie this many ranks from each other.
+  int stride = 0;
+  /// They lie at all distances up to twice the typical one.
+  bool spreads = false;
+  /// The share of the nodes that send such a burst.
+  double share_of_nodes = 1;
 };
 
 /// A call that an algorithm is asked to cost, refuse or delegate. Costs are in seconds. They assume
 /// equal nodes, filled in order, ranks that keep in step, and a fabric in which only the hosts' own
-/// links are shared.
+/// links are shared, unless `counts_fabric` is set.
 struct Problem {
   Job job;
   const Group* group = nullptr;
@@ -30,6 +43,10 @@ struct Problem {
   bool on_cpu = false;
   /// The input already lies where the output needs it, as it does between two levels.
   bool in_place = false;
+  /// Null outside a simulation.
+  Site* site = nullptr;
+  /// Costs follow the site's routes: their latency, oversubscription and collisions.
+  bool counts_fabric = false;
 
   int ranks() const { return group->size(); }
   int per_node() const { return group->most_on_a_node(); }
@@ -50,6 +67,9 @@ struct Problem {
   Burst fan_out(double bytes, int radix, int stride) const;
   Burst fan_in(double bytes, int radix, int stride) const;
 
+  /// How many times longer than on its NICs the burst's bytes take on the links between switches.
+  /// It is 1 unless the fabric counts.
+  double crowding(const Burst& burst) const;
   /// From posting the first message to the delivery of the last.
   double time(const Burst& burst) const;
   /// What each further burst adds when they follow each other without waiting.

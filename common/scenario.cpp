@@ -15,6 +15,11 @@ bool gives_rows(const std::string& key) {
   return find_scenario_key(key)->list == ListUse::rows;
 }
 
+std::vector<Assignment> default_list(const Declaration& declaration) {
+  if (declaration.fallback.empty()) return {};
+  return {{declaration.parse(declaration.fallback), {}}};
+}
+
 /// From the last axis to the first.
 void visit_point(const std::vector<Axis>& axes, std::size_t index, const auto& visit) {
   for (const Axis& axis : std::views::reverse(axes)) {
@@ -117,20 +122,42 @@ void Scenario::clear(const std::string& section) {
                 [&](const auto& entry) { return entry.first.starts_with(section + "."); });
 }
 
+bool Scenario::is_implied(const std::string& key) const {
+  const auto implies = [&key](const std::string& chooser, const Assignment& chosen) {
+    Settings alone;
+    alone.set(chooser, chosen);
+    alone.add_implied();
+    return alone.assignments().contains(key);
+  };
+  const auto is_name = [](const std::string& chooser) {
+    return find_scenario_key(chooser)->kind == Kind::name;
+  };
+  return std::ranges::any_of(fixed_.assignments(),
+                             [&](const auto& each) {
+                               return is_name(each.first) && implies(each.first, each.second);
+                             }) ||
+         std::ranges::any_of(axes_, [&](const Axis& axis) {
+           return is_name(axis.key) &&
+                  std::ranges::any_of(axis.values, std::bind_front(implies, axis.key));
+         });
+}
+
 std::vector<Assignment> Scenario::list(const Declaration& declaration) const {
   if (const auto found = lists_.find(declaration.key); found != lists_.end()) return found->second;
   if (const auto axis = std::ranges::find(axes_, declaration.key, &Axis::key);
       axis != axes_.end()) {
     return axis->values;
   }
-  if (declaration.fallback.empty()) return {};
-  return {{declaration.parse(declaration.fallback), {}}};
+  if (is_implied(declaration.key)) return {};
+  return default_list(declaration);
 }
 
 std::vector<Assignment> Scenario::list(const Declaration& declaration,
                                        const Settings& point) const {
-  if (point.given(declaration)) return {point.assignments().at(declaration.key)};
-  return list(declaration);
+  const auto& own = point.assignments();
+  if (const auto found = own.find(declaration.key); found != own.end()) return {found->second};
+  if (const auto found = lists_.find(declaration.key); found != lists_.end()) return found->second;
+  return default_list(declaration);
 }
 
 std::vector<std::pair<std::string, Assignment>> Scenario::named_files() const {
@@ -182,6 +209,8 @@ Settings Scenario::point(std::size_t index) const {
   Settings settings = fixed_;
   visit_point(axes_, index, std::bind_front(&Settings::set, &settings));
   settings.add_implied();
+  // A list that was written overrides what an option implies, as a single value does.
+  for (const auto& [key, values] : lists_) settings.erase(key);
   return settings;
 }
 

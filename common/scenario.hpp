@@ -46,7 +46,8 @@ class Scenario {
   void rename_files(const std::function<std::string(const std::string&)>& new_path);
   const Settings& fixed() const { return fixed_; }
   const std::vector<Axis>& axes() const { return axes_; }
-  /// The values of a ListUse::rows key, or its default.
+  /// The values of a ListUse::rows key, or its default. There are none where the default depends
+  /// on the point, as that of job.algorithm does under a host.preset.
   std::vector<Assignment> list(const Declaration& declaration) const;
   /// The same at one point, where a key that varies together with others has one value.
   std::vector<Assignment> list(const Declaration& declaration, const Settings& point) const;
@@ -63,6 +64,8 @@ class Scenario {
  private:
   void forget(const std::string& key);
   void prepare(Axis& axis);
+  /// Whether an option that is chosen at some point gives the key a default.
+  bool is_implied(const std::string& key) const;
 
   Origin source_;
   std::map<std::string, int> places_of_entries_;

@@ -3,6 +3,7 @@
 #include "algorithms/group.hpp"
 #include "common/row.hpp"
 #include "sim/call_log.hpp"
+#include "sim/job_site.hpp"
 
 namespace collsim {
 
@@ -32,6 +33,8 @@ struct Allocation {
   Interconnect interconnect;
   Machine machine;
   RankContext context;
+  /// Asking it changes only what it remembers.
+  mutable JobSite site{*this};
 };
 
 /// What a job's ranks do in each call: a collective, a workload's step, or a trace.

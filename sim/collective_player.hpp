@@ -10,7 +10,10 @@ class CollectivePlayer final : public Activity, private Ranks::Listener {
  public:
   CollectivePlayer(Allocation& allocation, const Job& job, Choice choice)
       : Activity(allocation.context),
-        problem_{job, &allocation.world, &allocation.machine},
+        problem_{.job = job,
+                 .group = &allocation.world,
+                 .machine = &allocation.machine,
+                 .site = &allocation.site},
         choice_(std::move(choice)),
         ranks_(allocation.context, problem_.ranks(), allocation.host.costs.rendezvous, log, *this) {
     ranks_.add_stream(job.element_size);

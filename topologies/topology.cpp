@@ -32,13 +32,13 @@ const Key<std::int64_t> hosts{
      .when_absent = "required, unless fabric.k or fabric.file gives it",
      .min = "1",
      .max = "1048576"}};
-const Key<Rate> bandwidth{
-    {.key = "fabric.bandwidth",
-     .kind = Kind::rate,
-     .help = "Each link, in each direction, unless fabric.file gives its rate.",
-     .fallback = "100Gbps",
-     .min = "1kbps",
-     .max = "1000Tbps"}};
+const Key<Rate> bandwidth{{.key = "fabric.bandwidth",
+                           .kind = Kind::rate,
+                           .help = "Each link, in each direction, unless fabric.file gives its "
+                                   "rate. A host.preset makes the default the rate of its NICs.",
+                           .fallback = "100Gbps",
+                           .min = "1kbps",
+                           .max = "1000Tbps"}};
 const Key<Time> latency{{.key = "fabric.latency",
                          .kind = Kind::time,
                          .help = "Each link, with the switch or NIC that it leads to.",

@@ -330,7 +330,8 @@ const Registered<Algorithm> direct{
                  method<gather>(Collective::gather), method<barrier>(Collective::barrier),
                  method<permutation>(Collective::permutation),
                  method<permutation>(Collective::sendrecv)},
-     .choose = choose}};
+     .choose = choose,
+     .variants = {"throttle=1", "throttle=16", "throttle=64", "throttle=32/window=sliding"}}};
 
 }  // namespace
 }  // namespace collsim

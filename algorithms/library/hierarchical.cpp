@@ -195,7 +195,8 @@ const Registered<Algorithm> hierarchical{
                  {Collective::barrier, barrier, cost}},
      .refuse = refuse,
      .choose = choose,
-     .parts = {&inside, &between_parameter, &back_parameter}}};
+     .parts = {&inside, &between_parameter, &back_parameter},
+     .variants = {"scheme=rails", "scheme=leader"}}};
 
 }  // namespace
 }  // namespace collsim

@@ -158,7 +158,8 @@ const Registered<Algorithm> tree{
                  {Collective::barrier, barrier, up_and_down_cost}},
      .refuse = refuse,
      .choose = choose,
-     .logarithmic = true}};
+     .logarithmic = true,
+     .variants = {"shape=binomial", "shape=binary", "shape=4-nomial"}}};
 
 }  // namespace
 }  // namespace collsim

@@ -86,15 +86,19 @@ std::vector<Level> levels_of(const Problem& problem, TreeShape shape, double byt
   if (shape.sort == Sort::chain) {
     const int nodes = problem.group->node_count();
     if (size > nodes) levels.push_back({{bytes, 1, 0}, size - nodes});
-    if (nodes > 1) levels.push_back({{bytes, 0, 1}, nodes - 1});
+    if (nodes > 1)
+      levels.push_back({{.bytes = bytes, .between_nodes = 1, .distance = 1}, nodes - 1});
   } else if (shape.sort == Sort::binary) {
     for (int stride = 1; stride < size; stride *= 2) {
       const int children = 2 * stride < size ? 2 : 1;
       // The first rank of a node has its lower child on the node before.
       const bool inside = problem.group->node_count() == 1 || 2 * stride < problem.per_node();
       const int busy = std::max(1, problem.per_node() / stride / 4);
-      levels.push_back(
-          {{bytes, inside ? children : 0, inside ? 0 : children, busy}, 1, (2 * stride) - 1});
+      Burst burst{bytes, inside ? children : 0, inside ? 0 : children, busy};
+      burst.distance = stride;
+      // In a pipeline the levels above use the same links meanwhile.
+      burst.share_of_nodes = std::min(1.0, 1.0 * problem.per_node() / stride);
+      levels.push_back({burst, 1, (2 * stride) - 1});
     }
   } else {
     for (std::int64_t wide = 1; wide < size; wide *= shape.radix) {

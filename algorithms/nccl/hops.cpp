@@ -17,8 +17,12 @@ Hops::Hops(const Problem& problem, const Protocol& protocol, int channels, int r
   }
   const int stripes = std::max(1, machine.nics / machine.ranks_per_host);
   const double nics = std::min<double>(rails * stripes, 1.0 * machine.nics / problem.concurrent);
-  const double network =
-      std::min(machine.rate.bytes_per_second * nics, host.pcie_rate.bytes_per_second * rails);
+  // Rings, and most of a tree's edges, join neighbouring nodes along their rails.
+  const double crowding = problem.crowding({.between_nodes = std::max(1, channels / rails),
+                                            .busy = rails,
+                                            .distance = problem.per_node()});
+  const double network = std::min(machine.rate.bytes_per_second * nics / crowding,
+                                  host.pcie_rate.bytes_per_second * rails);
   seconds_per_byte_ = {1 / (link * protocol.payload_share), 1 / (network * protocol.payload_share)};
 }
 

@@ -88,8 +88,14 @@ class Run {
         for (int repeat = 0; repeat < point[keys::repeats]; ++repeat) {
           Job job = make_job(point, std::get<Bytes>(size.value));
           job.seed = seed_of(point, repeat);
-          Row row = testbed.run(std::get<std::string>(algorithm.value), job,
-                                native::reduction_in(point), arrival);
+          const auto measure = [&](const std::string& name) {
+            return testbed.run(name, job, native::reduction_in(point), arrival);
+          };
+          Row row = measure(std::get<std::string>(algorithm.value));
+          // A GPU preset's default is NCCL, which needs device memory and has to be installed.
+          if (algorithm.origin.empty() && row.status == status::inapplicable) {
+            row = measure(keys::algorithm.fallback);
+          }
           row.repeat = repeat;
           row.point = input_->scenario.swept_values(index);
           if (printer_) print(row);

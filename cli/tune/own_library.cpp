@@ -63,7 +63,7 @@ std::string write(const std::vector<Ladder>& ladders) {
 const Registered<TuningTarget> target{{.name = "collsim",
                                        .help = "libcollsim_pmpi.so, through COLLSIM_RULES.",
                                        .file_name = "collsim.rules",
-                                       .untuned = "auto",
+                                       .untuned = "auto:native=true",
                                        .offers = offers,
                                        .runs_anything = true,
                                        .write = write}};

@@ -39,12 +39,12 @@ Declaration for_gpus(Declaration declaration) {
   return declaration;
 }
 
-const Key<std::string> preset{
-    {.key = "host.preset",
-     .kind = Kind::name,
-     .help = "Defaults for the other host keys. A key that is given overrides it.",
-     .fallback = "ideal",
-     .options = Registry<HostPreset>::options}};
+const Key<std::string> preset{{.key = "host.preset",
+                               .kind = Kind::name,
+                               .help = "Defaults for the other host keys, fabric.bandwidth and "
+                                       "job.algorithm. A key that is given overrides it.",
+                               .fallback = "ideal",
+                               .options = Registry<HostPreset>::options}};
 const Key<std::int64_t> ranks_per_host{count_key("host.ranks", "Ranks (GPUs) per host.", "4096")};
 const Key<std::string> gpu{
     {.key = "host.gpu",

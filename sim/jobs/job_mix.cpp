@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/jobs/keys.hpp"
+#include "sim/jobs/default_algorithm.hpp"
 
 namespace collsim {
 namespace {
@@ -90,9 +91,16 @@ Settings settings_of_job(const Settings& shared, const Settings& entry,
                          std::vector<std::string>& warnings) {
   Settings job = shared;
   // Values that vary together reach the job through its trial.
-  job.erase(keys::algorithm.key);
+  if (job.given(keys::algorithm)) job.erase(keys::algorithm.key);
   job.erase(keys::size.key);
-  if (entry.given(keys::jobs::scenario)) take_job_from(entry, job, warnings);
+  if (entry.given(keys::jobs::scenario)) {
+    take_job_from(entry, job, warnings);
+    // The default algorithm comes with the hosts, which are the shared ones.
+    if (!job.given(keys::algorithm)) job.erase(keys::algorithm.key);
+    if (!job.given(keys::algorithm) && has_preset_algorithm(shared)) {
+      job.set(keys::algorithm.key, shared.assignments().at(keys::algorithm.key));
+    }
+  }
   const auto& own = entry.assignments();
   if (own.contains("jobs.*.collective") || own.contains("jobs.*.trace")) {
     job.erase_all("workload.");
@@ -221,6 +229,7 @@ JobPlan::JobPlan(Settings of_job, int fabric_hosts, const HostSpec& host)
     if (trace) settings.refuse(keys::trace, "the job has a workload too; keep one of them");
     program = read_workload(settings, placement.ranks(), host);
   }
+  replace_preset_algorithm(*this, host);
   if (measured && arrival.has_skew()) {
     settings.refuse(keys::arrival_file, "job.arrival also has a skew; keep one of them");
   }
@@ -238,6 +247,9 @@ std::string JobPlan::kind() const {
 }
 
 Trial JobPlan::own_trial(Trial trial) const {
+  if (preset_algorithm_fails && trial.algorithm.text() == settings[keys::algorithm]) {
+    trial.algorithm = Choice::of(keys::algorithm.fallback);
+  }
   trial.algorithm = algorithm.value_or(trial.algorithm);
   trial.size = is_collective() ? size.value_or(trial.size) : Bytes{};
   return trial;

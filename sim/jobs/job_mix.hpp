@@ -36,6 +36,8 @@ struct JobPlan {
   std::optional<Program> program;
   /// Which of the measured steps the calls take in turn.
   std::vector<std::size_t> steps;
+  /// No algorithm is named, and the host preset's cannot run this job.
+  bool preset_algorithm_fails = false;
 
   /// These are for an entry of `jobs`.
   std::string name;

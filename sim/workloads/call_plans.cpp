@@ -54,6 +54,7 @@ std::optional<std::string> complete(CallPlan& plan, const Allocation& allocation
   if (problem.on_cpu && plan.choice.has(&Algorithm::gpu_only))
     return "NCCL does not work on host memory";
   if (std::optional<std::string> refusal = plan.choice.refusal(problem)) return refusal;
+  problem.site = &allocation.site;
   plan.choice = plan.choice.resolve(problem);
   plan.expected_seconds = plan.choice.cost(problem);
   if (plan.operation->repeats_itself && can_rehearse(plan, problem)) {

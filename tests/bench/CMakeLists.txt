@@ -12,3 +12,7 @@ add_dependencies(bench-flow s4u-ring)
 target_sources(bench-validation PRIVATE validation/baseline.cpp validation/data_sets.cpp validation/plot.cpp)
 target_link_libraries(bench-validation PRIVATE collsim::validate)
 target_compile_options(bench-validation PRIVATE -O0)
+
+target_sources(bench-auto PRIVATE ../support/auto_sample.cpp ../support/simulate.cpp)
+target_link_libraries(bench-auto PRIVATE collsim::simulator nlohmann_json::nlohmann_json)
+target_compile_options(bench-auto PRIVATE -O0)

@@ -164,6 +164,12 @@ TEST(NativeRun, ChecksEveryTypeOperatorAndCollective) {
   expect_all_right(run_native(2, every_collective + brief), 72);
 }
 
+TEST(NativeRun, LeavesHostMemoryToAutoUnderAGpuPreset) {
+  const Finished run = run_native(2, brief + Words{"host.preset=dgx-h100", "job.size=4000B"});
+  expect_all_right(run, 1);
+  EXPECT_EQ(csv_records(run.out).at(0).at("algorithm"), "auto");
+}
+
 TEST(NativeRun, TakesAPlugin) {
   const Finished run = run_native(3, {"--plugin=" COLLSIM_BIN_DIR "/../lib/libone_shot.so",
                                       "job.algorithm=one-shot", "job.size=4000B"});
