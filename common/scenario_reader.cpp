@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/calibration.hpp"
 #include "common/input/file_key.hpp"
 #include "common/quantity_text.hpp"
 #include "common/scenario.hpp"
@@ -341,6 +342,17 @@ void apply_override(const std::string& argument, Scenario& scenario) {
   }
 }
 
+/// A profile's costs were fitted at one link rate. It states any other than the key's own default,
+/// so a preset must not bring another.
+void keep_fitted_link_rate(Scenario& scenario) {
+  const Declaration* rate = find_scenario_key("fabric.bandwidth");
+  if (rate == nullptr || !scenario.fixed().given(keys::calibration_points) ||
+      scenario.fixed().given(*rate) ||
+      std::ranges::count(scenario.axes(), rate->key, &Axis::key) > 0)
+    return;
+  scenario.assign(rate->key, {rate->parse(rate->fallback), {}});
+}
+
 void apply_overrides(const std::vector<std::string>& overrides, Scenario& scenario) {
   for (const std::string& argument : overrides) apply_override(argument, scenario);
 }
@@ -352,6 +364,7 @@ Scenario load_scenario(const std::filesystem::path& file,
   Scenario scenario(file.string());
   std::set<std::filesystem::path> open_files;
   read_file(locate(file), {}, scenario, open_files);
+  keep_fitted_link_rate(scenario);
   apply_overrides(overrides, scenario);
   return scenario;
 }

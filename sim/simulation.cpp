@@ -55,6 +55,8 @@ class Simulation {
         return {row};
       }
     }
+    // Choosing an algorithm may have tried others on these routes.
+    live_fabric_.hashed_paths() = {fabric_, live_fabric_.router().routing()};
     live_fabric_.observe(watch_ ? watch_.get() : network_.get());
     faults_.apply_standing(live_fabric_);
     if (Tenants::any(experiment_->settings))

@@ -151,6 +151,9 @@ void record(const std::vector<Point>& points, Settings& profile) {
   set(keys::calibration_max_size, *sizes.rbegin());
   set(keys::calibration_median_error, std::round(errors.median * 1000) / 1000);
   set(keys::calibration_p90_error, std::round(errors.p90 * 1000) / 1000);
+  if (const Rate rate = profile[keys::bandwidth]; rate != Settings()[keys::bandwidth]) {
+    set(keys::bandwidth, rate);
+  }
   make_room(profile, static_cast<int>(nodes), fitted);
 }
 

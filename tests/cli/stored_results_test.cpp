@@ -167,5 +167,12 @@ TEST_F(FirstRelease, ItsResolvedScenarioAndItsProfileGiveTheirRows) {
                     .out);
 }
 
+TEST_F(FirstRelease, ItsGpuProfileKeepsTheLinkRateThatItWasFittedAt) {
+  expect_all_of(read_file(folder.path("gpu-profile-row.csv")),
+                run_collsim({"run", folder.path("gpu-profile.yaml"), "job.algorithm=nccl",
+                             "job.size=64MiB", "--format=csv"})
+                    .out);
+}
+
 }  // namespace
 }  // namespace collsim

@@ -52,11 +52,12 @@ TEST(Flapping, GoesOnForAsLongAsTheJob) {
 }
 
 TEST(Flapping, DoesNotKeepAJobWithoutAPathWaiting) {
-  const std::string flaps = "{link: host0, duration: 600us, period: 1ms}";
   for (const std::string other :
        {"{link: host1}", "{link: host1, at: 500us, duration: 600us, period: 1ms}"}) {
     const Row row =
-        simulate(two_hosts + Overrides{"job.size=2MB", "faults=[" + flaps + ", " + other + "]"});
+        simulate(two_hosts +
+                 Overrides{"job.size=2MB",
+                           "faults=[{link: host0, duration: 600us, period: 1ms}, " + other + "]"});
     EXPECT_EQ(row.status, status::aborted) << other;
   }
 }
@@ -155,6 +156,9 @@ TEST(EcmpDraw, IsMarkedJustWhereTheSeedMatters) {
     EXPECT_EQ(matters, change == "fabric.routing=ecmp");
     for (const Row& row : rows) EXPECT_EQ(row.ecmp_draw.has_value(), matters) << change;
   }
+  const Row chosen = simulate(job + Overrides{"seed=1", "job.algorithm=auto"});
+  EXPECT_THAT(chosen.selected, StartsWith("ring"));
+  EXPECT_EQ(chosen.ecmp_draw, std::nullopt) << "the candidates that auto tried do not count";
   const Overrides command = Overrides{"run", "/dev/null"} + job + Overrides{"seed=1"};
   EXPECT_THAT(run_collsim(command).out, HasSubstr("; one ECMP draw"));
   EXPECT_THAT(run_collsim(command + Overrides{"repeats=3"}).out, Not(HasSubstr("ECMP draw")));

@@ -85,6 +85,14 @@ TEST_F(Measured, ARowWithAMissingCellIsLeftOut) {
             clean);
 }
 
+TEST_F(Measured, AProfileKeepsItsPresetsLinkRate) {
+  const Overrides gpus{"fabric.hosts=2", "host.preset=dgx-h100"};
+  const std::string table = table_of(gpus + Overrides{"job.size=1KiB,64MiB"});
+  ASSERT_EQ(run_collsim(Overrides{"calibrate", leaves, table, "--output", profile} + gpus).status,
+            0);
+  EXPECT_THAT(run_collsim({"run", profile, "job.size=1KiB"}).out, HasSubstr("400Gbps links"));
+}
+
 TEST_F(Measured, RoutingStaysEcmpWhereNoRunShowsAnother) {
   // Inside a leaf, and a ring that leaves each leaf with one flow.
   for (const std::string ranks : {"job.ranks=2,4", "job.ranks=4,8"}) {
