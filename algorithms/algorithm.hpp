@@ -71,6 +71,10 @@ struct Algorithm {
   bool works_ahead = false;
   /// It imitates a library that cannot work on host memory.
   bool gpu_only = false;
+  /// Its flags, if it has any, that forbid merging reductions and overlapping them with transfers
+  /// when they are false. The plan compiler then leaves out the passes that would do so.
+  const Parameter<bool>* allows_fusion = nullptr;
+  const Parameter<bool>* allows_overlap = nullptr;
   /// The parameters that name other algorithms for it to run. See `part_named`.
   std::vector<const Parameter<std::string>*> parts{};
   /// Parameters with which `auto` considers it too, such as `throttle=16`. Slashes join several.

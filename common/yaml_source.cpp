@@ -22,16 +22,6 @@ std::string_view likely_fix(const std::string& text) {
          "start comments with #";
 }
 
-/// It decodes UTF-16 itself, but would let a comment run on past a lone carriage return.
-std::string for_yaml_cpp(std::string bytes) {
-  if (bytes.find('\0') == std::string::npos) return with_plain_blanks(bytes);
-  for (std::size_t at = 0; (at = bytes.find('\r', at)) != std::string::npos; ++at) {
-    const std::size_t next = bytes.find_first_not_of('\0', at + 1);
-    if (next == std::string::npos || bytes[next] != '\n') bytes[at] = '\n';
-  }
-  return bytes;
-}
-
 }  // namespace
 
 YamlSource YamlSource::from_file(const std::filesystem::path& file, const Origin& referrer,
@@ -42,7 +32,9 @@ YamlSource YamlSource::from_file(const std::filesystem::path& file, const Origin
   } catch (const InputError& error) {
     throw InputError(referrer, error.what());
   }
-  return {for_yaml_cpp(std::move(bytes)), file.string(), true, limits};
+  // yaml-cpp finds the encoding and decodes it. Editing the bytes of a wide one would damage it.
+  if (bytes.find('\0') == std::string::npos) bytes = with_plain_blanks(bytes);
+  return {bytes, file.string(), true, limits};
 }
 
 YamlSource YamlSource::from_argument(const std::string& text, const Origin& origin) {

@@ -18,8 +18,10 @@ LinkWatch::LinkWatch(const NetworkContext& context, Network& network, Trace* tra
 
 void LinkWatch::begin() {
   began_ = context_.scheduler->now();
-  for (LinkId link = 0; link < std::ssize(tallies_); ++link) add_capacity(link);
-  if (!has_packets_) return;
+  if (!has_packets_) {
+    add_capacities();
+    return;
+  }
   network_->watch([this](LinkId link) {
     ++tallies_[link].drops;
     if (trace_ != nullptr) trace_->dropped(link);
@@ -40,7 +42,7 @@ void LinkWatch::start(const Transfer& transfer) {
 }
 
 void LinkWatch::link_changed(LinkId link) {
-  if (began_) add_capacity(link);
+  if (began_ && !has_packets_) add_capacity(link);
   network_->link_changed(link);
 }
 
@@ -51,6 +53,10 @@ void LinkWatch::add_capacity(LinkId link) {
   // Bytes are counted on the routes of the end, which may be over a link that was down before.
   const Rate rate = context_.fabric->rate(link);
   tally.rate = rate > Rate{} ? rate : context_.fabric->nominal().link(link).rate;
+}
+
+void LinkWatch::add_capacities() {
+  for (LinkId link = 0; link < std::ssize(tallies_); ++link) add_capacity(link);
 }
 
 void LinkWatch::count(NicId source) {
@@ -93,9 +99,11 @@ void LinkWatch::sample(std::uint64_t /*unused*/) {
 }
 
 std::vector<LinkUse> LinkWatch::hottest() {
-  for (NicId nic = 0; nic < std::ssize(runs_); ++nic) count(nic);
+  if (!has_packets_) {
+    for (NicId nic = 0; nic < std::ssize(runs_); ++nic) count(nic);
+    add_capacities();
+  }
   const Fabric& fabric = context_.fabric->nominal();
-  for (LinkId link = 0; link < std::ssize(tallies_); ++link) add_capacity(link);
   const auto load = [&](LinkId link) {
     if (has_packets_) {
       const Time elapsed = context_.scheduler->now() - began_.value_or(Time{});

@@ -43,7 +43,9 @@ class LinkWatch final : public Network, private Handler {
     std::int64_t drops = 0;
   };
 
+  /// Only without packets: the packet model knows itself how long each link has been sending.
   void add_capacity(LinkId link);
+  void add_capacities();
   void count(NicId source);
   void handle(std::uint64_t /*unused*/) override;
   void sample(std::uint64_t /*unused*/);

@@ -331,6 +331,8 @@ const Registered<Algorithm> direct{
                  method<permutation>(Collective::permutation),
                  method<permutation>(Collective::sendrecv)},
      .choose = choose,
+     .allows_fusion = &fusion,
+     .allows_overlap = &overlap,
      .variants = {"throttle=1", "throttle=16", "throttle=64", "throttle=32/window=sliding"}}};
 
 }  // namespace

@@ -26,16 +26,17 @@ void feed_reductions(Plan& plan);
 struct Pass {
   std::string_view name;
   void (*run)(Plan& plan);
-  /// An algorithm's parameter, as text, that this pass would undo.
-  std::string_view undoes{};
+  /// Where an algorithm declares the flag that can forbid this pass.
+  const Parameter<bool>* Algorithm::* permission = nullptr;
 
-  bool suits(const Choice& choice) const;
+  /// The flag of the choice, or of one of its parts, that is false and so forbids it. Else null.
+  const Parameter<bool>* forbidden_by(const Choice& choice) const;
 };
 
 /// In the order in which they run.
 std::span<const Pass> all_passes();
 
-/// Records one rank's run of a resolved choice, and runs the passes that suit it.
+/// Records one rank's run of a resolved choice, and runs the passes that it allows.
 Plan compile(const Choice& choice, const Problem& problem, int rank, bool in_place);
 
 }  // namespace collsim

@@ -66,8 +66,8 @@ int run(const Arguments& arguments) {
              world.size(), plans[shown].text());
   report("recorded");
   for (const Pass& pass : all_passes()) {
-    if (!pass.suits(choice)) {
-      fmt::print("# {:<16} left out, since it would undo {}\n", pass.name, pass.undoes);
+    if (const Parameter<bool>* flag = pass.forbidden_by(choice)) {
+      fmt::print("# {:<16} left out, since it would undo {}=false\n", pass.name, flag->key);
       continue;
     }
     std::ranges::for_each(plans, pass.run);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <sstream>
 #include <utility>
@@ -104,6 +105,18 @@ std::string with_decimal_point(std::string cell, char decimal_mark) {
     if (letter == ',' || letter == '.') letter = letter == decimal_mark ? '.' : ',';
   }
   return cell;
+}
+
+std::int64_t whole_number(std::string_view cell, long double value, double most,
+                          Thousands thousands) {
+  const std::size_t mark = cell.find_first_of(",.");
+  const bool is_ambiguous =
+      thousands == Thousands::possible && mark != std::string::npos && cell.size() - mark == 4;
+  if (value < 0 || value > most || value != std::floor(value) || is_ambiguous) {
+    throw InputError(
+        fmt::format("'{}' is not a whole number from 0 to {:.0f}; write plain digits", cell, most));
+  }
+  return static_cast<std::int64_t>(value);
 }
 
 CsvHeader::CsvHeader(std::string file, const CsvRecord& header)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,7 +49,16 @@ struct CsvTable {
 /// Empty, or what people and their tools write for a missing value, such as n/a or NaN.
 bool is_missing(std::string_view cell);
 
-/// A cell with any other mark stays no number.
+/// Swaps the marks so that the decimal one is a point. Any other becomes a comma, which no number
+/// parser accepts.
 std::string with_decimal_point(std::string cell, char decimal_mark);
+
+/// Whether a cell such as 1.000 could mean a thousand in this column.
+enum class Thousands : std::uint8_t { possible, impossible };
+
+/// `value` is what the cell reads as. Throws an InputError unless it is whole, from 0 to `most`,
+/// and cannot be misread.
+std::int64_t whole_number(std::string_view cell, long double value, double most,
+                          Thousands thousands);
 
 }  // namespace collsim

@@ -130,11 +130,11 @@ class ArrivalTable {
 
   std::int64_t whole(const CsvRecord& record, std::string_view column) const {
     const long double value = number(record, column);
-    if (value < 0 || value > 1e15L || value != static_cast<std::int64_t>(value)) {
-      refuse(record.line,
-             fmt::format("{}: it is no whole number from 0; write plain digits", column));
+    try {
+      return whole_number(header_.cell(record, column), value, 1e15, Thousands::impossible);
+    } catch (const InputError& error) {
+      refuse(record.line, fmt::format("{}: {}", column, error.what()));
     }
-    return static_cast<std::int64_t>(value);
   }
 
   std::string file_;

@@ -259,5 +259,19 @@ TEST(PlanCommand, PrintsBeforeAndAfterAndRefusesWhatHasNoPlan) {
   EXPECT_EQ(run_collsim({"plan", "ring", "--rank=4"}).status, 2);
 }
 
+TEST(Passes, AreForbiddenByAFlagOfTheAlgorithmOrOfAPart) {
+  const auto left_out = [](const char* choice) {
+    std::vector<std::string_view> names;
+    for (const Pass& pass : all_passes()) {
+      if (pass.forbidden_by(Choice::parse(choice)) != nullptr) names.push_back(pass.name);
+    }
+    return names;
+  };
+  EXPECT_THAT(left_out("direct:fusion=true:staging=false"), testing::IsEmpty());
+  EXPECT_THAT(left_out("direct:fusion=false"), testing::ElementsAre("fuse-reductions"));
+  EXPECT_THAT(left_out("hierarchical:between=direct/overlap=false"),
+              testing::ElementsAre("drop-waits", "feed-reductions"));
+}
+
 }  // namespace
 }  // namespace collsim

@@ -80,7 +80,7 @@ TEST_F(ScenarioFile, ReadsWindowsFilesAndKeepsTheirLineNumbers) {
 
 TEST_F(ScenarioFile, ReadsOtherLineEndsPastedBlanksAndUtf16) {
   std::string utf16 = "\xFF\xFE";
-  for (const char letter : std::string_view("# a\rseed: 3\r\nfabric:\r\n  hosts: 4\r\n")) {
+  for (const char letter : std::string_view("# a\nseed: 3\r\nfabric:\r\n  hosts: 4\r\n")) {
     utf16 += {letter, '\0'};
   }
   for (const std::string& text :
@@ -91,6 +91,8 @@ TEST_F(ScenarioFile, ReadsOtherLineEndsPastedBlanksAndUtf16) {
   }
   EXPECT_THAT(refusal("seed: 3\r\rsed: 4"), HasSubstr("s.yaml:3: unknown key"));
   EXPECT_THAT(refusal(utf16 + std::string("x\0:\0 \0y\0", 8)), HasSubstr("s.yaml:5: unknown key"));
+  // U+010D has the byte of a carriage return.
+  EXPECT_THAT(refusal(utf16 + std::string("\r\1:\0 \0y\0", 8)), HasSubstr("'\u010d'"));
 }
 
 TEST_F(ScenarioFile, AnchorsAndMergeKeys) {

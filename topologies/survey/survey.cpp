@@ -1,8 +1,10 @@
 #include "topologies/survey/survey.hpp"
 
+#include <boost/graph/breadth_first_search.hpp>
 #include <fmt/format.h>
 
 #include "common/quantity_text.hpp"
+#include "topologies/fabric_graph.hpp"
 
 namespace collsim {
 namespace {
@@ -23,17 +25,17 @@ bool is_spine_with_hosts(NodeId node, const Neighbours& neighbours, const std::v
   return with_hosts > 1 && std::ranges::count_if(around, is_leaf_below) == with_hosts;
 }
 
-/// Counts upward from the leaves.
-std::vector<int> levels_above(std::vector<NodeId> reached, const Neighbours& neighbours) {
-  std::vector<int> levels(neighbours.size(), -1);
-  for (const NodeId leaf : reached) levels[leaf] = 1;
-  for (std::size_t next = 0; next < reached.size(); ++next) {
-    for (const NodeId other : neighbours[reached[next]]) {
-      if (levels[other] >= 0) continue;
-      levels[other] = levels[reached[next]] + 1;
-      reached.push_back(other);
-    }
-  }
+/// 1 for the leaves, and one more for each link away from them. -1 where there is no path.
+std::vector<int> levels_above(const std::vector<NodeId>& leaves, const Fabric& fabric) {
+  std::vector<int> levels(fabric.node_count(), -1);
+  for (const NodeId leaf : leaves) levels[leaf] = 1;
+  const Fabric::Graph::adjacency_list& graph = fabric.graph();
+  boost::queue<std::size_t> queue;
+  std::vector<boost::default_color_type> colours(levels.size());
+  boost::breadth_first_search(
+      graph, leaves.begin(), leaves.end(), queue,
+      boost::make_bfs_visitor(boost::record_distances(levels.data(), boost::on_tree_edge())),
+      colours.data());
   return levels;
 }
 
@@ -86,13 +88,13 @@ std::vector<int> levels_of(const Fabric& fabric) {
   for (NodeId node = fabric.nic_count(); node < fabric.node_count(); ++node) {
     if (nics[node] > 0 && !is_spine_with_hosts(node, neighbours, nics)) leaves.push_back(node);
   }
-  std::vector<int> levels = levels_above(leaves, neighbours);
+  std::vector<int> levels = levels_above(leaves, fabric);
   const bool has_one_tier = is_mesh(leaves, neighbours, levels);
   for (NodeId node = fabric.nic_count(); node < fabric.node_count(); ++node) {
     if (has_one_tier ? levels[node] > 1 : is_leaf_without_hosts(node, neighbours, levels))
       leaves.push_back(node);
   }
-  levels = levels_above(leaves, neighbours);
+  levels = levels_above(leaves, fabric);
   std::fill_n(levels.begin(), fabric.nic_count(), 0);
   return levels;
 }

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "algorithms/algorithm.hpp"
 #include "common/input/file_key.hpp"
@@ -78,15 +77,9 @@ class TableRow {
   std::optional<std::int64_t> whole(std::string_view column, double most) const {
     if (text(column).empty()) return std::nullopt;
     const double value = number(column);
-    const std::size_t mark = text(column).find_first_of(",.");
-    const bool may_be_thousands = mark != std::string::npos && text(column).size() - mark == 4;
-    if (value < 0 || value > most || value != std::floor(value) || may_be_thousands) {
-      log_->refuse(
-          record_->line,
-          fmt::format("{}: '{}' is not a whole number from 0 to {:.0f}; write plain digits", column,
-                      text(column), most));
-    }
-    return static_cast<std::int64_t>(value);
+    return read(column, [&](const std::string& cell) {
+      return whole_number(cell, value, most, Thousands::possible);
+    });
   }
 
   std::optional<int> count(std::string_view column) const {
