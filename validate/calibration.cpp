@@ -16,7 +16,7 @@
 namespace collsim {
 namespace {
 
-using fit::Knob;
+using fit::FitParameter;
 using fit::Vector;
 
 const Origin fitted = "calibration";
@@ -45,25 +45,25 @@ std::vector<Finding> evident_from(const Settings& cluster, const Measurements& m
   return findings;
 }
 
-Finding describe(const std::vector<Knob>& knobs, const Vector& logarithms,
+Finding describe(const std::vector<FitParameter>& parameters, const Vector& logarithms,
                  const std::vector<Vector>& covariance, std::size_t index) {
-  const Knob& knob = knobs[index];
+  const FitParameter& parameter = parameters[index];
   const double doubt = std::sqrt(covariance[index][index]);
   std::string range = doubt <= most_doubt ? percent(std::expm1(doubt))
                                           : fmt::format("a factor of {:.2g}", std::exp(doubt));
-  if (knob.offset > 0) range = fmt::format("{:.2g}", doubt * std::exp(logarithms[index]));
-  Finding finding{knob.key->key, knob.value(logarithms[index], true), "within " + range};
+  if (parameter.offset > 0) range = fmt::format("{:.2g}", doubt * std::exp(logarithms[index]));
+  Finding finding{parameter.key->key, parameter.value(logarithms[index], true), "within " + range};
   if (doubt <= most_doubt) return finding;
-  finding.remedy = knob.remedy;
+  finding.remedy = parameter.remedy;
   finding.note = "not determined: " + finding.note;
   double strongest = 0.4;
   std::string partner;
-  for (std::size_t other = 0; other < knobs.size(); ++other) {
+  for (std::size_t other = 0; other < parameters.size(); ++other) {
     const double correlation =
         std::abs(covariance[index][other]) / doubt / std::sqrt(covariance[other][other]);
     if (other == index || correlation < strongest) continue;
     strongest = correlation;
-    partner = ", and trades off with " + knobs[other].key->key;
+    partner = ", and trades off with " + parameters[other].key->key;
   }
   finding.note += partner;
   return finding;
@@ -85,12 +85,13 @@ Finding routing_as_written() {
 
 std::vector<Finding> fit_parameters(const Settings& cluster, const Measurements& measurements,
                                     int workers, const fit::Fitter::Say& say) {
-  const std::vector<Knob> all = fit::knobs_for(cluster, measurements);
-  std::vector<Knob> knobs;
-  std::ranges::copy_if(all, std::back_inserter(knobs), &Knob::is_exercised);
-  say(fmt::format("fitting {} parameters to {} measurements", knobs.size(), measurements.size()));
+  const std::vector<FitParameter> all = fit::fit_parameters_for(cluster, measurements);
+  std::vector<FitParameter> parameters;
+  std::ranges::copy_if(all, std::back_inserter(parameters), &FitParameter::is_exercised);
+  say(fmt::format("fitting {} parameters to {} measurements", parameters.size(),
+                  measurements.size()));
 
-  auto fitter = std::make_unique<fit::Fitter>(cluster, measurements, knobs, workers, say);
+  auto fitter = std::make_unique<fit::Fitter>(cluster, measurements, parameters, workers, say);
   fit::Tested best = fitter->search();
   std::vector<Finding> findings;
   if (routing_is_open(cluster)) findings = {routing_as_written()};
@@ -101,7 +102,7 @@ std::vector<Finding> fit_parameters(const Settings& cluster, const Measurements&
     Settings routed = cluster;
     adopt({adaptive}, routed);
     say("again, with fabric.routing=adaptive");
-    auto rival = std::make_unique<fit::Fitter>(routed, measurements, knobs, workers, say);
+    auto rival = std::make_unique<fit::Fitter>(routed, measurements, parameters, workers, say);
     fit::Tested end = rival->search_near(best.guess);
     constexpr double clearly_better = 0.9;
     if (end.guess.loss < best.guess.loss * clearly_better) {
@@ -115,15 +116,16 @@ std::vector<Finding> fit_parameters(const Settings& cluster, const Measurements&
   best = fitter->polish(best);
 
   const std::vector<Vector> covariance = fitter->covariance_at(best);
-  for (std::size_t i = 0; i < knobs.size(); ++i)
-    findings.push_back(describe(knobs, best.guess.logarithms, covariance, i));
+  for (std::size_t i = 0; i < parameters.size(); ++i)
+    findings.push_back(describe(parameters, best.guess.logarithms, covariance, i));
   for (const fit::Alternative& taken : fitter->taken_by(best.guess)) {
     findings.push_back(
         {taken.key, taken.value, "fits clearly better than " + cluster.text_of(taken.key)});
   }
-  for (const Knob& knob : all) {
-    if (!knob.is_exercised)
-      findings.push_back({knob.key->key, {}, "not determined: no run shows it", knob.remedy});
+  for (const FitParameter& parameter : all) {
+    if (!parameter.is_exercised)
+      findings.push_back(
+          {parameter.key->key, {}, "not determined: no run shows it", parameter.remedy});
   }
   return findings;
 }

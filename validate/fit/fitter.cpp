@@ -52,11 +52,11 @@ Vector weights_of(const Measurements& measurements) {
 
 }  // namespace
 
-Fitter::Fitter(Settings cluster, const Measurements& measurements, std::vector<Knob> knobs,
-               int workers, Say say)
+Fitter::Fitter(Settings cluster, const Measurements& measurements,
+               std::vector<FitParameter> parameters, int workers, Say say)
     : cluster_(std::move(cluster)),
       measurements_(&measurements),
-      knobs_(std::move(knobs)),
+      parameters_(std::move(parameters)),
       alternatives_(alternatives_for(cluster_, measurements)),
       workers_(workers),
       say_(std::move(say)),
@@ -66,8 +66,8 @@ Fitter::Fitter(Settings cluster, const Measurements& measurements, std::vector<K
 Settings Fitter::cluster_for(const Vector& logarithms,
                              const std::vector<std::size_t>& taken) const {
   Settings cluster = cluster_;
-  for (std::size_t i = 0; i < knobs_.size(); ++i)
-    cluster.set(knobs_[i].key->key, {knobs_[i].value(logarithms[i]), {}});
+  for (std::size_t i = 0; i < parameters_.size(); ++i)
+    cluster.set(parameters_[i].key->key, {parameters_[i].value(logarithms[i]), {}});
   for (const std::size_t index : taken)
     cluster.set(alternatives_[index].key, {alternatives_[index].value, {}});
   return cluster;
@@ -82,11 +82,11 @@ std::vector<Alternative> Fitter::taken_by(const Guess& guess) const {
 
 Objective Fitter::objective_of(std::function<Vector(const Vector&)> log_ratios) const {
   Objective objective{std::move(log_ratios), {}, {}, {}, {}, weights_of(*measurements_)};
-  for (const Knob& knob : knobs_) {
-    objective.centre.push_back(knob.centre);
-    objective.spread.push_back(knob.spread);
-    objective.least.push_back(knob.least);
-    objective.most.push_back(knob.most);
+  for (const FitParameter& parameter : parameters_) {
+    objective.centre.push_back(parameter.centre);
+    objective.spread.push_back(parameter.spread);
+    objective.least.push_back(parameter.least);
+    objective.most.push_back(parameter.most);
   }
   return objective;
 }
@@ -192,9 +192,9 @@ Guess Fitter::explore(const Guess& from, int round) {
   Random random(Seed{}.child(round));
   std::vector<Guess> starts(1 + random_starts, from);
   for (std::size_t start = 1; start < starts.size(); ++start) {
-    for (std::size_t i = 0; i < knobs_.size(); ++i) {
-      const double middle = start % 2 == 0 ? knobs_[i].centre : from.logarithms[i];
-      starts[start].logarithms[i] = middle + (knobs_[i].spread * 3 * (random.uniform() - 0.5));
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      const double middle = start % 2 == 0 ? parameters_[i].centre : from.logarithms[i];
+      starts[start].logarithms[i] = middle + (parameters_[i].spread * 3 * (random.uniform() - 0.5));
     }
   }
   const Guess best = best_of(descend_from_each(starts));
@@ -264,7 +264,8 @@ Tested Fitter::polish(const Tested& start) {
   for (const Prediction& prediction : start.predictions) {
     messages += static_cast<double>(prediction.messages) + messages_for_a_worker;
   }
-  const double affordable = polishing_budget / messages / static_cast<double>(knobs_.size() + 2);
+  const double affordable =
+      polishing_budget / messages / static_cast<double>(parameters_.size() + 2);
   const int steps = static_cast<int>(std::min<double>(most_steps, affordable));
   if (steps == 0) return start;
   say_(fmt::format("up to {} steps with slopes from the simulator", steps));

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "validate/fit/fit_parameters.hpp"
 #include "validate/fit/formulas.hpp"
-#include "validate/fit/knobs.hpp"
 #include "validate/fit/least_squares.hpp"
 
 namespace collsim::fit {
 
-/// Values for the knobs, and the alternatives that are taken, by their index.
+/// Values for the parameters, and the alternatives that are taken, by their index.
 struct Guess {
   Vector logarithms;
   std::vector<std::size_t> taken{};
@@ -29,11 +29,11 @@ class Fitter {
   using Say = std::function<void(const std::string&)>;
 
   /// The simulator must be able to run every measurement, and they must outlive this.
-  Fitter(Settings cluster, const Measurements& measurements, std::vector<Knob> knobs, int workers,
-         Say say);
+  Fitter(Settings cluster, const Measurements& measurements, std::vector<FitParameter> parameters,
+         int workers, Say say);
 
   Tested search();
-  /// Goes on from a guess that another fitter found, with the same knobs and alternatives.
+  /// Goes on from a guess that another fitter found, with the same parameters and alternatives.
   Tested search_near(const Guess& start);
   Tested polish(const Tested& start);
   std::vector<Vector> covariance_at(const Tested& tested);
@@ -58,7 +58,7 @@ class Fitter {
 
   Settings cluster_;
   const Measurements* measurements_;
-  std::vector<Knob> knobs_;
+  std::vector<FitParameter> parameters_;
   std::vector<Alternative> alternatives_;
   int workers_;
   Say say_;

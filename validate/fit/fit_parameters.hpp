@@ -5,7 +5,7 @@
 namespace collsim::fit {
 
 /// A scenario key with a continuous value. The fit works on its logarithm.
-struct Knob {
+struct FitParameter {
   const Declaration* key;
   double centre;  ///< of the prior: the scenario's value, or else a typical one
   double spread;
@@ -31,7 +31,8 @@ struct Alternative {
 };
 
 /// Those that the measured libraries and memories depend on.
-std::vector<Knob> knobs_for(const Settings& cluster, const Measurements& measurements);
+std::vector<FitParameter> fit_parameters_for(const Settings& cluster,
+                                             const Measurements& measurements);
 std::vector<Alternative> alternatives_for(const Settings& cluster,
                                           const Measurements& measurements);
 

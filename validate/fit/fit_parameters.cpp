@@ -1,6 +1,6 @@
 // What calibration may change, and how far it expects each to be from the scenario.
 
-#include "validate/fit/knobs.hpp"
+#include "validate/fit/fit_parameters.hpp"
 
 #include <fmt/format.h>
 
@@ -110,7 +110,7 @@ bool pcie_can_limit(const Settings& cluster, const Declaration& key) {
   return pcie && std::get<Rate>(*pcie) < cluster[keys::bandwidth] * nics_on_a_link;
 }
 
-Knob make_knob(const Candidate& candidate, const Settings& cluster, bool is_exercised) {
+FitParameter make_knob(const Candidate& candidate, const Settings& cluster, bool is_exercised) {
   const Declaration& key = *find_scenario_key(candidate.key);
   const auto set = cluster.assignments().find(key.key);
   const bool is_set = set != cluster.assignments().end() && as_number(set->second.value) > 0;
@@ -122,17 +122,18 @@ Knob make_knob(const Candidate& candidate, const Settings& cluster, bool is_exer
   const bool is_guess =
       !is_set && candidate.offset == 0 && (key.fallback.empty() || key.fallback == "0");
   constexpr double reach = 7;
-  Knob knob{.key = &key,
-            .centre = centre,
-            .spread = candidate.spread * (is_guess ? 2 : 1),
-            .least = centre - reach,
-            .most = centre + reach,
-            .remedy = candidate.remedy,
-            .is_exercised = is_exercised,
-            .offset = candidate.offset};
-  if (!key.min.empty()) knob.least = std::max(knob.least, logarithm_of(key.parse(key.min)));
-  if (!key.max.empty()) knob.most = std::min(knob.most, logarithm_of(key.parse(key.max)));
-  return knob;
+  FitParameter parameter{.key = &key,
+                         .centre = centre,
+                         .spread = candidate.spread * (is_guess ? 2 : 1),
+                         .least = centre - reach,
+                         .most = centre + reach,
+                         .remedy = candidate.remedy,
+                         .is_exercised = is_exercised,
+                         .offset = candidate.offset};
+  if (!key.min.empty())
+    parameter.least = std::max(parameter.least, logarithm_of(key.parse(key.min)));
+  if (!key.max.empty()) parameter.most = std::min(parameter.most, logarithm_of(key.parse(key.max)));
+  return parameter;
 }
 
 bool shows_scaling(const Measurements& measurements) {
@@ -145,7 +146,7 @@ bool shows_scaling(const Measurements& measurements) {
 
 }  // namespace
 
-Value Knob::value(double logarithm, bool rounded) const {
+Value FitParameter::value(double logarithm, bool rounded) const {
   double number = std::max(0.0, std::exp(logarithm) - offset);
   if (rounded && offset > 0) number = std::round(number * 1000) / 1000;
   if (rounded) number = rounded_to_digits(number, 3);
@@ -161,17 +162,18 @@ Value Knob::value(double logarithm, bool rounded) const {
   }
 }
 
-std::vector<Knob> knobs_for(const Settings& cluster, const Measurements& measurements) {
-  std::vector<Knob> knobs;
+std::vector<FitParameter> fit_parameters_for(const Settings& cluster,
+                                             const Measurements& measurements) {
+  std::vector<FitParameter> parameters;
   for (const Candidate& candidate : candidates) {
     if (!is_met(candidate.needs & software, cluster, measurements)) continue;
     const Declaration& key = *find_scenario_key(candidate.key);
     if (key.key == "host.pcie_bandwidth" && !pcie_can_limit(cluster, key)) continue;
     const bool is_exercised = is_met(candidate.needs, cluster, measurements) &&
                               (key.key != "host.nic_spread" || shows_scaling(measurements));
-    knobs.push_back(make_knob(candidate, cluster, is_exercised));
+    parameters.push_back(make_knob(candidate, cluster, is_exercised));
   }
-  return knobs;
+  return parameters;
 }
 
 std::vector<Alternative> alternatives_for(const Settings& cluster,
