@@ -9,9 +9,9 @@ namespace collsim {
 
 /// A job's hosts, with the models of what is inside them.
 struct Allocation {
-  /// `hosts` has the host of each of the job's nodes. `trace` may be null.
+  /// `hosts` has the host of each of the job's nodes. `timeline` may be null.
   Allocation(const NetworkContext& shared, Network& carrier, const HostSpec& spec,
-             std::vector<int> job_hosts, int ranks, Trace* trace)
+             std::vector<int> job_hosts, int ranks, Timeline* timeline)
       : network_context(shared),
         network(&carrier),
         host(spec),
@@ -21,7 +21,8 @@ struct Allocation {
         processors(*shared.scheduler, channels, host.costs, ranks),
         interconnect(shared, carrier, channels, host, hosts, ranks),
         machine(interconnect.machine()),
-        context{shared.scheduler, &shared.fabric->nominal(), &interconnect, &processors, trace} {}
+        context{shared.scheduler, &shared.fabric->nominal(), &interconnect, &processors, timeline} {
+  }
 
   NetworkContext network_context;
   Network* network;

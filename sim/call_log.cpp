@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/trace.hpp"
+#include "sim/timeline.hpp"
 
 namespace collsim {
 
@@ -19,7 +19,7 @@ void CallLog::begin(const std::vector<Time>& delays, Handler& arrive, Handler& e
 }
 
 CriticalPath CallLog::enter(int rank) {
-  if (trace_ != nullptr) trace_->entered(rank);
+  if (timeline_ != nullptr) timeline_->entered(rank);
   return path_of_late_start();
 }
 
@@ -30,7 +30,7 @@ CriticalPath CallLog::path_of_late_start() const {
 }
 
 void CallLog::leave(int rank, const CriticalPath& path) {
-  if (trace_ != nullptr) trace_->left(rank);
+  if (timeline_ != nullptr) timeline_->left(rank);
   record.exits[rank] = scheduler_->now();
   if (--inside_ == 0) record.path = path;
 }

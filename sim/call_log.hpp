@@ -19,7 +19,7 @@ struct CallRecord {
 class CallLog {
  public:
   explicit CallLog(const RankContext& context)
-      : scheduler_(context.scheduler), trace_(context.trace) {}
+      : scheduler_(context.scheduler), timeline_(context.timeline) {}
 
   /// Calls `arrive` with each rank after its delay; that has to `release` once. `ended` is called,
   /// as an event of its own, when every hold is released or the job has aborted.
@@ -46,7 +46,7 @@ class CallLog {
 
  private:
   Scheduler* scheduler_;
-  Trace* trace_;
+  Timeline* timeline_;
   Handler* ended_ = nullptr;
   Time first_arrival_;
   std::int64_t inside_ = 0;

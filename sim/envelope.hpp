@@ -6,7 +6,7 @@
 
 namespace collsim {
 
-class Trace;
+class Timeline;
 
 /// The models that a job's ranks charge their time to.
 struct RankContext {
@@ -14,7 +14,7 @@ struct RankContext {
   const Fabric* fabric;
   Interconnect* interconnect;
   Processors* processors;
-  Trace* trace = nullptr;
+  Timeline* timeline = nullptr;
 };
 
 /// A message between two ranks, with the causes of its time so far.

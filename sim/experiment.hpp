@@ -43,8 +43,8 @@ Row describe_trial(const Experiment& experiment, const Trial& trial);
 /// What to record beside the row. Neither changes it.
 struct Recording {
   bool explanation = false;
-  /// Where to write a Perfetto trace, if anywhere.
-  std::string trace_file{};
+  /// Where to write a timeline for Perfetto, if anywhere.
+  std::string timeline_file{};
 };
 
 Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording);

@@ -7,10 +7,10 @@
 
 namespace collsim {
 
-LinkWatch::LinkWatch(const NetworkContext& context, Network& network, Trace* trace)
+LinkWatch::LinkWatch(const NetworkContext& context, Network& network, Timeline* timeline)
     : context_(context),
       network_(&network),
-      trace_(trace),
+      timeline_(timeline),
       framing_(*context.settings),
       has_packets_(network.counters().has_value()),
       runs_(context.fabric->nominal().nic_count()),
@@ -24,7 +24,7 @@ void LinkWatch::begin() {
   }
   network_->watch([this](LinkId link) {
     ++tallies_[link].drops;
-    if (trace_ != nullptr) trace_->dropped(link);
+    if (timeline_ != nullptr) timeline_->dropped(link);
   });
   context_.scheduler->after({}, *this);
 }
@@ -86,7 +86,7 @@ void LinkWatch::sample(std::uint64_t /*unused*/) {
     const Bytes depth = network_->queued(link);
     if (depth == std::exchange(tally.queue, depth)) continue;
     tally.peak_queue = std::max(tally.peak_queue, depth);
-    if (trace_ != nullptr) trace_->queue_changed(link, depth);
+    if (timeline_ != nullptr) timeline_->queue_changed(link, depth);
   }
   // The length of the run is not known, so the samples thin out as it goes on.
   constexpr int samples_back_to_start = 500;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/explanation.hpp"
-#include "sim/trace.hpp"
+#include "sim/timeline.hpp"
 
 namespace collsim {
 
@@ -9,8 +9,8 @@ namespace collsim {
 /// the packet model does no work for it.
 class LinkWatch final : public Network, private Handler {
  public:
-  /// `trace` may be null.
-  LinkWatch(const NetworkContext& context, Network& network, Trace* trace);
+  /// `timeline` may be null.
+  LinkWatch(const NetworkContext& context, Network& network, Timeline* timeline);
 
   /// The timed calls begin.
   void begin();
@@ -52,7 +52,7 @@ class LinkWatch final : public Network, private Handler {
 
   NetworkContext context_;
   Network* network_;
-  Trace* trace_;
+  Timeline* timeline_;
   Framing framing_;
   bool has_packets_;
   std::optional<Time> began_;

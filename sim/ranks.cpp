@@ -6,7 +6,7 @@
 #include <map>
 
 #include "algorithms/blocked_ranks.hpp"
-#include "sim/trace.hpp"
+#include "sim/timeline.hpp"
 
 namespace collsim {
 
@@ -202,9 +202,9 @@ void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
   const bool receiver_wakes = arrived.has_receive && receiver->complete(arrived.receive);
   if (sender_wakes) sender->path = arrived.path;
   if (receiver_wakes) receiver->path = arrived.path;
-  if (context_.trace != nullptr) {
-    context_.trace->delivered(arrived.shipment, arrived.since, sender_wakes && traces_waits(),
-                              receiver_wakes && traces_waits());
+  if (context_.timeline != nullptr) {
+    context_.timeline->delivered(arrived.shipment, arrived.since, sender_wakes && shows_waits(),
+                                 receiver_wakes && shows_waits());
   }
   arrived.has_arrived = true;
   if (arrived.has_receive) matches_.release(index);
@@ -229,7 +229,7 @@ void Ranks::end_work(std::uint64_t index) {
   const Work& work = work_[index];
   work_.release(static_cast<std::uint32_t>(index));
   if (Rank& rank = *work.rank; rank.complete(work.operation)) {
-    if (traces_waits()) context_.trace->worked(rank.rank(), work.cause, work.since);
+    if (shows_waits()) context_.timeline->worked(rank.rank(), work.cause, work.since);
     rank.path = work.path;
     rank.path.add(work.cause, context_.scheduler->now() - work.since);
     run(rank);

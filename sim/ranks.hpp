@@ -76,7 +76,7 @@ class Ranks final : private NetworkClient {
   void end_work(std::uint64_t index);
   void run(Rank& rank);
   /// With several streams, what wakes a rank in one says little of how it spent the time.
-  bool traces_waits() const { return context_.trace != nullptr && streams_.size() == 1; }
+  bool shows_waits() const { return context_.timeline != nullptr && streams_.size() == 1; }
   std::string blocked_ranks() const;
 
   RankContext context_;

@@ -26,18 +26,18 @@ class Simulation {
         context_{&experiment.settings, &scheduler_, &live_fabric_, seed_},
         faults_(experiment.settings, fabric_, experiment.host.costs.nic_share),
         network_(network_model_of(experiment.settings).make(context_)),
-        trace_(recording.trace_file.empty()
-                   ? nullptr
-                   : std::make_unique<Trace>(recording.trace_file, scheduler_, fabric_)),
-        watch_(recording.explanation || trace_
-                   ? std::make_unique<LinkWatch>(context_, *network_, trace_.get())
+        timeline_(recording.timeline_file.empty()
+                      ? nullptr
+                      : std::make_unique<Timeline>(recording.timeline_file, scheduler_, fabric_)),
+        watch_(recording.explanation || timeline_
+                   ? std::make_unique<LinkWatch>(context_, *network_, timeline_.get())
                    : nullptr) {
     const JobMix& mix = *experiment.jobs;
     std::vector<std::vector<int>> hosts = mix.hosts(fabric_, seed_);
     for (std::size_t index = 0; index < mix.jobs.size(); ++index) {
       const bool is_own = index == mix.own_index;
       if (!is_own && company == Company::alone) continue;
-      const JobRun::Stage stage{context_, network_.get(), is_own ? trace_.get() : nullptr,
+      const JobRun::Stage stage{context_, network_.get(), is_own ? timeline_.get() : nullptr,
                                 is_own ? watch_.get() : nullptr};
       jobs_.emplace_back(&mix.jobs[index],
                          std::make_unique<JobRun>(stage, mix.jobs[index], trial, experiment.host,
@@ -75,7 +75,7 @@ class Simulation {
 
     const Pulse::Source pulse(scheduler_, own_->expected_seconds());
     run_engine(scheduler_, finished_);
-    if (trace_) trace_->close();
+    if (timeline_) timeline_->close();
     if (!finished_) throw RunError("the network model went quiet with messages undelivered");
     return own_->result();
   }
@@ -92,7 +92,7 @@ class Simulation {
   NetworkContext context_;
   Faults faults_;
   std::unique_ptr<Network> network_;
-  std::unique_ptr<Trace> trace_;
+  std::unique_ptr<Timeline> timeline_;
   std::unique_ptr<LinkWatch> watch_;
   std::vector<std::pair<const JobPlan*, std::unique_ptr<JobRun>>> jobs_;
   JobRun* own_ = nullptr;

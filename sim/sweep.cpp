@@ -230,8 +230,9 @@ std::string Sweep::simulate_row(std::size_t row, const RunOptions& options) cons
   } catch (const Conflict& conflict) {
     return encode({impossible_row(point, trial, conflict)});
   }
-  return encode(simulate(*experiment, trial,
-                         {options.explain, row == options.traced_row ? options.trace_file : ""}));
+  return encode(
+      simulate(*experiment, trial,
+               {options.explain, row == options.timeline_row ? options.timeline_file : ""}));
 }
 
 Result Sweep::result_of(std::size_t row, const WorkerResult& outcome) const {
@@ -260,8 +261,8 @@ void Sweep::run(const RunOptions& options, const std::function<void(const Result
   std::vector<bool> open(row_count());
   double all_effort = 0;
   for (const std::uint32_t row : rows) {
-    const bool is_traced = !options.trace_file.empty() && row == options.traced_row;
-    if (!is_traced && store.is_settled(row, options.limits)) continue;
+    const bool has_timeline = !options.timeline_file.empty() && row == options.timeline_row;
+    if (!has_timeline && store.is_settled(row, options.limits)) continue;
     open[row] = true;
     queue.push_back(row);
     all_effort += efforts_[row];

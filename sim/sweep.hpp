@@ -40,8 +40,8 @@ struct RunOptions {
   Limits limits{};
   Shard shard{};
   bool explain = false;
-  std::string trace_file{};
-  std::size_t traced_row = 0;
+  std::string timeline_file{};
+  std::size_t timeline_row = 0;
   /// Without one, rows are kept only until it is their turn.
   RowStore* store = nullptr;
   std::function<void(const Progress&)> progress{};

@@ -12,32 +12,32 @@
 namespace collsim::run_command {
 namespace {
 
-const Parameter<std::string> trace_file{
+const Parameter<std::string> timeline_file{
     {.key = "--trace", .help = "Writes one row's simulation to this file, for ui.perfetto.dev."}};
-const Parameter<std::int64_t> traced_row{{.key = "--trace-row",
-                                          .kind = Kind::integer,
-                                          .help = "Which row to trace, counting from 0.",
-                                          .when_absent = "the only one",
-                                          .min = "0"}};
+const Parameter<std::int64_t> timeline_row{{.key = "--trace-row",
+                                            .kind = Kind::integer,
+                                            .help = "Which row to trace, counting from 0.",
+                                            .when_absent = "the only one",
+                                            .min = "0"}};
 
-void plan_trace(const Settings& flags, const Sweep& sweep, RunOptions& options) {
-  const auto file = output_file(flags, trace_file);
+void plan_timeline(const Settings& flags, const Sweep& sweep, RunOptions& options) {
+  const auto file = output_file(flags, timeline_file);
   if (!file) {
-    if (flags.given(traced_row)) flags.refuse(traced_row, "needs --trace FILE");
+    if (flags.given(timeline_row)) flags.refuse(timeline_row, "needs --trace FILE");
     return;
   }
-  options.trace_file = *file;
-  options.traced_row = flags.find(traced_row).value_or(0);
-  if (options.traced_row >= sweep.row_count() ||
-      (sweep.row_count() > 1 && !flags.given(traced_row))) {
-    flags.refuse(trace_file,
+  options.timeline_file = *file;
+  options.timeline_row = flags.find(timeline_row).value_or(0);
+  if (options.timeline_row >= sweep.row_count() ||
+      (sweep.row_count() > 1 && !flags.given(timeline_row))) {
+    flags.refuse(timeline_file,
                  fmt::format("a trace shows one row; narrow the scenario with overrides, "
                              "or give --trace-row from 0 to {}",
                              sweep.row_count() - 1));
   }
-  if (const int shard = sweep.shards_of_rows(options.shard.count)[options.traced_row];
+  if (const int shard = sweep.shards_of_rows(options.shard.count)[options.timeline_row];
       shard != options.shard.index) {
-    flags.refuse(trace_file, fmt::format("that row is in shard {}; run that one", shard));
+    flags.refuse(timeline_file, fmt::format("that row is in shard {}; run that one", shard));
   }
 }
 
@@ -62,10 +62,10 @@ int run(const Arguments& arguments) {
     flags.set(rows_flag.key, {"each", {}});
   }
   note_inputs_of(sweep.scenario());
-  plan_trace(flags, sweep, options);
+  plan_timeline(flags, sweep, options);
   const Study study(sweep, flags);
   // By now the files of the --output folder are inputs too.
-  output_file(flags, trace_file);
+  output_file(flags, timeline_file);
   const auto printer =
       make_printer(flags, sweep.scenario(), {sweep.overview().lines(), sweep.overview().fields});
   const auto flush = [] {
@@ -98,7 +98,7 @@ const Registered<Command> command{
      .example = "scenarios/demo.yaml background.load=0,0.5 job.size=1MiB",
      .subject = {"SCENARIO", "A YAML file.", true},
      .rest = {"OVERRIDES", "key=value, with a dotted key. Commas make it a sweep."},
-     .flags = {&format_flag, &rows_flag, &explain_flag, &trace_file, &traced_row,
+     .flags = {&format_flag, &rows_flag, &explain_flag, &timeline_file, &timeline_row,
                &study_flags::workers, &study_flags::output, &study_flags::shard,
                &study_flags::time_limit, &study_flags::memory_limit},
      .run = run}};

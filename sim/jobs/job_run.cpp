@@ -47,7 +47,7 @@ JobRun::JobRun(const Stage& stage, const JobPlan& plan, const Trial& trial, cons
       seed_(plan.seed_in(stage.context.seed)),
       allocation_(stage.context, stage.watch != nullptr ? *stage.watch : *stage.network,
                   host.for_vectors_of(plan.program ? plan.program->largest_call() : trial_.size),
-                  std::move(hosts), plan.placement.ranks(), stage.trace),
+                  std::move(hosts), plan.placement.ranks(), stage.timeline),
       problem_{job_of(plan, trial_, seed_), &allocation_.world, &allocation_.machine},
       activity_(activity_of(plan, allocation_, problem_.job, trial_.algorithm)),
       timed_calls_(problem_.job.iterations * std::max<std::int64_t>(1, std::ssize(plan.steps))) {}
@@ -56,7 +56,7 @@ std::optional<std::string> JobRun::prepare() {
   if (std::optional<std::string> refusal = activity_->prepare()) return refusal;
   row_.selected = activity_->selected().empty() ? row_.algorithm : activity_->selected();
   if (stage_.watch != nullptr) explainer_.emplace(stage_.context, problem_, allocation_.hosts);
-  if (stage_.trace != nullptr) stage_.trace->name_ranks(allocation_.world, allocation_.hosts);
+  if (stage_.timeline != nullptr) stage_.timeline->name_ranks(allocation_.world, allocation_.hosts);
   return std::nullopt;
 }
 
@@ -99,8 +99,8 @@ void JobRun::begin_call(std::uint64_t /*unused*/) {
   const int timed_call = calls_begun_++ - problem_.job.warmup;
   if (timed_call == 0) on_first_timed_call();
   if (timed_call == 0 && stage_.watch != nullptr) stage_.watch->begin();
-  if (stage_.trace != nullptr) {
-    stage_.trace->begin_call(row_.collective + " by " + row_.selected, timed_call < 0);
+  if (stage_.timeline != nullptr) {
+    stage_.timeline->begin_call(row_.collective + " by " + row_.selected, timed_call < 0);
   }
   before_ = take_reading();
   activity_->begin_call(delays_of(timed_call),

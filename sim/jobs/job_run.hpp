@@ -14,7 +14,7 @@ class JobRun {
   struct Stage {
     NetworkContext context;
     Network* network;
-    Trace* trace = nullptr;
+    Timeline* timeline = nullptr;
     LinkWatch* watch = nullptr;
   };
 

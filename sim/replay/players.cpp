@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/trace.hpp"
+#include "sim/timeline.hpp"
 
 namespace collsim {
 namespace {
@@ -50,8 +50,8 @@ class TracePlayer : public Activity, private NetworkClient {
     Letter& letter = letters[index];
     letter.charge(context, delivery);
     letter.has_arrived = true;
-    if (context.trace != nullptr)
-      context.trace->delivered(letter.shipment, letter.since, false, false);
+    if (context.timeline != nullptr)
+      context.timeline->delivered(letter.shipment, letter.since, false, false);
     arrived(index);
     log.release();
   }
@@ -140,8 +140,8 @@ class SchedulePlayer final : public TracePlayer {
       begin(turn.operation, turn.path);
     } else {
       const Schedule::Operation& calc = schedule_->operations[turn.operation];
-      if (context.trace != nullptr)
-        context.trace->ran(calc.rank, "calc", now() - Time::from_ns(calc.amount));
+      if (context.timeline != nullptr)
+        context.timeline->ran(calc.rank, "calc", now() - Time::from_ns(calc.amount));
       end(turn.operation, turn.path);
     }
     admit_ready(turn.path);

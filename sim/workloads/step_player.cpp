@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "sim/ranks.hpp"
-#include "sim/trace.hpp"
+#include "sim/timeline.hpp"
 #include "sim/workloads/call_plans.hpp"
 #include "sim/workloads/step_clock.hpp"
 
@@ -185,9 +185,9 @@ class StepPlayer final : public Activity, private Ranks::Listener {
   }
 
   void end_visit(int rank, const Visit& visit, const CriticalPath& path) {
-    if (Trace* trace = allocation_->context.trace) {
+    if (Timeline* timeline = allocation_->context.timeline) {
       const int operation = program_->role_of(rank)[visit.node].operation;
-      trace->ran(rank, program_->operations[operation].name, visit.since);
+      timeline->ran(rank, program_->operations[operation].name, visit.since);
     }
     finish(rank, visit.node, path);
     advance(rank, path);

@@ -142,7 +142,7 @@ int expect_nesting(std::vector<Slice> slices) {
   return nested;
 }
 
-/// Holds a trace to Chrome's "Trace Event Format", and counts its events by category.
+/// Holds a timeline to Chrome's "Trace Event Format", and counts its events by category.
 std::map<std::string, int> check_trace(const Overrides& overrides) {
   const TemporaryFolder folder;
   const Finished run =
@@ -183,7 +183,7 @@ std::map<std::string, int> check_trace(const Overrides& overrides) {
   return counts;
 }
 
-TEST(Trace, NestsWaitsInCallsAndKeepsTransfersApart) {
+TEST(Timeline, NestsWaitsInCallsAndKeepsTransfersApart) {
   auto counts = check_trace(leaves + Overrides{"host.preset=dgx-a100", "job.ranks=16",
                                                "job.algorithm=direct:staging=false", "job.warmup=1",
                                                "job.arrival={pattern: random, skew: 33.3333us}"});
@@ -193,17 +193,17 @@ TEST(Trace, NestsWaitsInCallsAndKeepsTransfersApart) {
   EXPECT_EQ(counts["nested"], counts["wait"]);
 }
 
-TEST(Trace, ShowsQueuesAndEveryDrop) {
+TEST(Timeline, ShowsQueuesAndEveryDrop) {
   auto counts = check_trace(incast);
   EXPECT_EQ(counts["drop"], simulate(incast).drops);
   EXPECT_GT(counts["queue"], 10);
 }
 
-TEST(Trace, ClosesTheCallsOfAnAbortedJob) {
+TEST(Timeline, ClosesTheCallsOfAnAbortedJob) {
   EXPECT_EQ(check_trace(eight_hosts + Overrides{"faults=[{link: host3, at: 100us}]"})["call"], 8);
 }
 
-TEST(Trace, NeedsOneRow) {
+TEST(Timeline, NeedsOneRow) {
   const TemporaryFolder folder;
   const Overrides two = eight_hosts + Overrides{"job.algorithm=ring,recursive-doubling"};
   EXPECT_EQ(

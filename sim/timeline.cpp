@@ -1,4 +1,4 @@
-#include "sim/trace.hpp"
+#include "sim/timeline.hpp"
 
 #include <fmt/format.h>
 
@@ -49,7 +49,7 @@ std::string link_name(const Fabric& fabric, LinkId link) {
   return fabric.name(fabric.link(link).from) + " > " + fabric.name(fabric.link(link).to);
 }
 
-Trace::Trace(std::string file, const Scheduler& scheduler, const Fabric& fabric)
+Timeline::Timeline(std::string file, const Scheduler& scheduler, const Fabric& fabric)
     : file_(std::move(file)), scheduler_(&scheduler), fabric_(&fabric) {
   refuse_to_replace_input(file_);
   out_.open(file_);
@@ -58,28 +58,29 @@ Trace::Trace(std::string file, const Scheduler& scheduler, const Fabric& fabric)
   name("process_name", fabric_process, 0, "fabric");
 }
 
-std::int64_t Trace::now_ns() const {
+std::int64_t Timeline::now_ns() const {
   return nanoseconds(scheduler_->now());
 }
 
-bool Trace::is_full() const {
+bool Timeline::is_full() const {
   return events_ >= max_events;
 }
 
-void Trace::write(char phase, int process, int thread, std::int64_t ns, const std::string& fields) {
-  // Viewers take a thread's id to be unique in the whole trace, and the first to equal its
+void Timeline::write(char phase, int process, int thread, std::int64_t ns,
+                     const std::string& fields) {
+  // Viewers take a thread's id to be unique in the whole file, and the first to equal its
   // process's.
-  const std::int64_t id = process + (thread * (std::ssize(tracks_) + 2));
+  const std::int64_t id = process + (thread * (std::ssize(ranks_) + 2));
   out_ << fmt::format(R"({}{{"ph":"{}","pid":{},"tid":{},"ts":{},{}}})",
                       events_++ == 0 ? "\n" : ",\n", phase, process, id, microseconds(ns), fields);
 }
 
-void Trace::name(const char* what, int process, int thread, const std::string& text) {
+void Timeline::name(const char* what, int process, int thread, const std::string& text) {
   write('M', process, thread, 0, fmt::format(R"({},"args":{{{}}})", named(what), named(text)));
 }
 
-void Trace::name_ranks(const Group& world, const std::vector<int>& hosts) {
-  tracks_.resize(world.size());
+void Timeline::name_ranks(const Group& world, const std::vector<int>& hosts) {
+  ranks_.resize(world.size());
   name("thread_name", fabric_process, 0, "drops");
   for (int rank = 0; rank < world.size(); ++rank) {
     name("process_name", process_of(rank), 0,
@@ -88,56 +89,57 @@ void Trace::name_ranks(const Group& world, const std::vector<int>& hosts) {
   }
 }
 
-void Trace::begin_call(const std::string& name, bool is_warmup) {
+void Timeline::begin_call(const std::string& name, bool is_warmup) {
   call_ = named(is_warmup ? "warm-up: " + name : name) + R"(,"cat":"call")";
 }
 
-void Trace::entered(int rank) {
+void Timeline::entered(int rank) {
   if (is_full()) return;
-  tracks_[rank].inside = true;
-  tracks_[rank].woken_ns = now_ns();
+  ranks_[rank].inside = true;
+  ranks_[rank].woken_ns = now_ns();
   write('B', process_of(rank), 0, now_ns(), call_);
 }
 
-void Trace::left(int rank) {
-  if (std::exchange(tracks_[rank].inside, false)) write('E', process_of(rank), 0, now_ns(), call_);
+void Timeline::left(int rank) {
+  if (std::exchange(ranks_[rank].inside, false)) write('E', process_of(rank), 0, now_ns(), call_);
 }
 
-void Trace::wake(int rank, const std::string& after, std::int64_t since_ns) {
-  const std::int64_t start = std::max(since_ns, std::exchange(tracks_[rank].woken_ns, now_ns()));
+void Timeline::wake(int rank, const std::string& after, std::int64_t since_ns) {
+  const std::int64_t start = std::max(since_ns, std::exchange(ranks_[rank].woken_ns, now_ns()));
   if (start == now_ns()) return;
   write('X', process_of(rank), 0, start,
         fmt::format(R"("dur":{},{},"cat":"wait")", microseconds(now_ns() - start), named(after)));
 }
 
-int Trace::take_lane(int rank, std::string_view kind, std::int64_t start_ns) {
-  std::vector<Lane>& lanes = tracks_[rank].lanes;
-  const auto is_free = [&](const Lane& lane) {
-    return lane.kind == kind && lane.end_ns <= start_ns;
+int Timeline::take_track(int rank, std::string_view kind, std::int64_t start_ns) {
+  std::vector<Track>& tracks = ranks_[rank].tracks;
+  const auto is_free = [&](const Track& track) {
+    return track.kind == kind && track.end_ns <= start_ns;
   };
-  const auto lane = static_cast<int>(std::ranges::find_if(lanes, is_free) - lanes.begin());
-  if (lane == std::ssize(lanes)) {
-    lanes.push_back({kind});
-    name("thread_name", process_of(rank), lane + 1, std::string(kind));
+  const auto track = static_cast<int>(std::ranges::find_if(tracks, is_free) - tracks.begin());
+  if (track == std::ssize(tracks)) {
+    tracks.push_back({kind});
+    name("thread_name", process_of(rank), track + 1, std::string(kind));
   }
-  lanes[lane].end_ns = now_ns();
-  return lane + 1;
+  tracks[track].end_ns = now_ns();
+  return track + 1;
 }
 
-void Trace::ran(int rank, const std::string& operation, Time since) {
+void Timeline::ran(int rank, const std::string& operation, Time since) {
   if (is_full()) return;
   const std::int64_t start = nanoseconds(since);
-  tracks_[rank].woken_ns = now_ns();
-  write('X', process_of(rank), take_lane(rank, "operations", start), start,
+  ranks_[rank].woken_ns = now_ns();
+  write('X', process_of(rank), take_track(rank, "operations", start), start,
         fmt::format(R"("dur":{},{},"cat":"operation")", microseconds(now_ns() - start),
                     named(operation)));
 }
 
-void Trace::delivered(const Shipment& shipment, Time sent, bool wakes_sender, bool wakes_receiver) {
+void Timeline::delivered(const Shipment& shipment, Time sent, bool wakes_sender,
+                         bool wakes_receiver) {
   if (is_full()) return;
   const int process = process_of(shipment.from);
   const std::int64_t start = nanoseconds(sent);
-  write('X', process, take_lane(shipment.from, "sends", start), start,
+  write('X', process, take_track(shipment.from, "sends", start), start,
         fmt::format(
             R"("dur":{0},"name":"to rank {1}","cat":"transfer","args":{{"to":{1},"bytes":{2}}})",
             microseconds(now_ns() - start), shipment.to, shipment.size.count));
@@ -145,7 +147,7 @@ void Trace::delivered(const Shipment& shipment, Time sent, bool wakes_sender, bo
   if (wakes_sender) wake(shipment.from, fmt::format("send to rank {}", shipment.to));
 }
 
-void Trace::worked(int rank, Cause cause, Time since) {
+void Timeline::worked(int rank, Cause cause, Time since) {
   if (is_full()) return;
   if (cause == Cause::latency) {
     wake(rank, "wait for a late rank");
@@ -154,22 +156,22 @@ void Trace::worked(int rank, Cause cause, Time since) {
   }
 }
 
-void Trace::queue_changed(LinkId link, Bytes depth) {
+void Timeline::queue_changed(LinkId link, Bytes depth) {
   if (is_full()) return;
   write('C', fabric_process, 0, now_ns(),
         fmt::format(R"({},"cat":"queue","args":{{"bytes":{}}})",
                     named("queue " + link_name(*fabric_, link)), depth.count));
 }
 
-void Trace::dropped(LinkId link) {
+void Timeline::dropped(LinkId link) {
   if (is_full()) return;
   write('i', fabric_process, 0, now_ns(),
         named("drop on " + link_name(*fabric_, link)) + R"(,"cat":"drop","s":"t")");
 }
 
-void Trace::close() {
+void Timeline::close() {
   // The ranks of a job that has aborted never leave.
-  for (int rank = 0; rank < std::ssize(tracks_); ++rank) left(rank);
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) left(rank);
   out_ << fmt::format("\n],\"otherData\":{{\"version\":{},\"complete\":{}}}}}\n", format_version,
                       !is_full());
   out_.close();
