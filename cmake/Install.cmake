@@ -14,7 +14,7 @@ install(FILES README.md LICENSE DESTINATION share/doc/collsim)
 
 # The public headers are few (docs/library.md). The others are here because those include them.
 install(DIRECTORY common algorithms DESTINATION include/collsim FILES_MATCHING PATTERN *.hpp
-        REGEX "/(checker|library|nccl|plan)$" EXCLUDE)
+        REGEX "/(checker|library|nccl|plan|results)$" EXCLUDE)
 set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/collsim>)
 
 # A plug-in links nothing: it takes its symbols from the program that loads it.
@@ -24,10 +24,13 @@ set(programs collsim_nccl_tuner)
 
 if(collsim_has_simgrid)
   add_library(collsim_simulator SHARED)
-  target_link_libraries(collsim_simulator PRIVATE collsim::sim)
+  target_link_libraries(collsim_simulator PRIVATE collsim::study)
   list(APPEND libraries simulator)
   list(APPEND programs collsim)
-  install(FILES sim/simulator.hpp DESTINATION include/collsim/sim)
+  foreach(header sim/simulator study/study study/report/report study/tuning/tuning)
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${header}.hpp DESTINATION include/collsim/${folder})
+  endforeach()
 
   add_custom_command(TARGET collsim POST_BUILD
                      COMMAND collsim schema > ${shipped}/scenario.schema.json

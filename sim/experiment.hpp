@@ -47,8 +47,9 @@ struct Recording {
   std::string timeline_file{};
 };
 
-Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording);
-/// Throws a RunError if the run cannot finish. Call it once in a process; see open_engine.
-Row simulate(const Experiment& experiment, const Trial& trial);
+/// Throws a RunError if the run cannot finish. A process can simulate only once; see open_engine.
+Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording = {});
+/// The same without the scenario's other jobs.
+Result simulate_alone(const Experiment& experiment, const Trial& trial);
 
 }  // namespace collsim

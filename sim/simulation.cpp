@@ -1,13 +1,11 @@
 // One row's simulation: builds the fabric and its models, and runs the jobs until the row's ends.
 
 #include <fmt/format.h>
-#include <sys/time.h>
 
 #include "models/faults.hpp"
 #include "sim/engine.hpp"
 #include "sim/jobs/job_run.hpp"
-#include "sim/pulse.hpp"
-#include "sim/workers.hpp"
+#include "sim/progress.hpp"
 
 namespace collsim {
 namespace {
@@ -73,7 +71,7 @@ class Simulation {
     };
     for (const auto& [plan, job] : jobs_) job->start(settled, tenants_.get());
 
-    const Pulse::Source pulse(scheduler_, own_->expected_seconds());
+    const SimulationProgress::Sampler sampler(scheduler_, own_->expected_seconds());
     run_engine(scheduler_, finished_);
     if (timeline_) timeline_->close();
     if (!finished_) throw RunError("the network model went quiet with messages undelivered");
@@ -101,46 +99,14 @@ class Simulation {
   MemberHandler<Simulation, &Simulation::start_faults> start_faults_{*this};
 };
 
-/// A child inherits its parent's limit on memory, but not that on time.
-Limits limits_of_this_worker() {
-  itimerval timer{};
-  getitimer(ITIMER_PROF, &timer);
-  const std::int64_t us = (timer.it_value.tv_sec * 1'000'000) + timer.it_value.tv_usec;
-  return us == 0 ? Limits{} : Limits{.processor_time = Time::from_us(us)};
-}
-
-/// The row's `total_us` without the other jobs. That needs an engine, and so a process, of its own.
-Row::Real total_alone(const Experiment& experiment, const Trial& trial) {
-  Row::Real total;
-  Workload{1,
-           [&](std::size_t /*task*/) {
-             const Row row = Simulation(experiment, trial, {}, Company::alone).run().row;
-             return row.total_us ? to_text(Value{*row.total_us}) : "";
-           },
-           [&total](std::size_t /*task*/, const WorkerResult& result) {
-             if (!result.succeeded) throw RunError("running alone, " + result.text);
-             if (!result.text.empty()) total = std::stod(result.text);
-           }}
-      .run(1, limits_of_this_worker());
-  return total;
-}
-
 }  // namespace
 
 Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording) {
-  const Row::Real alone =
-      experiment.jobs->is_list() ? total_alone(experiment, trial) : std::nullopt;
-  Result result = Simulation(experiment, trial, recording, Company::all_jobs).run();
-  Row& row = result.row;
-  if (alone && row.total_us) {
-    row.alone_us = alone;
-    row.slowdown = *alone > 0 ? *row.total_us / *alone : 1;
-  }
-  return result;
+  return Simulation(experiment, trial, recording, Company::all_jobs).run();
 }
 
-Row simulate(const Experiment& experiment, const Trial& trial) {
-  return simulate(experiment, trial, {}).row;
+Result simulate_alone(const Experiment& experiment, const Trial& trial) {
+  return Simulation(experiment, trial, {}, Company::alone).run();
 }
 
 }  // namespace collsim

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/input/inputs.hpp"
+#include "common/results/json.hpp"
 
 namespace collsim {
 namespace {
@@ -29,13 +30,7 @@ std::string microseconds(std::int64_t ns) {
 }
 
 std::string named(std::string_view text) {
-  std::string field = R"("name":")";
-  for (const char letter : text) {
-    const bool is_plain =
-        letter != '"' && letter != '\\' && static_cast<unsigned char>(letter) >= ' ';
-    field += is_plain ? std::string(1, letter) : fmt::format("\\u{:04x}", static_cast<int>(letter));
-  }
-  return field + '"';
+  return R"("name":)" + json_string(text);
 }
 
 [[noreturn]] void cannot_write(const std::string& file) {

@@ -17,17 +17,18 @@ using Names = std::set<std::string>;
 
 /// What a folder may include besides itself, fmt and the C and C++ libraries.
 const std::map<std::string, Names> allowed{
-    {"common", {"yaml-cpp"}},
+    {"common", {"yaml-cpp", "nlohmann"}},
     {"algorithms", {"common"}},
     {"topologies", {"common", "boost"}},
     {"models", {"common", "topologies"}},
     {"sim", {"common", "algorithms", "topologies", "models", "simgrid"}},
     {"native", {"common", "algorithms", "mpi", "cuda"}},
     {"nccl_plugin", {}},
-    {"validate", {"common", "algorithms", "topologies", "models", "sim"}},
+    {"study", {"common", "algorithms", "topologies", "models", "sim", "nlohmann"}},
+    {"validate", {"common", "algorithms", "topologies", "models", "sim", "study"}},
     {"cli",
-     {"common", "algorithms", "topologies", "models", "sim", "native", "validate", "yaml-cpp",
-      "CLI", "nlohmann", "boost"}},
+     {"common", "algorithms", "topologies", "models", "sim", "study", "native", "validate",
+      "yaml-cpp", "CLI", "nlohmann", "boost"}},
     {"scripts", {"clang"}}};
 
 std::string first_part(const std::string& path) {
@@ -89,6 +90,7 @@ TEST(Layout, TheRulesCatchEachKindOfBreach) {
   EXPECT_FALSE(may_include("models/flow/a.cpp", "algorithms/comm.hpp"));
   EXPECT_FALSE(may_include("models/a.cpp", "common/../sim/a.hpp"));
   EXPECT_FALSE(may_include("algorithms/a.cpp", "mpi.h"));
+  EXPECT_FALSE(may_include("sim/a.cpp", "study/workers/worker_pool.hpp"));
   EXPECT_FALSE(may_include("cli/a.cpp", "simgrid/s4u.hpp"));
   EXPECT_FALSE(may_include("tests/sim/a.cpp", "xbt/log.h"));
   EXPECT_FALSE(may_include("unlisted/a.cpp", "vector"));

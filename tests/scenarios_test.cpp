@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "sim/sweep.hpp"
+#include "study/sweeps/sweep.hpp"
 #include "tests/support/simulate.hpp"
 #include "tests/support/within.hpp"
 

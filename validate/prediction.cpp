@@ -2,15 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <iomanip>
 #include <set>
-#include <sstream>
 
 #include "common/calibration.hpp"
 #include "common/quantity_text.hpp"
+#include "common/results/json.hpp"
 #include "common/text.hpp"
 #include "sim/experiment.hpp"
-#include "sim/workers.hpp"
+#include "study/workers/worker_pool.hpp"
 #include "validate/conditions.hpp"
 
 namespace collsim {
@@ -44,15 +43,24 @@ bool calls_are_alike(const Settings& cluster) {
          });
 }
 
-Prediction predict(const Settings& cluster, const Measurement& measurement) {
+Result simulate_measurement(const Settings& cluster, const Measurement& measurement) {
   const Experiment experiment(sized_for(cluster, measurement));
   if (experiment.placement.nodes() != measurement.nodes) {
-    return {.reason = fmt::format("{} ranks do not fill {} nodes in order, as the simulator needs",
-                                  measurement.ranks, measurement.nodes)};
+    Row row;
+    row.status = status::inapplicable;
+    row.reason = fmt::format("{} ranks do not fill {} nodes in order, as the simulator needs",
+                             measurement.ranks, measurement.nodes);
+    return {row};
   }
   const Choice choice =
       Choice::parse(measurement.selected.empty() ? measurement.algorithm : measurement.selected);
-  const Row row = simulate(experiment, {choice, measurement.size});
+  return simulate(experiment, {choice, measurement.size});
+}
+
+Prediction prediction_from(const WorkerResult& result, const Settings& cluster,
+                           const Measurement& measurement) {
+  if (!result.succeeded) return {.reason = result.text, .failed = true};
+  const Row row = decode_result(result.text).row;
   if (row.status != status::ok) return {.reason = row.reason};
   const Time overhead =
       includes_timing_overhead(measurement) ? cluster[keys::calibration_timing_overhead] : Time{};
@@ -60,24 +68,6 @@ Prediction predict(const Settings& cluster, const Measurement& measurement) {
       .time_us = (measurement.is_mean ? row.mean_rank_us : row.time_us).value_or(0) + overhead.us(),
       .selected = row.selected,
       .messages = row.messages.value_or(0)};
-}
-
-std::string encode(const Prediction& prediction) {
-  std::ostringstream out;
-  out << fmt::format("{} {} ", prediction.time_us.value_or(-1), prediction.messages)
-      << std::quoted(prediction.selected) << std::quoted(prediction.reason);
-  return out.str();
-}
-
-Prediction decode(const WorkerResult& result) {
-  if (!result.succeeded) return {.reason = result.text, .failed = true};
-  std::istringstream in(result.text);
-  Prediction prediction;
-  double time_us = 0;
-  in >> time_us >> prediction.messages >> std::quoted(prediction.selected) >>
-      std::quoted(prediction.reason);
-  if (time_us >= 0) prediction.time_us = time_us;
-  return prediction;
 }
 
 }  // namespace
@@ -131,9 +121,9 @@ std::vector<Prediction> Predictor::operator()(const Settings& cluster,
   std::vector<Prediction> results;
   run_in_workers(
       runs.size(), workers,
-      [&](std::size_t index) { return encode(predict(cluster, *runs[index])); },
+      [&](std::size_t index) { return encode_result(simulate_measurement(cluster, *runs[index])); },
       [&](std::size_t index, const WorkerResult& result) {
-        results.push_back(decode(result));
+        results.push_back(prediction_from(result, cluster, *runs[index]));
         if (progress) progress(index + 1, runs.size());
       });
   std::vector<Prediction> predictions;

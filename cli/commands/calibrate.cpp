@@ -4,12 +4,12 @@
 #include <filesystem>
 
 #include "cli/commands/logs.hpp"
+#include "cli/output/output_file.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
-#include "cli/study/files.hpp"
-#include "cli/study/output_file.hpp"
-#include "cli/study/stored_inputs.hpp"
-#include "cli/study/study.hpp"
+#include "cli/sweeps/sweep_runner.hpp"
+#include "study/store/files.hpp"
+#include "study/store/stored_inputs.hpp"
 #include "validate/calibration.hpp"
 #include "validate/errors.hpp"
 
@@ -87,7 +87,7 @@ const Registered<Command> command{
      .example = "cluster.yaml all_reduce_*.log --output profile.yaml",
      .subject = {"SCENARIO", "A near preset, with the right GPUs, NICs and link rate.", true},
      .rest = {"LOGS", "Benchmark logs or measurement tables, and any key=value overrides.", true},
-     .flags = with_log_flags({&output, &format_flag, &study_flags::workers}),
+     .flags = with_log_flags({&output, &format_flag, &sweep_flags::workers}),
      .run = run}};
 
 }  // namespace

@@ -5,14 +5,14 @@
 #include <array>
 #include <cmath>
 
+#include "cli/output/output_file.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "cli/program/spawn.hpp"
-#include "cli/study/files.hpp"
-#include "cli/study/output_file.hpp"
-#include "cli/study/stored_inputs.hpp"
 #include "common/scenario.hpp"
+#include "study/store/files.hpp"
+#include "study/store/stored_inputs.hpp"
 #include "topologies/files/fabric_file.hpp"
 #include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/program/command.hpp"
-#include "cli/study/study.hpp"
+#include "cli/sweeps/sweep_runner.hpp"
 
 namespace collsim::gather_command {
 namespace {
@@ -18,7 +18,7 @@ std::optional<Sweep> sweep_of(const Manifest& manifest) {
 }
 
 int run(const Arguments& arguments) {
-  ResultFolder folder(Manifest::read(arguments.subject));
+  ResultFolder folder(Manifest::read(arguments.subject), warn);
   const Manifest& manifest = folder.manifest();
   if (folder.stored_rows() == manifest.rows) return print_stored(folder, arguments.flags);
   std::string advice = "repeat their commands, or run without --shard to fill in all";

@@ -4,10 +4,10 @@
 #include <set>
 #include <sstream>
 
+#include "cli/output/output_file.hpp"
 #include "cli/program/command.hpp"
-#include "cli/study/files.hpp"
-#include "cli/study/output_file.hpp"
 #include "common/shipped_files.hpp"
+#include "study/store/files.hpp"
 
 namespace collsim::init_command {
 namespace {

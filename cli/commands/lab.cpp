@@ -6,7 +6,7 @@
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "common/jobs/keys.hpp"
-#include "sim/sweep.hpp"
+#include "study/sweeps/sweep.hpp"
 #include "validate/errors.hpp"
 
 namespace collsim::lab_command {
@@ -61,7 +61,8 @@ int run(const Arguments& arguments) {
 
   // The model runs first, so that it takes no processor from the lab.
   std::vector<Row> rows;
-  sweep.run(1, [&](const Row& row) {
+  sweep.run({}, [&](const Result& result) {
+    const Row& row = result.row;
     if (row.status != status::ok)
       throw RunError(
           fmt::format("{} is {} in the model: {}", row.algorithm, row.status, row.reason));

@@ -1,4 +1,4 @@
-#include "cli/report/report.hpp"
+#include "study/report/report.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@ namespace collsim::report_command {
 namespace {
 
 int run(const Arguments& arguments) {
-  fmt::print("{}\n", write_report(arguments.subject).string());
+  fmt::print("{}\n", write_report(arguments.subject, warn).string());
   return 0;
 }
 

@@ -2,11 +2,11 @@
 
 #include <set>
 
+#include "cli/output/output_file.hpp"
 #include "cli/program/command.hpp"
-#include "cli/study/output_file.hpp"
-#include "cli/study/stored_inputs.hpp"
-#include "cli/study/study.hpp"
+#include "cli/sweeps/sweep_runner.hpp"
 #include "common/calibration.hpp"
+#include "study/store/stored_inputs.hpp"
 #include "validate/errors.hpp"
 
 namespace collsim::run_command {
@@ -63,7 +63,7 @@ int run(const Arguments& arguments) {
   }
   note_inputs_of(sweep.scenario());
   plan_timeline(flags, sweep, options);
-  const Study study(sweep, flags);
+  const SweepRunner runner(sweep, flags);
   // By now the files of the --output folder are inputs too.
   output_file(flags, timeline_file);
   const auto printer =
@@ -76,7 +76,7 @@ int run(const Arguments& arguments) {
   flush();
   std::set<std::string> beyond;
   const bool is_fitted = sweep.scenario().fixed().given(keys::calibration_points);
-  const int status = study.run(options, [&](const Result& result) {
+  const int status = runner.run(options, [&](const Result& result) {
     if (is_fitted)
       std::ranges::move(beyond_the_fit(sweep.scenario().fixed(), result.row),
                         std::inserter(beyond, beyond.end()));
@@ -99,8 +99,8 @@ const Registered<Command> command{
      .subject = {"SCENARIO", "A YAML file.", true},
      .rest = {"OVERRIDES", "key=value, with a dotted key. Commas make it a sweep."},
      .flags = {&format_flag, &rows_flag, &explain_flag, &timeline_file, &timeline_row,
-               &study_flags::workers, &study_flags::output, &study_flags::shard,
-               &study_flags::time_limit, &study_flags::memory_limit},
+               &sweep_flags::workers, &sweep_flags::output, &sweep_flags::shard,
+               &sweep_flags::time_limit, &sweep_flags::memory_limit},
      .run = run}};
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "cli/output/json.hpp"
 #include "cli/program/command.hpp"
+#include "common/results/json.hpp"
 #include "common/value_range.hpp"
 
 namespace collsim::schema_command {

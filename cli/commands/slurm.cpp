@@ -10,11 +10,11 @@
 #include "cli/program/plugins.hpp"
 #include "cli/slurm/arrays.hpp"
 #include "cli/slurm/jobs.hpp"
-#include "cli/study/files.hpp"
-#include "cli/study/progress_meter.hpp"
-#include "cli/study/study.hpp"
+#include "cli/sweeps/progress_meter.hpp"
+#include "cli/sweeps/sweep_runner.hpp"
 #include "common/input/index_list.hpp"
 #include "common/shell.hpp"
+#include "study/store/files.hpp"
 
 namespace collsim::slurm_command {
 namespace {
@@ -59,7 +59,7 @@ std::string script_for(const Arguments& arguments, const fs::path& folder) {
   Words options{fs::read_symlink("/proc/self/exe"), "run", "--output=" + folder.string(),
                 fmt::format("--jobs={}", flags[cores])};
   for (const Declaration* limit :
-       std::array<const Declaration*, 2>{&study_flags::time_limit, &study_flags::memory_limit}) {
+       std::array<const Declaration*, 2>{&sweep_flags::time_limit, &sweep_flags::memory_limit}) {
     if (const auto value = flags.value_of(*limit))
       options.push_back(limit->key + "=" + to_text(*value));
   }
@@ -106,7 +106,7 @@ Words sbatch_command(const Settings& flags, const fs::path& script, const slurm:
   if (!array.tasks.empty()) words.push_back("--array=" + ranges_text(array.tasks));
   const Words more = words_of_command(flags.find(sbatch_options).value_or(""));
   // sbatch refuses two ways of asking for memory at once.
-  if (const auto limit = flags.find(study_flags::memory_limit);
+  if (const auto limit = flags.find(sweep_flags::memory_limit);
       limit && std::ranges::none_of(more, asks_for_memory)) {
     words.push_back(fmt::format("--mem={}M", task_mib(*limit, flags[cores])));
   }
@@ -194,12 +194,12 @@ void submit(const Arguments& arguments, const fs::path& root, const std::vector<
 
 int run(const Arguments& arguments) {
   const Settings& flags = arguments.flags;
-  if (!flags.given(study_flags::output)) {
+  if (!flags.given(sweep_flags::output)) {
     throw InputError("--output is missing; name a folder that the compute nodes share");
   }
   const Sweep sweep(load_scenario(arguments.subject, arguments.rest));
-  const Study study(sweep, flags);
-  ResultFolder& folder = *study.folder();
+  const SweepRunner runner(sweep, flags);
+  ResultFolder& folder = *runner.folder();
   const fs::path root = fs::absolute(folder.manifest().folder);
   const Limits limits = run_options(flags).limits;
 
@@ -230,8 +230,8 @@ const Registered<Command> command{
      .example = "scenarios/demo.yaml --output results --shards 32 --sbatch='--time=1:00:00'",
      .subject = {"SCENARIO", "A YAML file.", true},
      .rest = {"OVERRIDES", "key=value, as for run."},
-     .flags = {&study_flags::output, &shards, &cores, &sbatch_options, &no_wait, &dry_run,
-               &study_flags::time_limit, &study_flags::memory_limit, &format_flag, &rows_flag,
+     .flags = {&sweep_flags::output, &shards, &cores, &sbatch_options, &no_wait, &dry_run,
+               &sweep_flags::time_limit, &sweep_flags::memory_limit, &format_flag, &rows_flag,
                &explain_flag},
      .run = run}};
 

@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
+#include "cli/output/output_file.hpp"
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
-#include "cli/study/files.hpp"
-#include "cli/study/output_file.hpp"
-#include "cli/study/study.hpp"
-#include "cli/tune/contest.hpp"
+#include "cli/sweeps/sweep_runner.hpp"
 #include "common/jobs/keys.hpp"
+#include "study/store/files.hpp"
+#include "study/tuning/ranking.hpp"
 
 namespace collsim::tune_command {
 namespace {
@@ -39,55 +41,63 @@ const Parameter<bool> dry_run{
 
 Assumptions assumptions_in(const Settings& flags, const TuningTarget& target) {
   if (!flags.given(assume_flag)) return {};
-  const std::vector<std::string>& known = target.assumptions;
-  if (known.empty()) flags.refuse(assume_flag, fmt::format("has no use for {}", target.name));
-  Assumptions assumed;
-  for (const std::string& word : split(flags[assume_flag], ',')) {
-    const std::string name = canonical_name(word);
-    if (std::ranges::count(known, name) == 0)
-      throw InputError(assume_flag.key, unknown_name("assumption", word, known));
-    assumed.insert(name);
-  }
-  return assumed;
+  if (target.assumptions.empty())
+    flags.refuse(assume_flag, fmt::format("has no use for {}", target.name));
+  return assumptions_named(target, split(flags[assume_flag], ','), assume_flag.key);
 }
 
-void print(const Settings& flags, const Sweep& sweep, const std::vector<Record>& lines) {
+std::optional<Value> figure(double value) {
+  return std::isfinite(value) ? std::optional<Value>(std::round(value * 1e6) / 1e6) : std::nullopt;
+}
+
+Record record_of(const TunedSize& size) {
+  return {{"collective", size.collective},     {"nodes", std::int64_t{size.nodes}},
+          {"ranks", std::int64_t{size.ranks}}, {"size_bytes", size.size_bytes},
+          {"time_us", figure(size.time_us)},   {"untuned_us", figure(size.untuned_us)},
+          {"speedup", figure(size.speedup)},   {"worst_slowdown", figure(size.worst_slowdown)},
+          {"algorithm", size.algorithm}};
+}
+
+void print(const Settings& flags, const Sweep& sweep, const std::vector<TunedSize>& sizes) {
   if (flags[format_flag] == "table") {
     for (const std::string& line : sweep.overview().lines()) fmt::print("# {}\n", line);
     fmt::print("# {:<11} {}, from {} rows\n\n", "tuned for", flags[target_flag], sweep.row_count());
   }
+  std::vector<Record> lines;
+  std::ranges::transform(sizes, std::back_inserter(lines), record_of);
   print_records(flags[format_flag], {{"target", flags[target_flag]}}, "results", lines);
 }
 
 int run(const Arguments& arguments) {
   const Settings& flags = arguments.flags;
   const TuningTarget& target = Registry<TuningTarget>::find(flags[target_flag]);
-  if (flags[dry_run] && !flags.given(study_flags::output)) {
+  if (flags[dry_run] && !flags.given(sweep_flags::output)) {
     flags.refuse(dry_run, "needs --output DIR");
   }
   Scenario scenario = load_scenario(arguments.subject, arguments.rest);
   require_one_collective(scenario.point(0), "collsim tune");
-  Contest contest(target, flags[robust_flag], assumptions_in(flags, target), scenario);
+  Ranking ranking(target, flags[robust_flag], assumptions_in(flags, target), scenario,
+                  target_flag.key, warn);
   const Sweep sweep(std::move(scenario));
-  const Study study(sweep, flags);
+  const SweepRunner runner(sweep, flags);
   auto file = output_file(flags, export_flag);
-  if (!file && study.folder() != nullptr)
-    file = study.folder()->manifest().folder / target.file_name;
+  if (!file && runner.folder() != nullptr)
+    file = runner.folder()->manifest().folder / target.file_name;
   if (flags[dry_run]) {
-    fmt::print("{}\n", (study.folder()->manifest().folder / Manifest::scenario_name).string());
+    fmt::print("{}\n", (runner.folder()->manifest().folder / Manifest::scenario_name).string());
     return 0;
   }
 
-  Repeats repeats;
-  const int status = study.run(run_options(flags), [&](const Result& result) {
-    repeats.add(result);
-    if (is_last_repeat(sweep.scenario(), result.row)) contest.add(repeats.take());
-  });
-  const Contest::Outcome outcome = contest.outcome();
-  if (outcome.lines.empty())
-    throw RunError("no algorithm finished; `collsim run` gives the reasons");
-  print(flags, sweep, outcome.lines);
-  for (const std::string& text : outcome.forgone) fmt::print(stderr, "{}\n", text);
+  const int status = runner.run(
+      run_options(flags), [&](const Result& result) { ranking.add(sweep.scenario(), result); });
+  const Ranking::Outcome outcome = ranking.outcome();
+  print(flags, sweep, outcome.sizes);
+  for (const ForgoneGain& gain : outcome.forgone) {
+    fmt::print(stderr,
+               "{} would be up to {:.2f} times as fast with --assume {}, if that holds for your "
+               "program\n",
+               gain.collective, gain.speedup, join(gain.assumptions, ","));
+  }
   if (!file) {
     fmt::print(stderr, "--export FILE writes these as rules\n");
     return status;
@@ -104,8 +114,8 @@ const Registered<Command> command{
      .subject = {"SCENARIO", "A YAML file.", true},
      .rest = {"OVERRIDES", "key=value, as for run."},
      .flags = {&target_flag, &export_flag, &robust_flag, &assume_flag, &dry_run, &format_flag,
-               &study_flags::workers, &study_flags::output, &study_flags::time_limit,
-               &study_flags::memory_limit},
+               &sweep_flags::workers, &sweep_flags::output, &sweep_flags::time_limit,
+               &sweep_flags::memory_limit},
      .run = run}};
 
 }  // namespace

@@ -1,17 +1,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <set>
 
 #include "cli/commands/logs.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
-#include "cli/study/progress_meter.hpp"
-#include "cli/study/study.hpp"
-#include "cli/study/validation_folder.hpp"
+#include "cli/sweeps/progress_meter.hpp"
+#include "cli/sweeps/sweep_runner.hpp"
 #include "common/calibration.hpp"
 #include "common/text.hpp"
+#include "study/store/validation_folder.hpp"
 #include "validate/errors.hpp"
 #include "validate/health.hpp"
 
@@ -29,15 +28,17 @@ const Parameter<std::string> output{
 std::optional<ValidationFolder> claim_folder(const Settings& flags, const ScenarioAndLogs& input) {
   const std::optional<std::string> folder = flags.find(output);
   if (!folder) return std::nullopt;
-  if (flags.given(study_flags::shard)) {
+  if (flags.given(sweep_flags::shard)) {
     flags.refuse(output,
                  "a folder holds a whole validation; keep each shard's --format csv instead");
   }
-  std::string inputs = json_text(to_json(input.scenario));
+  std::string inputs = scenario_text(input.scenario);
   for (const Measurement& run : input.measurements) {
     inputs += fmt::format("\n{} {}", run.setting(), run.time_us);
   }
-  return ValidationFolder(*folder, inputs);
+  std::optional<ValidationFolder> claimed;
+  claim_output_folder([&] { claimed.emplace(*folder, inputs); });
+  return claimed;
 }
 
 Measurements part_of(const Measurements& all, const Shard& shard) {
@@ -142,8 +143,8 @@ int run(const Arguments& arguments) {
   const Remarks remarks{{"findings", health.findings}, {"extrapolation", beyond}};
   print_records(format, summary, "points", records(format == "table"), remarks);
   if (folder) {
-    folder->store(std::filesystem::path(arguments.subject).stem(),
-                  records_json(summary, "points", records(false), remarks));
+    folder->store(std::filesystem::path(arguments.subject).stem(), summary, records(false),
+                  remarks);
   }
 
   std::string words = fmt::format("Median error {}, 90th percentile {}, over {} points.\n",
@@ -181,7 +182,7 @@ const Registered<Command> command{
      .subject = {"SCENARIO", "A YAML file, such as a calibrated profile.", true},
      .rest = {"LOGS", "Benchmark logs or measurement tables, and any key=value overrides.", true},
      .flags = with_log_flags(
-         {&format_flag, &tolerance, &output, &study_flags::workers, &study_flags::shard}),
+         {&format_flag, &tolerance, &output, &sweep_flags::workers, &sweep_flags::shard}),
      .run = run}};
 
 }  // namespace

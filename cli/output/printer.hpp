@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "cli/output/summary.hpp"
+#include "common/results/summary.hpp"
 
 namespace collsim {
 
@@ -47,11 +47,5 @@ std::unique_ptr<Printer> make_table_printer(const Scenario& scenario, const Tabl
 std::unique_ptr<Printer> make_csv_printer(const Scenario& scenario, Contents contents,
                                           std::FILE* out = stdout);
 std::unique_ptr<Printer> make_json_printer(const Scenario& scenario, Contents contents);
-
-/// Text as a CSV cell that no spreadsheet takes for a formula.
-std::string csv_text(std::string text);
-/// One line of CSV with the cells' names, and one with their values.
-std::string csv_header(const Cells& cells);
-std::string csv_line(const Cells& cells);
 
 }  // namespace collsim

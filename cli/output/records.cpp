@@ -1,9 +1,8 @@
 #include "cli/output/records.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
-#include "cli/output/printer.hpp"
+#include "common/results/csv.hpp"
 #include "common/text.hpp"
 
 namespace collsim {
@@ -39,16 +38,6 @@ void print_table(const std::vector<Record>& records) {
 
 }  // namespace
 
-Json records_json(const Record& summary, const std::string& name,
-                  const std::vector<Record>& records, const Remarks& remarks) {
-  Json json{{"version", Row::format_version}};
-  json.update(to_json(summary));
-  for (const auto& [topic, sentences] : remarks) json[topic] = sentences;
-  Json& list = json[name] = Json::array();
-  for (const Record& record : records) list.push_back(to_json(record));
-  return json;
-}
-
 void print_records(const std::string& format, const Record& summary, const std::string& name,
                    const std::vector<Record>& records, const Remarks& remarks) {
   if (format == "table") {
@@ -57,7 +46,7 @@ void print_records(const std::string& format, const Record& summary, const std::
     if (!records.empty()) fmt::print("{}\n", csv_header(records.front()));
     for (const Record& record : records) fmt::print("{}\n", csv_line(record));
   } else {
-    fmt::print("{}\n", json_text(records_json(summary, name, records, remarks), 2));
+    fmt::print("{}\n", records_text(summary, name, records, remarks));
   }
 }
 

@@ -11,9 +11,9 @@
 #include <sstream>
 
 #include "cli/slurm/client.hpp"
-#include "cli/study/files.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "study/store/files.hpp"
 
 namespace collsim::slurm {
 namespace {

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "common/quantity_text.hpp"
-#include "sim/workers.hpp"
+#include "study/workers/worker_pool.hpp"
 #include "tests/bench/validation/data_sets.hpp"
 #include "tests/support/process.hpp"
 #include "validate/calibration.hpp"

@@ -6,11 +6,11 @@
 #include <sstream>
 
 #include "algorithms/rules.hpp"
-#include "cli/study/files.hpp"
-#include "cli/study/result_folder.hpp"
 #include "common/jobs/keys.hpp"
 #include "sim/replay/measured_arrivals.hpp"
 #include "sim/replay/trace_file.hpp"
+#include "study/store/files.hpp"
+#include "study/store/result_folder.hpp"
 #include "tests/support/process.hpp"
 #include "topologies/files/fabric_file.hpp"
 #include "topologies/survey/survey.hpp"

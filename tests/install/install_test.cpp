@@ -38,6 +38,14 @@ TEST(Installed, AMovedPrefixRunsAndServesAnotherProject) {
   output_of({"cmake", "-S", project, "-B", build, "-GNinja", "-DCMAKE_PREFIX_PATH=" + prefix});
   output_of({"cmake", "--build", build});
   EXPECT_EQ(std::ranges::count(output_of({build + "/what_if"}), '\n'), 4);
+  // The demo's two algorithms at two sizes. The installed program reads what the library stored.
+  EXPECT_THAT(output_of({"env", "-C", folder.path(), build + "/sweep_and_tune"}),
+              testing::MatchesRegex("4 rows\nresults/report.html\n4096 bytes: [a-z].*\n"
+                                    "1048576 bytes: [a-z].*\n"));
+  EXPECT_THAT(read_file(folder.path("results/report.html")), HasSubstr("<script>"));
+  EXPECT_THAT(read_file(folder.path("tuned/collsim.rules")), HasSubstr("allreduce"));
+  EXPECT_EQ(output_of({program, "gather", folder.path("results"), "--format=csv"}),
+            read_file(folder.path("results/results.csv")));
   const std::string plugin = "--plugin=" + build + "/libone_shot.so";
   EXPECT_THAT(output_of({program, "check", "one-shot", "--ranks=5", plugin}), HasSubstr("ok:"));
   // Two links of 1 us, and seven vectors at 12,500 bytes a microsecond.
@@ -48,7 +56,7 @@ TEST(Installed, AMovedPrefixRunsAndServesAnotherProject) {
 
 TEST(Installed, TheManualShowsTheProjectThatIsTested) {
   const std::string manual = read_file(COLLSIM_SOURCE_DIR "/docs/library.md");
-  for (const std::string name : {"CMakeLists.txt", "what_if.cpp"}) {
+  for (const std::string name : {"CMakeLists.txt", "what_if.cpp", "sweep_and_tune.cpp"}) {
     EXPECT_THAT(manual, HasSubstr(read_file(COLLSIM_SOURCE_DIR "/tests/install/project/" + name)));
   }
 }

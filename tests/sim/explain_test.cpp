@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "sim/sweep.hpp"
+#include "study/sweeps/sweep.hpp"
 #include "tests/support/words.hpp"
 
 namespace collsim {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sim/sweep.hpp"
+#include "study/sweeps/sweep.hpp"
 #include "tests/support/simulate.hpp"
 
 namespace collsim {

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "models/packet/transport.hpp"
-#include "sim/sweep.hpp"
+#include "study/sweeps/sweep.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
 

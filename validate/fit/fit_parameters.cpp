@@ -110,7 +110,8 @@ bool pcie_can_limit(const Settings& cluster, const Declaration& key) {
   return pcie && std::get<Rate>(*pcie) < cluster[keys::bandwidth] * nics_on_a_link;
 }
 
-FitParameter make_knob(const Candidate& candidate, const Settings& cluster, bool is_exercised) {
+FitParameter make_parameter(const Candidate& candidate, const Settings& cluster,
+                            bool is_exercised) {
   const Declaration& key = *find_scenario_key(candidate.key);
   const auto set = cluster.assignments().find(key.key);
   const bool is_set = set != cluster.assignments().end() && as_number(set->second.value) > 0;
@@ -171,7 +172,7 @@ std::vector<FitParameter> fit_parameters_for(const Settings& cluster,
     if (key.key == "host.pcie_bandwidth" && !pcie_can_limit(cluster, key)) continue;
     const bool is_exercised = is_met(candidate.needs, cluster, measurements) &&
                               (key.key != "host.nic_spread" || shows_scaling(measurements));
-    parameters.push_back(make_knob(candidate, cluster, is_exercised));
+    parameters.push_back(make_parameter(candidate, cluster, is_exercised));
   }
   return parameters;
 }

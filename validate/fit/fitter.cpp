@@ -6,7 +6,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "sim/workers.hpp"
+#include "study/workers/worker_pool.hpp"
 #include "topologies/topology.hpp"
 #include "validate/errors.hpp"
 

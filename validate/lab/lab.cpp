@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "common/text.hpp"
-#include "sim/workers.hpp"
+#include "study/workers/worker_pool.hpp"
 #include "validate/logs/log.hpp"
 
 namespace collsim::lab {

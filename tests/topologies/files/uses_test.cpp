@@ -1,7 +1,7 @@
 // Fabric files under the network models, in stored results, and in `collsim fabric`.
 
 #include "common/random.hpp"
-#include "sim/sweep.hpp"
+#include "study/sweeps/sweep.hpp"
 #include "tests/topologies/files/fixture.hpp"
 #include "topologies/survey/survey.hpp"
 

@@ -1,0 +1,98 @@
+#include "study/sweeps/runtime_estimate.hpp"
+
+#include <bit>
+
+#include "models/network.hpp"
+#include "sim/jobs/job_mix.hpp"
+
+namespace collsim {
+
+RuntimeEstimate::RuntimeEstimate(const Experiment& experiment) : experiment_(&experiment) {
+  const Settings& settings = experiment.settings;
+  const double busy_hosts = settings.get<double>("background.load") * experiment.fabric.hosts;
+  if (settings[keys::network_model] == "packet") {
+    us_per_own_byte_ = 1 / settings[keys::mtu].real();
+    us_of_tenants_per_byte_ = 4 * busy_hosts * us_per_own_byte_;
+  } else {
+    constexpr double us_per_flow_byte = 2e-5;
+    us_of_tenants_per_byte_ = busy_hosts * us_per_flow_byte;
+  }
+  for (const JobPlan& job : experiment.jobs->jobs) {
+    const double skew = job.settings.get<Time>("job.arrival.skew").seconds();
+    fixed_us_.push_back(of_traffic(0, skew * settings[keys::bandwidth].bytes_per_second, 0) +
+                        (job.trace ? of_trace(job) : 0));
+  }
+}
+
+float RuntimeEstimate::of(const Trial& trial) const {
+  constexpr double us_to_start = 2000;
+  double us = us_to_start + experiment_->fabric.hosts;
+  for (std::size_t index = 0; index < fixed_us_.size(); ++index) {
+    const JobPlan& plan = experiment_->jobs->jobs[index];
+    const Trial own = plan.own_trial(trial);
+    const Job job = make_job(plan.settings, own.size);
+    double call = fixed_us_[index];
+    if (plan.program) call += of_step(*plan.program, own.algorithm);
+    if (plan.is_collective()) {
+      call += of_call(own.algorithm, job.collective, own.size, plan.placement.ranks(),
+                      plan.placement.nodes());
+    }
+    us += (job.warmup + job.iterations) * call;
+  }
+  return static_cast<float>(us);
+}
+
+double RuntimeEstimate::of_traffic(double messages, double bytes_a_host, int nodes) const {
+  constexpr double us_per_message = 0.3;
+  return (messages * us_per_message) +
+         (bytes_a_host * ((nodes * us_per_own_byte_) + us_of_tenants_per_byte_));
+}
+
+double RuntimeEstimate::of_call(const Choice& algorithm, Collective collective, Bytes size,
+                                int ranks, int nodes) const {
+  // A name that chooses or composes others avoids many steps where there are many ranks.
+  const Algorithm& entry = *algorithm.algorithm;
+  const bool has_few_steps = collective != Collective::alltoall &&
+                             (entry.logarithmic || entry.methods.empty() || !entry.parts.empty());
+  const double steps =
+      has_few_steps ? static_cast<double>(std::bit_width(static_cast<unsigned>(ranks))) : ranks;
+  // A host sends about twice the vector.
+  return of_traffic(2 * steps * ranks, 2 * size.real(), nodes);
+}
+
+double RuntimeEstimate::of_step(const Program& program, const Choice& algorithm) const {
+  const int ranks_per_host = experiment_->host.ranks;
+  double us = 0;
+  for (const Program::Role& role : program.roles) {
+    for (const Program::Node& node : role) {
+      const Program::Operation& operation = program.operations[node.operation];
+      if (node.call < 0 || !operation.collective || operation.groups.empty()) continue;
+      const std::vector<int>& group = operation.groups.front();
+      const auto ranks = static_cast<int>(group.size());
+      const bool is_inside = group.front() / ranks_per_host == group.back() / ranks_per_host;
+      if (is_inside && operation.repeats_itself) continue;
+      us += static_cast<double>(operation.groups.size()) *
+            of_call(operation.algorithm.value_or(algorithm), *operation.collective,
+                    operation.element_size * program.calls[node.call].count, ranks,
+                    is_inside ? 0 : ranks);
+    }
+  }
+  return us / static_cast<double>(program.roles.size());
+}
+
+double RuntimeEstimate::of_trace(const JobPlan& job) const {
+  double messages = 0;
+  double bytes = 0;
+  if (const ConnectionMatrix* matrix = job.trace->matrix.get()) {
+    messages = static_cast<double>(matrix->flows.size());
+    for (const ConnectionMatrix::Flow& flow : matrix->flows) bytes += flow.size.real();
+  } else {
+    for (const Schedule::Operation& operation : job.trace->schedule->operations) {
+      ++messages;
+      if (operation.kind == Schedule::Kind::send) bytes += static_cast<double>(operation.amount);
+    }
+  }
+  return of_traffic(messages, bytes / job.placement.nodes(), job.placement.nodes());
+}
+
+}  // namespace collsim

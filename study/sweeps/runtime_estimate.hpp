@@ -1,0 +1,34 @@
+#pragma once
+
+#include "sim/experiment.hpp"
+
+namespace collsim {
+
+struct JobPlan;
+struct Program;
+
+/// Guesses a row's processor time from the messages, packets and other tenants' flows in it. Shards
+/// on different machines must agree on the result, so it uses nothing from libm.
+class RuntimeEstimate {
+ public:
+  explicit RuntimeEstimate(const Experiment& experiment);
+
+  /// In microseconds.
+  float of(const Trial& trial) const;
+
+ private:
+  double of_traffic(double messages, double bytes_a_host, int nodes) const;
+  double of_call(const Choice& algorithm, Collective collective, Bytes size, int ranks,
+                 int nodes) const;
+  double of_step(const Program& program, const Choice& algorithm) const;
+  double of_trace(const JobPlan& job) const;
+
+  const Experiment* experiment_;
+  double us_per_own_byte_ = 0;
+  /// For each byte that one host link could carry meanwhile.
+  double us_of_tenants_per_byte_ = 0;
+  /// By job: what does not depend on the trial.
+  std::vector<double> fixed_us_;
+};
+
+}  // namespace collsim
