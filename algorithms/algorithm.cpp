@@ -80,6 +80,10 @@ std::optional<std::string> Choice::refusal(const Problem& problem) const {
   if (!algorithm->methods.empty() && algorithm->method(problem.job.collective) == nullptr) {
     return fmt::format("{} has no {}", algorithm->name, name_of(problem.job.collective));
   }
+  if (problem.job.peer_counts != nullptr && !algorithm->methods.empty() &&
+      !algorithm->takes_peer_counts) {
+    return fmt::format("{} has no alltoall with a count for each peer", algorithm->name);
+  }
   return algorithm->refuse == nullptr ? std::nullopt : algorithm->refuse(problem, parameters);
 }
 

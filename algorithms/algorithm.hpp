@@ -79,6 +79,8 @@ struct Algorithm {
   std::vector<const Parameter<std::string>*> parts{};
   /// Parameters with which `auto` considers it too, such as `throttle=16`. Slashes join several.
   std::vector<std::string> variants{};
+  /// Its alltoall follows Call::peer_counts. Any other is refused for such a call.
+  bool takes_peer_counts = false;
 
   const Method* method(Collective collective) const;
 };

@@ -51,6 +51,11 @@ Call make_call(const Job& job, int rank, int ranks, bool in_place) {
       break;
     case Collective::alltoall:
       call.output.count = ranks * own_block_of(output).count;
+      if (job.peer_counts != nullptr) {
+        call.peer_counts = job.peer_counts;
+        call.count = call.input.count = job.peer_counts->sent_by(rank);
+        call.output.count = job.peer_counts->received_by(rank);
+      }
       break;
     case Collective::broadcast:
       if (rank != 0) call.input.count = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algorithms/peer_counts.hpp"
 #include "algorithms/span.hpp"
 #include "common/settings.hpp"
 
@@ -36,6 +37,8 @@ struct Call {
   Bytes element_size;
   const Settings* parameters = nullptr;
   Partners partners{};
+  /// Only an algorithm that declares `takes_peer_counts` gets any.
+  const PeerCounts* peer_counts = nullptr;
 
   /// A span as long as the whole vector, for working out where blocks lie. See Span::at.
   Span whole() const { return {Span::input_buffer, 0, count}; }

@@ -97,6 +97,7 @@ Problem Problem::part(Collective collective, const Group& among, Count count) co
   Problem result = *this;
   result.job.collective = collective;
   result.job.count = count;
+  result.job.peer_counts = nullptr;
   result.group = &among;
   result.in_place = false;
   return result;

@@ -67,6 +67,8 @@ constexpr bool is_elementwise(Collective collective) {
 /// For one of job.type's options.
 Bytes element_size_of(std::string_view name);
 
+class PeerCounts;
+
 /// The collective call that a row measures, simulated or native.
 struct Job {
   Collective collective = Collective::allreduce;
@@ -76,6 +78,8 @@ struct Job {
   int iterations = 1;
   Seed seed{};              ///< the repeat's, which draws a permutation's partners
   bool takes_mean = false;  ///< of the timed calls, in place of their median
+  /// For an alltoall with a count for each peer. `count` is then its longest vector.
+  const PeerCounts* peer_counts = nullptr;
 
   Bytes size() const { return element_size * count; }
 };

@@ -31,7 +31,12 @@ Specification specify(const Job& job, int rank, int ranks) {
       result.output = from_each_rank(its_block);
       break;
     case Collective::alltoall:
-      result.output = from_each_rank([&](int /*owner*/) { return blocks[rank]; });
+      if (const PeerCounts* counts = job.peer_counts) {
+        result.input = {of_rank({0, 0, counts->sent_by(rank)}, rank)};
+        result.output = from_each_rank([&](int owner) { return counts->in_input(owner, rank); });
+      } else {
+        result.output = from_each_rank([&](int /*owner*/) { return blocks[rank]; });
+      }
       break;
     case Collective::broadcast:
       if (rank != 0) result.input.clear();

@@ -155,12 +155,19 @@ Task alltoall(Comm comm, Call call) {
   co_await comm.copy(source, call.input);
   const Blocks input(source, comm.size());
   const Blocks output(call.output, comm.size());
+  const PeerCounts* counts = call.peer_counts;
+  const auto block_for = [&](int to) {
+    return counts != nullptr ? source.at(counts->in_input(comm.rank(), to)) : input[to];
+  };
+  const auto block_from = [&](int from) {
+    return counts != nullptr ? call.output.at(counts->in_output(from, comm.rank())) : output[from];
+  };
   const auto post = [&](int distance) {
     const int to = comm.neighbour(distance);
     const int from = comm.neighbour(-distance);
-    return comm.exchange(to, input[to], from, output[from]);
+    return comm.exchange(to, block_for(to), from, block_from(from));
   };
-  const Request copied = comm.copy(output[comm.rank()], input[comm.rank()]);
+  const Request copied = comm.copy(block_from(comm.rank()), block_for(comm.rank()));
   co_await visit_peers(Pace(*call.parameters, comm.size()), post);
   co_await copied;
 }
@@ -333,7 +340,8 @@ const Registered<Algorithm> direct{
      .choose = choose,
      .allows_fusion = &fusion,
      .allows_overlap = &overlap,
-     .variants = {"throttle=1", "throttle=16", "throttle=64", "throttle=32/window=sliding"}}};
+     .variants = {"throttle=1", "throttle=16", "throttle=64", "throttle=32/window=sliding"},
+     .takes_peer_counts = true}};
 
 }  // namespace
 }  // namespace collsim

@@ -136,7 +136,14 @@ const std::vector<RankRule>& rules_for(Collective collective) {
   return rules.at(collective);
 }
 
+/// MPI_Alltoallv goes by the ranks alone, since no rank knows the others' counts.
+Pick pick_for_peer_counts(int ranks) {
+  const bool pairwise = ranks < 4 || (ranks >= 64 && ranks < 128) || (ranks >= 256 && ranks < 1024);
+  return pairwise ? Pick::one_by_one : Pick::all_at_once;
+}
+
 Pick pick_for(const Problem& problem, Collective collective) {
+  if (problem.job.peer_counts != nullptr) return pick_for_peer_counts(problem.ranks());
   const bool by_block = !is_elementwise(collective);
   const Count count = problem.job.count;
   const int ranks = problem.ranks();

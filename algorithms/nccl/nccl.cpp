@@ -44,7 +44,8 @@ const Registered<Algorithm> point_to_point{
      .methods = {method<Collective::alltoall>, method<Collective::gather>,
                  method<Collective::permutation>, method<Collective::sendrecv>},
      .blind_pick = false,
-     .gpu_only = true}};
+     .gpu_only = true,
+     .takes_peer_counts = true}};
 
 std::optional<std::string> refuse(const Problem& problem, const Settings& parameters) {
   const Collective collective = problem.job.collective;

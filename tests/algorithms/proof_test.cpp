@@ -122,6 +122,44 @@ TEST_P(Proof, HoldsForEveryCollectiveThatItServes) {
   EXPECT_GT(proved, 0);
 }
 
+/// A third of the counts are 0, and so are all of some ranks.
+PeerCounts uneven_counts(int ranks, Random& random) {
+  std::vector<std::vector<Count>> rows(ranks, std::vector<Count>(ranks));
+  for (std::vector<Count>& row : rows) {
+    if (random.below(5) == 0) continue;
+    for (Count& count : row) count = random.below(3) == 0 ? 0 : random.below(1000);
+  }
+  return PeerCounts(rows);
+}
+
+TEST_P(Proof, HoldsWithACountForEachPeerOrIsRefused) {
+  const Choice choice = Choice::parse(GetParam());
+  const bool must_apply = choice.algorithm->takes_peer_counts || GetParam() == "auto" ||
+                          GetParam() == "mpi" || GetParam() == "nccl";
+  for (int index = 0; index < 60; ++index) {
+    const Seed seed = Seed{}.child(index);
+    Random random(seed);
+    const int ranks = 1 + random.below(12);
+    const Group group = lay_out(index % layouts, ranks, random);
+    const Machine machine = gpu_machine(group.most_on_a_node());
+    const PeerCounts counts = uneven_counts(ranks, random);
+    const Job job{.collective = Collective::alltoall,
+                  .count = counts.longest_vector(),
+                  .peer_counts = &counts};
+    EXPECT_EQ(prove(choice, {{job, &group, &machine}, index % 2 == 1, seed}), must_apply);
+  }
+}
+
+TEST(ProofWithPeerCounts, CatchesAnAlgorithmThatIgnoresThem) {
+  // Each rank sends and receives four elements, as it would with equal blocks.
+  const PeerCounts counts({{1, 3}, {3, 1}});
+  const Group group = Group::world(2, 1);
+  const Machine machine;
+  const Job job{.collective = Collective::alltoall, .count = 4, .peer_counts = &counts};
+  EXPECT_THROW(check(Choice::of("recursive-doubling"), {{job, &group, &machine}}), CheckFailure);
+  EXPECT_EQ(check(Choice::parse("direct:staging=true"), {{job, &group, &machine}}), 2);
+}
+
 INSTANTIATE_TEST_SUITE_P(Registry, Proof, testing::ValuesIn(keys::algorithm.option_names()),
                          name_of_text);
 
