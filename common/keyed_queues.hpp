@@ -17,6 +17,12 @@ class KeyedQueues {
     return fresh;
   }
 
+  /// `none` for an empty queue.
+  std::uint32_t first(const PairKey& key) {
+    const FlatMap<Ends>::Entry* entry = queues_.find(key);
+    return entry != nullptr ? entry->value.first : none;
+  }
+
   /// Removes the first index, and returns the one that is first now, or `none`.
   std::uint32_t pop(const PairKey& key) { return remove_first(queues_.find(key)); }
 
@@ -32,13 +38,6 @@ class KeyedQueues {
     append(entry->value, fresh, make());
     return none;
   }
-
-  /// Visits the first index of each queue, in no set order.
-  template <class Visit>
-  void for_each_first(Visit visit) const {
-    queues_.for_each([&visit](const PairKey& /*key*/, const Ends& ends) { visit(ends.first); });
-  }
-  bool empty() const { return queues_.size() == 0; }
 
  private:
   struct Ends {

@@ -16,7 +16,7 @@ class CollectivePlayer final : public Activity, private Ranks::Listener {
                  .site = &allocation.site},
         choice_(std::move(choice)),
         ranks_(allocation.context, problem_.ranks(), allocation.host.costs.rendezvous, log, *this) {
-    ranks_.add_stream(job.element_size);
+    ranks_.add_communicator(job.element_size);
     // All at once, so that neighbours lie side by side in memory.
     for (int rank = 0; rank < problem_.ranks(); ++rank) ranks_.endpoint(0, rank);
   }
@@ -42,7 +42,9 @@ class CollectivePlayer final : public Activity, private Ranks::Listener {
     ranks_.enter(0, rank, choice_.run(problem_.job.collective, comm, call), log.enter(rank));
     log.release();
   }
-  void left(int /*stream*/, int rank, const CriticalPath& path) override { log.leave(rank, path); }
+  void left(int /*communicator*/, int rank, const CriticalPath& path) override {
+    log.leave(rank, path);
+  }
 
   Problem problem_;
   Choice choice_;

@@ -17,8 +17,11 @@ struct RankContext {
   Timeline* timeline = nullptr;
 };
 
-/// A message between two ranks, with the causes of its time so far.
+/// A message between two ranks, from its send to its receive, with the causes of its time so far.
 struct Envelope {
+  /// The communicator of the messages that belong to no collective.
+  static constexpr int point_to_point = -1;
+
   /// The sender posts the shipment. Unless it then awaits its receive, it can leave at `since`.
   void post(const RankContext& context, const CriticalPath& sender, Bytes rendezvous) {
     path = sender;
@@ -80,9 +83,15 @@ struct Envelope {
   Shipment shipment;
   Time since;  ///< how far `path` reaches
   CriticalPath path;
+  int communicator = point_to_point;
+  /// What its two ends know it by: an algorithm's operations, or nodes of the job graph.
+  std::uint32_t send = 0;
+  std::uint32_t receive = 0;
   bool has_receive = false;
   bool awaits_receive = false;
   bool has_arrived = false;
+  /// No receive will come for it.
+  bool is_put = false;
 };
 
 }  // namespace collsim

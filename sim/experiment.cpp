@@ -16,9 +16,7 @@ Experiment::Experiment(Settings point)
       jobs(std::make_shared<JobMix>(settings, fabric.hosts, host)),
       placement(jobs->own().placement) {
   for (const JobPlan& job : jobs->jobs) {
-    const ConnectionMatrix* matrix = job.trace ? job.trace->matrix.get() : nullptr;
-    if (matrix != nullptr && !matrix->failures.empty())
-      matrix->add_faults(fabric.build(), settings);
+    if (job.trace && job.trace->add_faults) job.trace->add_faults(fabric.build(), settings);
   }
   if (jobs->is_list()) jobs->hosts(fabric.build(), {});  // refuses lists that overlap
   host.costs.nic_share *= pace_of_slowest(settings, placement.nodes());

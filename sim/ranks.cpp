@@ -12,30 +12,37 @@ namespace collsim {
 
 class Ranks::Rank final : public Endpoint {
  public:
-  Rank(Ranks& all, int in_stream, int rank)
+  Rank(Ranks& all, int in_communicator, int rank)
       : Endpoint(rank),
-        stream(in_stream),
-        first_of_stream(in_stream * all.size_),
-        element_size_(all.streams_[in_stream].element_size),
+        communicator(in_communicator),
+        element_size_(all.communicators_[in_communicator].element_size),
         all_(&all) {}
 
   Bytes size_of(Span span) const { return element_size_ * span.count; }
 
   CriticalPath path;
-  int stream;
-  int first_of_stream;
+  int communicator;
   /// Before it enters its call: what a kernel's buffers took for it, and the messages beyond that.
   double early_bytes = 0;
   std::vector<std::uint32_t> kept_waiting;
 
  private:
-  TicketOffice& tickets() const { return all_->streams_[stream].tickets; }
+  TicketOffice& tickets() const { return all_->communicators_[communicator].tickets; }
 
-  void start_send(OperationId id, const Message& message) override {
-    all_->send(*this, id, message);
+  // Every message of a collective passes these two. Inlining saves a tenth of a ring's
+  // instructions.
+  [[gnu::flatten]] void start_send(OperationId id, const Message& message) override {
+    // Far from the small numbers that tags are.
+    constexpr std::uint32_t between_communicators = 0x9e3779b1;
+    const auto tag = static_cast<std::uint32_t>(message.tag);
+    const Shipment shipment{rank(), message.peer, tag + (communicator * between_communicators),
+                            size_of(message.span), message.protocol};
+    all_->post_send(all_->new_envelope(communicator, shipment, id), tag, path);
   }
-  void start_receive(OperationId id, const Message& message) override {
-    all_->receive(*this, id, message);
+  [[gnu::flatten]] void start_receive(OperationId id, const Message& message) override {
+    const auto tag = static_cast<std::uint32_t>(message.tag);
+    if (all_->receive(all_->key_in(communicator, message.peer, rank(), tag), id, path))
+      complete(id);
   }
 
   void start_reduce(OperationId id, Span target, std::span<const Span> sources,
@@ -63,7 +70,7 @@ class Ranks::Rank final : public Endpoint {
     const TicketOffice::Ticket ticket = tickets().take(group, rank());
     for (const TicketOffice::Waiter& waiter : ticket.released) {
       const std::uint32_t work = all_->begin_work(*this, waiter.operation, Cause::latency);
-      all_->work_[work].rank = all_->ranks_[first_of_stream + waiter.rank].get();
+      all_->work_[work].rank = all_->ranks_[(communicator * all_->size_) + waiter.rank].get();
       all_->context_.scheduler->after({}, all_->end_work_, work);
     }
     return ticket.position;
@@ -87,24 +94,24 @@ Ranks::Ranks(const RankContext& context, int ranks, Bytes rendezvous, CallLog& l
 
 Ranks::~Ranks() = default;
 
-void Ranks::add_stream(Bytes element_size) {
-  streams_.push_back({element_size});
+void Ranks::add_communicator(Bytes element_size) {
+  communicators_.push_back({element_size});
   ranks_.resize(ranks_.size() + size_);
 }
 
-Endpoint& Ranks::endpoint(int stream, int rank) {
-  std::unique_ptr<Rank>& kept = ranks_[(stream * size_) + rank];
-  if (!kept) kept = std::make_unique<Rank>(*this, stream, rank);
+Endpoint& Ranks::endpoint(int communicator, int rank) {
+  std::unique_ptr<Rank>& kept = ranks_[(communicator * size_) + rank];
+  if (!kept) kept = std::make_unique<Rank>(*this, communicator, rank);
   return *kept;
 }
 
-void Ranks::enter(int stream, int rank, Task task, const CriticalPath& path) {
-  Rank& entering = *ranks_[(stream * size_) + rank];
+void Ranks::enter(int communicator, int rank, Task task, const CriticalPath& path) {
+  Rank& entering = *ranks_[(communicator * size_) + rank];
   entering.path = path;
   entering.early_bytes = 0;
   for (const std::uint32_t index : std::exchange(entering.kept_waiting, {})) {
-    matches_[index].since = context_.scheduler->now();
-    matches_[index].path = path;
+    envelopes_[index].since = context_.scheduler->now();
+    envelopes_[index].path = path;
     dispatch(index);
   }
   entering.begin_call(std::move(task));
@@ -113,51 +120,57 @@ void Ranks::enter(int stream, int rank, Task task, const CriticalPath& path) {
 
 void Ranks::run(Rank& rank) {
   rank.resume();
-  if (rank.returned()) listener_->left(rank.stream, rank.rank(), rank.path);
+  if (rank.returned()) listener_->left(rank.communicator, rank.rank(), rank.path);
 }
 
-std::uint32_t Ranks::match(const Rank& rank, const Message& message, bool sending) {
-  const int from = sending ? rank.rank() : message.peer;
-  const int to = sending ? message.peer : rank.rank();
-  const auto tag = static_cast<std::uint32_t>(message.tag);
-  std::uint32_t made = 0;
-  const std::uint32_t taken = unmatched_.take_or_push(
-      {rank.first_of_stream + from, rank.first_of_stream + to, tag},
-      [&](std::uint32_t oldest) { return matches_[oldest].has_send != sending; },
-      [&] {
-        // Far from the small numbers that tags are.
-        constexpr std::uint32_t between_streams = 0x9e3779b1;
-        made = matches_.acquire();
-        Match& fresh = matches_[made];
-        fresh.shipment.from = from;
-        fresh.shipment.to = to;
-        fresh.shipment.lane = tag + (rank.stream * between_streams);
-        fresh.shipment.id = made;
-        fresh.first_of_stream = rank.first_of_stream;
-        fresh.has_send = fresh.has_receive = fresh.awaits_receive = fresh.has_arrived = false;
-        return made;
-      });
-  return taken == KeyedQueues::none ? made : taken;
+void Ranks::allow_wildcards(std::vector<Matcher::PatternSet> patterns) {
+  matcher_ = Matcher(std::move(patterns));
 }
 
-void Ranks::send(Rank& rank, OperationId id, const Message& message) {
-  const std::uint32_t index = match(rank, message, true);
-  Match& sent = matches_[index];
-  sent.shipment.size = rank.size_of(message.span);
-  sent.shipment.protocol = message.protocol;
-  sent.send = id;
-  sent.has_send = true;
-  sent.post(context_, rank.path, rendezvous_);
-  log_->count(sent.shipment);
-  if (message.protocol->resident && !sent.has_receive && waits_for_kernel(rank.stream, index))
+inline Envelope& Ranks::new_envelope(int communicator, const Shipment& shipment,
+                                     std::uint32_t ticket) {
+  const std::uint32_t index = envelopes_.acquire();
+  Envelope& envelope = envelopes_[index];
+  envelope.shipment = shipment;
+  envelope.shipment.id = index;
+  envelope.communicator = communicator;
+  envelope.send = ticket;
+  envelope.has_receive = envelope.awaits_receive = envelope.has_arrived = envelope.is_put = false;
+  log_->count(shipment);
+  return envelope;
+}
+
+void Ranks::send(const Shipment& shipment, std::uint32_t tag, std::uint32_t ticket,
+                 const CriticalPath& path) {
+  post_send(new_envelope(Envelope::point_to_point, shipment, ticket), tag, path);
+}
+
+void Ranks::put(const Shipment& shipment, std::uint32_t ticket, const CriticalPath& path) {
+  Envelope& envelope = new_envelope(Envelope::point_to_point, shipment, ticket);
+  envelope.is_put = true;
+  envelope.post(context_, path, {INT64_MAX});
+  dispatch(envelope.shipment.id);
+}
+
+void Ranks::post_send(Envelope& envelope, std::uint32_t tag, const CriticalPath& path) {
+  const Shipment& shipment = envelope.shipment;
+  const PairKey key = key_in(envelope.communicator, shipment.from, shipment.to, tag);
+  if (const std::optional<std::uint32_t> receive = matcher_.post_send(key, shipment.id)) {
+    envelope.receive = *receive;
+    envelope.has_receive = true;
+  }
+  envelope.post(context_, path, rendezvous_);
+  if (shipment.protocol->resident && !envelope.has_receive &&
+      waits_for_kernel(envelope.communicator, shipment.id)) {
     return;
-  if (!sent.awaits_receive) dispatch(index);
+  }
+  if (!envelope.awaits_receive) dispatch(shipment.id);
 }
 
-bool Ranks::waits_for_kernel(int stream, std::uint32_t index) {
+bool Ranks::waits_for_kernel(int communicator, std::uint32_t index) {
   constexpr double buffer_of_channel = 4 << 20;
-  const Shipment& shipment = matches_[index].shipment;
-  auto& receiver = static_cast<Rank&>(endpoint(stream, shipment.to));
+  const Shipment& shipment = envelopes_[index].shipment;
+  auto& receiver = static_cast<Rank&>(endpoint(communicator, shipment.to));
   if (!receiver.returned()) return false;
   receiver.early_bytes +=
       shipment.size.real() * shipment.protocol->weight / shipment.protocol->channels;
@@ -166,23 +179,26 @@ bool Ranks::waits_for_kernel(int stream, std::uint32_t index) {
   return true;
 }
 
-void Ranks::receive(Rank& rank, OperationId id, const Message& message) {
-  const std::uint32_t index = match(rank, message, false);
-  Match& awaited = matches_[index];
-  awaited.receive = id;
-  awaited.has_receive = true;
-  if (awaited.has_arrived) {
-    matches_.release(index);
-    rank.complete(id);
-  } else if (awaited.awaits_receive) {
-    awaited.answer(context_, rank.path);
-    dispatch(index);
+bool Ranks::receive(const PairKey& key, std::uint32_t ticket, const CriticalPath& path) {
+  const std::optional<std::uint32_t> index = matcher_.post_receive(key, ticket);
+  if (!index) return false;
+  Envelope& envelope = envelopes_[*index];
+  if (envelope.has_arrived) {
+    envelopes_.release(*index);
+    return true;
   }
+  envelope.receive = ticket;
+  envelope.has_receive = true;
+  if (envelope.awaits_receive) {
+    envelope.answer(context_, path);
+    dispatch(*index);
+  }
+  return false;
 }
 
 void Ranks::dispatch(std::uint32_t index) {
   log_->hold();
-  if (const Time when = matches_[index].since; when > context_.scheduler->now()) {
+  if (const Time when = envelopes_[index].since; when > context_.scheduler->now()) {
     context_.scheduler->at(when, ship_, index);
   } else {
     ship(index);
@@ -190,14 +206,29 @@ void Ranks::dispatch(std::uint32_t index) {
 }
 
 void Ranks::ship(std::uint64_t index) {
-  context_.interconnect->ship(matches_[index].shipment);
+  context_.interconnect->ship(envelopes_[index].shipment);
 }
 
 void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
-  Match& arrived = matches_[index];
+  Envelope& arrived = envelopes_[index];
   arrived.charge(context_, delivery);
-  Rank* sender = ranks_[arrived.first_of_stream + arrived.shipment.from].get();
-  Rank* receiver = ranks_[arrived.first_of_stream + arrived.shipment.to].get();
+  arrived.has_arrived = true;
+  if (arrived.has_receive || arrived.is_put) envelopes_.release(index);
+  if (arrived.communicator != Envelope::point_to_point) {
+    wake_ends_of(arrived);
+  } else {
+    if (context_.timeline != nullptr) {
+      context_.timeline->delivered(arrived.shipment, arrived.since, false, false);
+    }
+    // A copy, since the listener's next send may take the slot.
+    listener_->arrived(Envelope(arrived));
+  }
+  log_->release();
+}
+
+inline void Ranks::wake_ends_of(const Envelope& arrived) {
+  Rank* sender = ranks_[(arrived.communicator * size_) + arrived.shipment.from].get();
+  Rank* receiver = ranks_[(arrived.communicator * size_) + arrived.shipment.to].get();
   const bool sender_wakes = sender->complete(arrived.send);
   const bool receiver_wakes = arrived.has_receive && receiver->complete(arrived.receive);
   if (sender_wakes) sender->path = arrived.path;
@@ -206,16 +237,12 @@ void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
     context_.timeline->delivered(arrived.shipment, arrived.since, sender_wakes && shows_waits(),
                                  receiver_wakes && shows_waits());
   }
-  arrived.has_arrived = true;
-  if (arrived.has_receive) matches_.release(index);
-
   if (sender_wakes) run(*sender);
   if (receiver_wakes && (!sender_wakes || receiver != sender)) run(*receiver);
-  log_->release();
 }
 
 void Ranks::aborted(std::uint32_t index, const std::string& reason) {
-  log_->abort(matches_[index].shipment, reason);
+  log_->abort(envelopes_[index].shipment, reason);
 }
 
 std::uint32_t Ranks::begin_work(Rank& rank, OperationId id, Cause cause) {
@@ -240,20 +267,28 @@ void Ranks::end_work(std::uint64_t index) {
 void Ranks::check_finished() const {
   if (log_->record.abort_reason) return;
   if (!log_->all_have_left()) throw RunError("deadlock: " + blocked_ranks());
-  if (!unmatched_.empty()) throw RunError("unmatched messages: " + blocked_ranks());
+  if (!matcher_.unmatched().empty()) throw RunError("unmatched messages: " + blocked_ranks());
+}
+
+std::vector<Matcher::Posting> Ranks::unmatched() const {
+  std::vector<Matcher::Posting> open = matcher_.unmatched();
+  std::erase_if(open, [this](const Matcher::Posting& each) { return each.key.to >= size_; });
+  for (Matcher::Posting& posting : open) {
+    if (posting.is_send) posting.ticket = envelopes_[posting.ticket].send;
+  }
+  return open;
 }
 
 std::string Ranks::blocked_ranks() const {
   std::map<int, std::string> lines;
-  unmatched_.for_each_first([&](std::uint32_t index) {
-    const Match& open = matches_[index];
-    const auto [from, to] = std::pair(open.shipment.from, open.shipment.to);
-    if (open.has_receive) {
+  for (const Matcher::Posting& open : matcher_.unmatched()) {
+    const auto [from, to] = std::pair(open.key.from % size_, open.key.to % size_);
+    if (!open.is_send) {
       lines[to] = fmt::format("rank {} waits for a message from rank {}", to, from);
-    } else if (!open.has_arrived || log_->all_have_left()) {
+    } else if (!envelopes_[open.ticket].has_arrived || log_->all_have_left()) {
       lines.try_emplace(from, fmt::format("rank {} waits for rank {} to receive", from, to));
     }
-  });
+  }
   for (const auto& rank : ranks_) {
     if (!rank || rank->returned()) continue;
     lines.try_emplace(rank->rank(), fmt::format("rank {} waits for a ticket", rank->rank()));

@@ -8,6 +8,7 @@
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "common/shipped_files.hpp"
+#include "sim/importers/traces/trace_file.hpp"
 
 namespace collsim::list_command {
 namespace {
@@ -15,14 +16,21 @@ namespace {
 struct Topic {
   std::string_view name;
   std::string_view key;
+  /// For a key whose values are not the entries' names.
+  std::vector<Option> (*entries)() = nullptr;
+
+  std::vector<Option> options() const {
+    return entries != nullptr ? entries() : find_scenario_key(key)->options();
+  }
 };
 
-constexpr std::array<Topic, 6> topics{{{"algorithms", "job.algorithm"},
+constexpr std::array<Topic, 7> topics{{{"algorithms", "job.algorithm"},
                                        {"collectives", "job.collective"},
                                        {"topologies", "fabric.topology"},
                                        {"models", "network.model"},
                                        {"transports", "network.transport"},
-                                       {"presets", "host.preset"}}};
+                                       {"presets", "host.preset"},
+                                       {"traces", "job.trace", Registry<TraceFormat>::options}}};
 
 void print_declaration(const Declaration& declaration, std::string_view indent) {
   const std::string form = declaration.kind == Kind::name ? join(declaration.option_names(), "|")
@@ -36,7 +44,7 @@ void print_topic(const Topic& topic, bool with_parameters) {
   const Declaration* key = find_scenario_key(topic.key);
   if (key == nullptr) return;
   fmt::print("{} ({})\n", topic.name, topic.key);
-  for (const Option& option : key->options()) {
+  for (const Option& option : topic.options()) {
     fmt::print("  {:<19} {}\n", option.name, option.help);
     if (!with_parameters) continue;
     for (const auto& [implied, text] : option.implies) fmt::print("      {}: {}\n", implied, text);
@@ -71,7 +79,7 @@ std::vector<Record> records_of(const std::string& wanted) {
   }
   for (const Topic& topic : topics) {
     if (!wanted.empty() && wanted != topic.name) continue;
-    for (const Option& option : find_scenario_key(topic.key)->options()) {
+    for (const Option& option : topic.options()) {
       add(topic.name, option.name, option.help);
     }
   }
@@ -104,7 +112,8 @@ int run(const Arguments& arguments) {
 
 const Registered<Command> command{
     {.name = "list",
-     .help = "Shows the algorithms, topologies, transports, presets, keys or shipped files.",
+     .help = "Shows the algorithms, topologies, transports, presets, trace formats, keys or "
+             "shipped files.",
      .example = "algorithms",
      .subject = {"TOPIC", "One of the headings that `list` prints, keys or files."},
      .flags = {&format_flag},

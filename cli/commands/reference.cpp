@@ -3,6 +3,7 @@
 #include "algorithms/algorithm.hpp"
 #include "cli/program/command.hpp"
 #include "common/row.hpp"
+#include "sim/importers/traces/trace_file.hpp"
 
 namespace collsim::reference_command {
 namespace {
@@ -84,6 +85,10 @@ int run(const Arguments& /*arguments*/) {
       "[scenarios.md](scenarios.md) explains the file format and units.\n");
   print_keys();
   print_algorithms();
+  fmt::print("\n## Trace formats\n\n`job.trace` tells them apart by itself.\n\n");
+  for (const TraceFormat* format : Registry<TraceFormat>::all()) {
+    fmt::print("- `{}`: {}\n", format->name, format->help);
+  }
   fmt::print(
       "\n## Result fields\n\nA field without a value is `null` in JSON and empty in CSV.\n\n| "
       "Field | Meaning |\n|---|---|\n| `point` | The swept keys and their values; one column each "

@@ -18,12 +18,14 @@ void replace_preset_algorithm(JobPlan& job, const HostSpec& host) {
   const Collective collective =
       job.is_collective() ? collective_named(job.kind()) : Collective::sendrecv;
   job.preset_algorithm_fails = fails(collective, !host.costs.has_gpus());
-  if (!job.program) return;
-  for (Program::Operation& operation : job.program->operations) {
+  if (job.is_collective()) return;
+  const std::vector<JobGraph::Operation>& operations = job.graph()->operations;
+  for (int index = 0; index < std::ssize(operations); ++index) {
+    const JobGraph::Operation& operation = operations[index];
     if (operation.algorithm || !operation.collective) continue;
     if (fails(operation.is_one_way ? Collective::sendrecv : *operation.collective,
               operation.on_cpu))
-      operation.algorithm = Choice::of(keys::algorithm.fallback);
+      job.operations_left_to_auto.push_back(index);
   }
 }
 

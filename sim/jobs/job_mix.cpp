@@ -28,7 +28,7 @@ void settle_ranks(Settings& settings, const Declaration& reason, std::int64_t ra
 Placement place_job(JobPlan& job, int fabric_hosts, int ranks_per_host) {
   const std::int64_t room = std::min<std::int64_t>(max_ranks, 1LL * fabric_hosts * ranks_per_host);
   Settings& settings = job.settings;
-  if (job.trace) settle_ranks(settings, keys::trace, job.trace->ranks(), room);
+  if (job.trace) settle_ranks(settings, keys::trace, job.trace->graph.ranks(), room);
   if (const std::optional<std::int64_t> ranks = ranks_of_model(settings)) {
     settle_ranks(settings, keys::workload::data, *ranks, room);
   }
@@ -165,7 +165,8 @@ void note_idle_keys(const JobPlan& job, std::vector<std::string>& warnings) {
   const std::string on_kind = "on a " + job.kind();
   note(!job.is_collective(), keys::collective.key, on_kind);
   note(job.trace || job.settings.given(keys::workload::parameters), "job.type", on_kind);
-  note(!job.trace || !job.trace->matrix, keys::trace_start_unit.key, "without a connection matrix");
+  note(!job.trace || job.trace->format != "cm", keys::trace_start_unit.key,
+       "without a connection matrix");
   note(!job.measured, keys::arrival_step.key, "without job.arrival.file");
   note(static_cast<bool>(job.measured), "job.arrival.pattern", "with job.arrival.file");
   note(job.name.empty(), keys::job_name.key, "without jobs");
@@ -183,7 +184,7 @@ JobPlan plan_entry(const Settings& shared, const NamedEntry& entry, int fabric_h
   }
   job.size = job.settings.find(keys::size);
   for (const auto& [key, is_idle] :
-       {std::pair("size", !job.is_collective()), std::pair("algorithm", job.trace != nullptr)}) {
+       {std::pair("size", !job.is_collective()), std::pair("algorithm", !job.uses_algorithm())}) {
     if (is_idle && entry.settings.assignments().contains(fmt::format("jobs.*.{}", key))) {
       warnings.push_back(
           fmt::format("jobs.{}.{} has no effect on a {}", job.name, key, job.kind()));
@@ -227,7 +228,7 @@ JobPlan::JobPlan(Settings of_job, int fabric_hosts, const HostSpec& host)
       arrival(settings) {
   if (has_section(settings, "workload")) {
     if (trace) settings.refuse(keys::trace, "the job has a workload too; keep one of them");
-    program = read_workload(settings, placement.ranks(), host);
+    workload = read_workload(settings, placement.ranks(), host);
   }
   replace_preset_algorithm(*this, host);
   if (measured && arrival.has_skew()) {
@@ -253,6 +254,17 @@ Trial JobPlan::own_trial(Trial trial) const {
   trial.algorithm = algorithm.value_or(trial.algorithm);
   trial.size = is_collective() ? size.value_or(trial.size) : Bytes{};
   return trial;
+}
+
+std::vector<Choice> JobPlan::algorithms_of_operations(const Choice& of_job) const {
+  std::vector<Choice> algorithms;
+  for (const JobGraph::Operation& operation : graph()->operations) {
+    algorithms.push_back(operation.algorithm.value_or(of_job));
+  }
+  for (const int index : operations_left_to_auto) {
+    algorithms[index] = Choice::of(keys::algorithm.fallback);
+  }
+  return algorithms;
 }
 
 JobMix::JobMix(const Settings& settings, int fabric_hosts, const HostSpec& host) {
@@ -293,7 +305,9 @@ std::vector<std::vector<int>> JobMix::hosts(const Fabric& fabric, Seed seed) con
 std::vector<std::string> shape_rows(Scenario& scenario, const JobMix& mix) {
   std::vector<std::string> warnings;
   const auto takes_size = [](const JobPlan& job) { return job.is_collective() && !job.size; };
-  const auto takes_algorithm = [](const JobPlan& job) { return !job.trace && !job.algorithm; };
+  const auto takes_algorithm = [](const JobPlan& job) {
+    return job.uses_algorithm() && !job.algorithm;
+  };
   fit_list(scenario, keys::size, std::ranges::count_if(mix.jobs, takes_size), mix, warnings);
   fit_list(scenario, keys::algorithm, std::ranges::count_if(mix.jobs, takes_algorithm), mix,
            warnings);

@@ -2,9 +2,9 @@
 
 #include "common/scenario.hpp"
 #include "sim/experiment.hpp"
+#include "sim/importers/traces/trace_file.hpp"
+#include "sim/importers/workloads/workload.hpp"
 #include "sim/replay/measured_arrivals.hpp"
-#include "sim/replay/trace_file.hpp"
-#include "sim/workloads/program.hpp"
 
 namespace collsim {
 
@@ -17,11 +17,20 @@ struct JobPlan {
   /// Throws an InputError for a job that cannot run.
   JobPlan(Settings of_job, int fabric_hosts, const HostSpec& host);
 
-  bool is_collective() const { return !program && !trace; }
+  /// Of its workload or its trace. Null for a single collective.
+  const JobGraph* graph() const {
+    if (trace) return &trace->graph;
+    return workload ? &*workload : nullptr;
+  }
+  bool is_collective() const { return graph() == nullptr; }
+  /// False for a trace without collectives.
+  bool uses_algorithm() const { return !trace || !trace->graph.calls.empty(); }
   /// For a row: "workload", "trace", or the collective's name.
   std::string kind() const;
   /// The trial with this job's own algorithm and size, where it has them.
   Trial own_trial(Trial trial) const;
+  /// For each operation of its graph: its own algorithm, or else the job's.
+  std::vector<Choice> algorithms_of_operations(const Choice& of_job) const;
   /// Its draws follow its place among the jobs, so that another name changes nothing.
   Seed seed_in(Seed of_row) const {
     return name.empty() ? of_row : of_row.child("job").child(place);
@@ -33,11 +42,13 @@ struct JobPlan {
   std::shared_ptr<const MeasuredArrivals> measured;
   Placement placement;
   ArrivalPattern arrival;
-  std::optional<Program> program;
+  std::optional<JobGraph> workload;
   /// Which of the measured steps the calls take in turn.
   std::vector<std::size_t> steps;
   /// No algorithm is named, and the host preset's cannot run this job.
   bool preset_algorithm_fails = false;
+  /// The same for single operations of its graph, which other jobs may share.
+  std::vector<int> operations_left_to_auto;
 
   /// These are for an entry of `jobs`.
   std::string name;

@@ -1,9 +1,8 @@
 #include "sim/jobs/job_run.hpp"
 
 #include "sim/collective_player.hpp"
-#include "sim/replay/players.hpp"
-#include "sim/workloads/step_clock.hpp"
-#include "sim/workloads/step_player.hpp"
+#include "sim/graph/graph_player.hpp"
+#include "sim/graph/step_clock.hpp"
 
 namespace collsim {
 namespace {
@@ -11,17 +10,19 @@ namespace {
 Job job_of(const JobPlan& plan, const Trial& trial, Seed seed) {
   Job job = make_job(plan.settings, trial.size);
   job.seed = seed;
-  // An empty point-to-point call stands in, of which nothing is assumed.
+  // A workload or a trace is no one collective. It counts as a sendrecv of no bytes, so that
+  // neither its row nor its explanation applies some collective's formulas to it.
   if (!plan.is_collective()) job.collective = Collective::sendrecv;
   return job;
 }
 
 std::unique_ptr<Activity> activity_of(const JobPlan& plan, Allocation& allocation, const Job& job,
                                       const Choice& algorithm) {
-  if (plan.program) return make_step_player(allocation, *plan.program, algorithm, job.seed);
-  if (!plan.trace) return std::make_unique<CollectivePlayer>(allocation, job, algorithm);
-  if (plan.trace->matrix) return make_matrix_player(allocation, *plan.trace->matrix);
-  return make_schedule_player(allocation, *plan.trace->schedule);
+  if (const JobGraph* graph = plan.graph()) {
+    return make_graph_player(allocation, *graph, plan.algorithms_of_operations(algorithm),
+                             job.seed);
+  }
+  return std::make_unique<CollectivePlayer>(allocation, job, algorithm);
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ Row describe_job(const JobPlan& plan, const Trial& trial) {
   const Trial own = plan.own_trial(trial);
   Row row;
   row.collective = plan.kind();
-  row.algorithm = plan.trace ? plan.trace->format() : own.algorithm.text();
+  row.algorithm = plan.uses_algorithm() ? own.algorithm.text() : plan.trace->format;
   row.nodes = plan.placement.nodes();
   row.ranks = plan.placement.ranks();
   row.size_bytes = make_job(plan.settings, own.size).size().count;
@@ -45,9 +46,10 @@ JobRun::JobRun(const Stage& stage, const JobPlan& plan, const Trial& trial, cons
       trial_(plan.own_trial(trial)),
       row_(describe_job(plan, trial)),
       seed_(plan.seed_in(stage.context.seed)),
-      allocation_(stage.context, stage.watch != nullptr ? *stage.watch : *stage.network,
-                  host.for_vectors_of(plan.program ? plan.program->largest_call() : trial_.size),
-                  std::move(hosts), plan.placement.ranks(), stage.timeline),
+      allocation_(
+          stage.context, stage.watch != nullptr ? *stage.watch : *stage.network,
+          host.for_vectors_of(plan.is_collective() ? trial_.size : plan.graph()->largest_call()),
+          std::move(hosts), plan.placement.ranks(), stage.timeline),
       problem_{job_of(plan, trial_, seed_), &allocation_.world, &allocation_.machine},
       activity_(activity_of(plan, allocation_, problem_.job, trial_.algorithm)),
       timed_calls_(problem_.job.iterations * std::max<std::int64_t>(1, std::ssize(plan.steps))) {}
@@ -163,7 +165,7 @@ void JobRun::sum_up() {
   record_times(row_, problem_.job, problem_.ranks(), times_);
   row_.status = status::ok;
   if (!plan_->is_collective()) row_.algbw = row_.busbw = std::nullopt;
-  if (plan_->program) average_steps(row_, rows_, times_, problem_.job.takes_mean);
+  if (row_.compute_us) average_steps(row_, rows_, times_, problem_.job.takes_mean);
   if (plan_->name.empty()) return;
   Time total;
   for (const CallTimes& call : times_) total += call.total;

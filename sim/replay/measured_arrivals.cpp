@@ -9,8 +9,8 @@
 #include "common/input/text_file.hpp"
 #include "common/jobs/keys.hpp"
 #include "common/text.hpp"
+#include "sim/importers/read_once.hpp"
 #include "sim/replay/csv_table.hpp"
-#include "sim/replay/read_once.hpp"
 
 namespace collsim {
 namespace {

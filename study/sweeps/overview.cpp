@@ -11,7 +11,7 @@ namespace collsim {
 namespace {
 
 std::vector<std::string> facts_of(const JobPlan& job, const std::string& preset) {
-  const std::string what = job.trace ? job.trace->summary() : job.kind();
+  const std::string what = job.trace ? job.trace->summary : job.kind();
   return {job.is_collective() ? what + " of " + job.settings.text_of("job.type") : what,
           fmt::format("{} ranks on {} hosts", job.placement.ranks(), job.placement.nodes()),
           preset + " preset", job.settings.text_of("job.placement")};
@@ -46,7 +46,7 @@ Overview::Overview(const Experiment& experiment) {
   };
   const bool has_packets = text("network.model") == "packet";
   const JobMix& mix = *experiment.jobs;
-  const std::optional<Program>& program = mix.own().program;
+  const JobGraph* graph = mix.own().graph();
   topics = {{"fabric",
              {experiment.fabric.summary, text("fabric.bandwidth") + " links",
               text("fabric.latency") + " each", text("fabric.routing") + " routing"}},
@@ -54,14 +54,15 @@ Overview::Overview(const Experiment& experiment) {
             {mix.is_list() ? "jobs" : "job", facts_of(mix, text("host.preset"))},
             {"arrival", facts_of_arrival(mix.own())},
             {"neighbours", {}},
-            {"workload", program ? program->facts : std::vector<std::string>{}}};
+            {"workload", graph != nullptr ? graph->facts : std::vector<std::string>{}}};
   // A file's links have rates and lengths of their own, which its summary gives.
   if (text("fabric.topology") == "file") {
     topics[0].facts = {topics[0].facts.front(), topics[0].facts.back()};
   }
   if (has_packets) topics[1].facts.push_back(text("network.transport"));
   if (!topics[3].facts.empty()) fields.emplace_back("after_last_arrival_us");
-  if (program) fields.insert(fields.end(), {"compute_us", "exposed_us", "waiting_us"});
+  if (graph != nullptr && graph->reports_operations)
+    fields.insert(fields.end(), {"compute_us", "exposed_us", "waiting_us"});
   if (mix.is_list()) fields.insert(fields.end(), {"total_us", "alone_us", "slowdown"});
   if (Tenants::any(experiment.settings)) {
     topics[4].facts = {text("background.pattern"), "offered load " + text("background.load"),

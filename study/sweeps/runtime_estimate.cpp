@@ -20,7 +20,7 @@ RuntimeEstimate::RuntimeEstimate(const Experiment& experiment) : experiment_(&ex
   for (const JobPlan& job : experiment.jobs->jobs) {
     const double skew = job.settings.get<Time>("job.arrival.skew").seconds();
     fixed_us_.push_back(of_traffic(0, skew * settings[keys::bandwidth].bytes_per_second, 0) +
-                        (job.trace ? of_trace(job) : 0));
+                        (job.trace ? of_other_nodes(job.trace->graph, job.placement.nodes()) : 0));
   }
 }
 
@@ -32,8 +32,9 @@ float RuntimeEstimate::of(const Trial& trial) const {
     const Trial own = plan.own_trial(trial);
     const Job job = make_job(plan.settings, own.size);
     double call = fixed_us_[index];
-    if (plan.program) call += of_step(*plan.program, own.algorithm);
-    if (plan.is_collective()) {
+    if (const JobGraph* graph = plan.graph()) {
+      call += of_collectives(*graph, plan.algorithms_of_operations(own.algorithm));
+    } else {
       call += of_call(own.algorithm, job.collective, own.size, plan.placement.ranks(),
                       plan.placement.nodes());
     }
@@ -60,39 +61,47 @@ double RuntimeEstimate::of_call(const Choice& algorithm, Collective collective, 
   return of_traffic(2 * steps * ranks, 2 * size.real(), nodes);
 }
 
-double RuntimeEstimate::of_step(const Program& program, const Choice& algorithm) const {
+double RuntimeEstimate::of_collectives(const JobGraph& graph,
+                                   const std::vector<Choice>& algorithms) const {
+  if (graph.calls.empty()) return 0;
   const int ranks_per_host = experiment_->host.ranks;
   double us = 0;
-  for (const Program::Role& role : program.roles) {
-    for (const Program::Node& node : role) {
-      const Program::Operation& operation = program.operations[node.operation];
-      if (node.call < 0 || !operation.collective || operation.groups.empty()) continue;
+  for (const JobGraph::Role& role : graph.roles) {
+    for (NodeIndex index = role.first; index < role.end; ++index) {
+      const JobGraph::Node& node = graph.nodes[index];
+      const JobGraph::Operation& operation = graph.operations[node.operation];
+      if (node.kind != JobGraph::Kind::collective || !operation.collective) continue;
       const std::vector<int>& group = operation.groups.front();
       const auto ranks = static_cast<int>(group.size());
       const bool is_inside = group.front() / ranks_per_host == group.back() / ranks_per_host;
       if (is_inside && operation.repeats_itself) continue;
-      us += static_cast<double>(operation.groups.size()) *
-            of_call(operation.algorithm.value_or(algorithm), *operation.collective,
-                    operation.element_size * program.calls[node.call].count, ranks,
+      us += static_cast<double>(graph.times_of(role, index) * role.ranks) *
+            static_cast<double>(operation.groups.size()) *
+            of_call(algorithms[node.operation], *operation.collective,
+                    operation.element_size * graph.calls[node.amount].count, ranks,
                     is_inside ? 0 : ranks);
     }
   }
-  return us / static_cast<double>(program.roles.size());
+  return us / graph.ranks();
 }
 
-double RuntimeEstimate::of_trace(const JobPlan& job) const {
-  double messages = 0;
+/// Each costs about as much as a message.
+double RuntimeEstimate::of_other_nodes(const JobGraph& graph, int nodes) const {
+  using NodeKind = JobGraph::Kind;
+  double visits = 0;
   double bytes = 0;
-  if (const ConnectionMatrix* matrix = job.trace->matrix.get()) {
-    messages = static_cast<double>(matrix->flows.size());
-    for (const ConnectionMatrix::Flow& flow : matrix->flows) bytes += flow.size.real();
-  } else {
-    for (const Schedule::Operation& operation : job.trace->schedule->operations) {
-      ++messages;
-      if (operation.kind == Schedule::Kind::send) bytes += static_cast<double>(operation.amount);
+  for (const JobGraph::Role& role : graph.roles) {
+    for (NodeIndex index = role.first; index < role.end; ++index) {
+      const JobGraph::Node& node = graph.nodes[index];
+      if (node.kind == NodeKind::collective || node.kind == NodeKind::signal) continue;
+      const auto times = static_cast<double>(graph.times_of(role, index) * role.ranks);
+      visits += times;
+      if (node.kind == NodeKind::send || node.kind == NodeKind::put) {
+        bytes += times * static_cast<double>(node.amount);
+      }
     }
   }
-  return of_traffic(messages, bytes / job.placement.nodes(), job.placement.nodes());
+  return of_traffic(visits, bytes / nodes, nodes);
 }
 
 }  // namespace collsim

@@ -4,8 +4,7 @@
 
 namespace collsim {
 
-struct JobPlan;
-struct Program;
+struct JobGraph;
 
 /// Guesses a row's processor time from the messages, packets and other tenants' flows in it. Shards
 /// on different machines must agree on the result, so it uses nothing from libm.
@@ -20,8 +19,8 @@ class RuntimeEstimate {
   double of_traffic(double messages, double bytes_a_host, int nodes) const;
   double of_call(const Choice& algorithm, Collective collective, Bytes size, int ranks,
                  int nodes) const;
-  double of_step(const Program& program, const Choice& algorithm) const;
-  double of_trace(const JobPlan& job) const;
+  double of_collectives(const JobGraph& graph, const std::vector<Choice>& algorithms) const;
+  double of_other_nodes(const JobGraph& graph, int nodes) const;
 
   const Experiment* experiment_;
   double us_per_own_byte_ = 0;

@@ -7,8 +7,8 @@
 
 #include "algorithms/rules.hpp"
 #include "common/jobs/keys.hpp"
+#include "sim/importers/traces/trace_file.hpp"
 #include "sim/replay/measured_arrivals.hpp"
-#include "sim/replay/trace_file.hpp"
 #include "study/store/files.hpp"
 #include "study/store/result_folder.hpp"
 #include "tests/support/process.hpp"
@@ -92,7 +92,7 @@ void fabric(const std::string& bytes) {
 void trace(const std::string& bytes) {
   Settings settings = naming(keys::trace, saved(bytes));
   settings.set(keys::trace_start_unit.key, {std::string("us"), "fuzzer"});
-  TraceFile::named_in(settings)->summary();
+  TraceFile::named_in(settings);
 }
 
 void arrivals(const std::string& bytes) {

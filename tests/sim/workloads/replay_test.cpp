@@ -69,6 +69,15 @@ TEST_F(Replay, GoalOrdersByEndsStartsAndCpus) {
   EXPECT_THAT(time_of("calc 60000\ncalc 60000 cpu 1\n" + send), near_us(60 + 82));
 }
 
+TEST_F(Replay, ACalcThatWaitsForItsCpuTakesOverThatCpusPath) {
+  // The message is there after 82 us, and is on no critical path: the CPU computes throughout.
+  const Row row = simulate(
+      trace("num_ranks 2\nrank 0 { send 1000000b to 1 }\n"
+            "rank 1 {\ncalc 100000\nr: recv 1000000b from 0\nc: calc 1000\nc requires r\n}"));
+  EXPECT_THAT(row.time_us, near_us(101));
+  EXPECT_EQ(row.bottleneck, "compute (100%)");
+}
+
 TEST_F(Replay, GoalMatchesByTagAndWildcard) {
   // Rank 1 sends tag 7 at once, and rank 2 sends tag 5 after 100 us. The first receive frees a
   // calc.

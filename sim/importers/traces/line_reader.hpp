@@ -1,19 +1,19 @@
 #pragma once
 
-#include "sim/replay/trace_file.hpp"
+#include "sim/importers/traces/trace_file.hpp"
 
 namespace collsim {
 
 /// Reads a trace line by line. Every function throws an InputError that names the line.
-class TraceReader {
+class LineReader {
  public:
   static constexpr std::int64_t most_bytes = std::int64_t{4} << 40;
   static constexpr std::size_t most_operations = 200'000'000;
 
-  explicit TraceReader(std::string name) : file(std::move(name)) {}
-  TraceReader(const TraceReader&) = delete;
-  TraceReader& operator=(const TraceReader&) = delete;
-  virtual ~TraceReader() = default;
+  explicit LineReader(std::string name) : file(std::move(name)) {}
+  LineReader(const LineReader&) = delete;
+  LineReader& operator=(const LineReader&) = delete;
+  virtual ~LineReader() = default;
 
   virtual void read(std::string_view text, std::uint32_t number) = 0;
   virtual TraceFile finish() = 0;
@@ -34,10 +34,5 @@ class TraceReader {
   std::uint32_t line = 0;
   std::vector<std::string_view> words;
 };
-
-std::unique_ptr<TraceReader> make_goal_reader(const std::string& file);
-/// `start_unit` is empty if the scenario gives none.
-std::unique_ptr<TraceReader> make_matrix_reader(const std::string& file,
-                                                const std::string& start_unit);
 
 }  // namespace collsim

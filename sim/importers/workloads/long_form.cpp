@@ -7,14 +7,13 @@
 
 #include "common/jobs/keys.hpp"
 #include "common/text.hpp"
-#include "sim/workloads/program.hpp"
+#include "sim/importers/workloads/step_builder.hpp"
 
 namespace collsim {
 namespace long_form {
 namespace {
 
 namespace key = keys::operation;
-using NodeIndex = Program::NodeIndex;
 using Declarations = std::initializer_list<const Declaration*>;
 
 constexpr std::size_t most_operations = 1000;
@@ -31,7 +30,7 @@ struct Item {
   /// The shares of a computation at which another operation's call may start.
   std::set<double> cuts{};
 
-  /// In the pass that is being built: where each call or time ends, and each cut.
+  /// Where each call or time ends, and each cut.
   std::vector<NodeIndex> ends{};
   std::map<double, NodeIndex> node_at_cut{};
 
@@ -66,10 +65,7 @@ std::vector<std::vector<int>> groups_in(const Settings& entry, int ranks, int ra
   if (members.empty() && entry.given(key::ranks)) {
     entry.refuse(key::ranks, "the list is empty; add a rank");
   }
-  if (members.empty()) {
-    members.resize(ranks);
-    std::iota(members.begin(), members.end(), 0);
-  }
+  if (members.empty()) members = first_ranks(ranks);
   if (const std::optional<std::string> rule = entry.find(key::groups)) {
     refuse_any(entry, {&key::group_size, &key::stride}, "`groups` parts the ranks already");
     std::map<int, std::vector<int>> by_place;
@@ -93,7 +89,7 @@ std::vector<std::vector<int>> groups_in(const Settings& entry, int ranks, int ra
   return strided_groups(members, static_cast<int>(size), static_cast<int>(stride));
 }
 
-std::vector<Count> counts_in(const Settings& entry, const Program::Operation& operation) {
+std::vector<Count> counts_in(const Settings& entry, const JobGraph::Operation& operation) {
   const Count times = entry.find(key::times).value_or(1);
   if (!operation.collective || !has_size(*operation.collective)) {
     refuse_any(entry, {&key::size, &key::bucket, &key::type}, "this operation moves no data");
@@ -135,19 +131,18 @@ class Reader {
     for (int index = 0; index < std::ssize(items_); ++index) sort_from(index);
   }
 
-  Program build(std::int64_t passes) {
-    builder_.begin_role();
-    for (std::int64_t pass = 0; pass < passes; ++pass) {
-      const NodeIndex start = builder_.add_compute(0, {}, 0);
-      for (const Item& item : items_) {
-        if (pass > 0) builder_.order(item.ends.back(), start);
-      }
-      for (const int index : order_) add_nodes(index, start);
-    }
-    builder_.program.facts = {items_.size() > 8 ? fmt::format("{} operations", items_.size())
-                                                : join(names_, " + ")};
-    if (passes > 1) builder_.program.facts.push_back(fmt::format("{} passes", passes));
-    return std::move(builder_.program);
+  JobGraph build(std::int64_t passes) {
+    builder_.begin_role(first_ranks(builder_.graph.ranks()));
+    builder_.begin_repetition(passes);
+    const NodeIndex start = builder_.add_join(0);
+    for (const int index : order_) add_nodes(index, start);
+    const NodeIndex end = builder_.end_repetition();
+    for (const Item& item : items_) builder_.order(item.ends.back(), end);
+    builder_.end_role();
+    builder_.graph.facts = {items_.size() > 8 ? fmt::format("{} operations", items_.size())
+                                              : join(names_, " + ")};
+    if (passes > 1) builder_.graph.facts.push_back(fmt::format("{} passes", passes));
+    return builder_.finish();
   }
 
  private:
@@ -161,7 +156,7 @@ class Reader {
                                    "NAME`; give one of them",
                                    item.entry.name));
     }
-    Program::Operation operation{item.entry.name};
+    JobGraph::Operation operation{item.entry.name};
     if (item.is_compute()) {
       refuse_any(entry,
                  {&key::algorithm, &key::memory, &key::groups, &key::group_size, &key::stride,
@@ -175,7 +170,7 @@ class Reader {
       if (entry.given(key::algorithm)) operation.algorithm = Choice::parse(entry[key::algorithm]);
       operation.on_cpu = entry[key::memory] == "host";
     }
-    operation.groups = groups_in(entry, builder_.program.ranks, host.ranks);
+    operation.groups = groups_in(entry, builder_.graph.ranks(), host.ranks);
     item.counts = counts_in(entry, operation);
     item.compute = entry.find(key::compute).value_or(Time{});
     if (entry.find(key::divided).value_or(false))
@@ -256,11 +251,11 @@ class Reader {
     const double to = static_cast<double>(time + 1) / times;
     std::vector<double> stops(item.cuts.upper_bound(from), item.cuts.lower_bound(to));
     stops.push_back(to);
-    ++draws_;
+    const std::uint32_t draw = builder_.next_draw();
     Time done;
     for (std::size_t piece = 0; piece < stops.size(); ++piece) {
       const Time reached = item.compute * ((stops[piece] - from) / (to - from));
-      const NodeIndex node = builder_.add_compute(index, reached - done, draws_);
+      const NodeIndex node = builder_.add_work(index, reached - done, draw);
       done = reached;
       item.node_at_cut[stops[piece]] = node;
       if (piece > 0) builder_.order(node - 1, node);
@@ -270,7 +265,6 @@ class Reader {
 
   void add_nodes(int index, NodeIndex start) {
     Item& item = items_[index];
-    item.ends.clear();
     const std::vector<double> progress = item.progress();
     for (std::size_t call = 0; call < item.counts.size(); ++call) {
       NodeIndex first = 0;
@@ -278,7 +272,7 @@ class Reader {
       if (item.is_compute()) {
         std::tie(first, last) = add_pieces(index, call);
       } else {
-        first = last = builder_.add_call(index, item.counts[call]);
+        first = last = builder_.add_collective({index, item.counts[call]});
       }
       builder_.order(call == 0 ? start : item.ends.back(), first);
       for (const int other : item.after) {
@@ -290,20 +284,19 @@ class Reader {
     }
   }
 
-  ProgramBuilder builder_;
+  StepBuilder builder_;
   std::vector<Item> items_;
   std::vector<std::string> names_;
   std::string first_;
   std::vector<State> state_;
   std::vector<std::string> trail_;
   std::vector<int> order_;
-  std::uint32_t draws_ = 0;
 };
 
 }  // namespace
 }  // namespace long_form
 
-Program read_long_form(const Settings& settings, int ranks, const HostSpec& host) {
+JobGraph read_long_form(const Settings& settings, int ranks, const HostSpec& host) {
   return long_form::Reader(settings, ranks, host)
       .build(settings.find(keys::workload::passes).value_or(1));
 }

@@ -12,7 +12,8 @@ class StepClock {
   StepClock(int ranks, int operations);
 
   void reset();
-  void set_computing(int rank, bool is_computing, Time now);
+  void begin_computing(int rank, Time now);
+  void end_computing(int rank, Time now);
   /// The rank is in a call of the operation, and so are or were all the others of its group.
   void begin_communicating(int rank, int operation, Time now);
   /// Does nothing if that never began.
@@ -30,7 +31,7 @@ class StepClock {
  private:
   struct State {
     Time since;
-    bool is_computing = false;
+    int computations = 0;
     std::vector<int> communicating;
   };
 

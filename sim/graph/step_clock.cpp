@@ -1,4 +1,4 @@
-#include "sim/workloads/step_clock.hpp"
+#include "sim/graph/step_clock.hpp"
 
 #include <fmt/format.h>
 
@@ -21,17 +21,21 @@ void StepClock::reset() {
 StepClock::State& StepClock::settle(int rank, Time now) {
   State& state = ranks_[rank];
   const double us = (now - std::exchange(state.since, now)).us();
-  if (state.is_computing) computing_us_ += us;
+  if (state.computations > 0) computing_us_ += us;
   for (const int operation : state.communicating) {
     busy_us_[operation] += us;
-    if (!state.is_computing)
+    if (state.computations == 0)
       exposed_us_[operation] += us / static_cast<double>(state.communicating.size());
   }
   return state;
 }
 
-void StepClock::set_computing(int rank, bool is_computing, Time now) {
-  settle(rank, now).is_computing = is_computing;
+void StepClock::begin_computing(int rank, Time now) {
+  ++settle(rank, now).computations;
+}
+
+void StepClock::end_computing(int rank, Time now) {
+  --settle(rank, now).computations;
 }
 
 void StepClock::begin_communicating(int rank, int operation, Time now) {

@@ -1,19 +1,82 @@
+// htsim's connection matrices: flows that start at given times, or when others end.
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <unordered_map>
 
-#include "common/job.hpp"
-#include "sim/replay/trace_reader.hpp"
+#include "common/jobs/keys.hpp"
+#include "sim/graph/graph_builder.hpp"
+#include "sim/graph/graph_walk.hpp"
+#include "sim/importers/traces/line_reader.hpp"
 
-namespace collsim {
+namespace collsim::connection_matrix {
 namespace {
 
-class MatrixReader final : public TraceReader {
+constexpr int no_trigger = -1;
+
+struct Flow {
+  int from = 0;
+  int to = 0;
+  Bytes size{};
+  /// Flows with one id are messages of one connection.
+  std::uint32_t connection = 0;
+  std::optional<Time> start{};
+  /// The triggers of the sender's end and of the receiver's.
+  std::array<int, 2> fires{no_trigger, no_trigger};
+  std::uint32_t line = 0;
+};
+
+struct Trigger {
+  enum class Type : std::uint8_t { undefined, oneshot, multishot, barrier };
+
+  /// How often it must fire to start the flow at this place in its list.
+  std::size_t firings_for(std::size_t place) const {
+    return type == Type::multishot ? place + 1 : count;
+  }
+
+  std::int64_t id = 0;
+  std::uint32_t line = 0;  ///< of its definition, or else its first use
+  Type type = Type::undefined;
+  std::size_t count = 1;
+  std::vector<std::uint32_t> flows{};
+};
+
+/// A cable that is down throughout.
+struct Failure {
+  std::string switch_name;  ///< in a built-in fat tree
+  int link = 0;
+  Origin origin;
+};
+
+void add_faults(const std::vector<Failure>& failures, const Fabric& fabric, Settings& settings) {
+  std::map<std::string, std::vector<NodeId>> peers;
+  for (const Failure& failure : failures) peers[failure.switch_name];
+  // Links count upwards, except at a core, where all lead down.
+  for (const Link& link : fabric.links()) {
+    const auto found = peers.find(fabric.name(link.from));
+    if (found != peers.end() && (link.to > link.from || found->first.starts_with("core"))) {
+      found->second.push_back(link.to);
+    }
+  }
+  for (const Failure& failure : failures) {
+    const std::vector<NodeId>& ends = peers[failure.switch_name];
+    if (failure.link >= std::ssize(ends)) {
+      throw InputError(failure.origin,
+                       fmt::format("the fabric has no link {} at a switch {}; use fabric.topology="
+                                   "fat-tree with the file's k, or replace the line by `faults`",
+                                   failure.link, failure.switch_name));
+    }
+    settings.set(fmt::format("faults.{}_{}.link", failure.switch_name, failure.link),
+                 {failure.switch_name + "-" + fabric.name(ends[failure.link]), failure.origin});
+  }
+}
+
+class MatrixReader final : public LineReader {
  public:
   MatrixReader(const std::string& name, std::string start_unit)
-      : TraceReader(name), start_unit_(std::move(start_unit)) {}
+      : LineReader(name), start_unit_(std::move(start_unit)) {}
 
   void read(std::string_view text, std::uint32_t number) override {
     line = number;
@@ -31,14 +94,13 @@ class MatrixReader final : public TraceReader {
   }
 
   TraceFile finish() override {
-    if (matrix_->nodes == 0) refuse(line, "there is no `Nodes N`; start the file with it");
-    for (const Trigger& trigger : matrix_->triggers) {
+    if (nodes_ == 0) refuse(line, "there is no `Nodes N`; start the file with it");
+    for (const Trigger& trigger : triggers_) {
       if (trigger.type != Trigger::Type::undefined) continue;
       refuse(trigger.line,
              fmt::format("trigger {0} is never defined; add `trigger id {0} oneshot`", trigger.id));
     }
-    const std::array found{matrix_->flows.size(), matrix_->triggers.size(),
-                           matrix_->failures.size()};
+    const std::array found{flows_.size(), triggers_.size(), failures_.size()};
     for (std::size_t index = 0; index < counts_.size(); ++index) {
       const Announced& count = counts_[index];
       if (count.line == 0 || count.number == found[index]) continue;
@@ -46,17 +108,15 @@ class MatrixReader final : public TraceReader {
                                      "the file cut off?",
                                      count.number, count.keyword, found[index]));
     }
-    refuse_idle_flows();
-    TraceFile trace{nullptr, std::move(matrix_), {}};
+    TraceFile trace{make_graph(), fmt::format("connection matrix of {} flows", flows_.size())};
+    refuse_idle_flows(trace.graph);
+    if (!failures_.empty()) trace.add_faults = std::bind_front(add_faults, failures_);
     if (has_priorities_)
       trace.warnings.push_back(file + ": `prio` has no effect; all flows are in one class");
     return trace;
   }
 
  private:
-  using Flow = ConnectionMatrix::Flow;
-  using Trigger = ConnectionMatrix::Trigger;
-
   struct Announced {
     std::string_view keyword;
     std::size_t number = 0;
@@ -80,8 +140,8 @@ class MatrixReader final : public TraceReader {
     if (count != counts_.end() && count->line == 0) {
       *count = {count->keyword,
                 static_cast<std::size_t>(whole(word(1), "the count", 0, most_operations)), line};
-    } else if (is_word(word(0), "nodes") && matrix_->nodes == 0) {
-      matrix_->nodes = static_cast<int>(whole(word(1), "Nodes", 1, max_ranks));
+    } else if (is_word(word(0), "nodes") && nodes_ == 0) {
+      nodes_ = static_cast<int>(whole(word(1), "Nodes", 1, max_ranks));
     } else {
       refuse(line, fmt::format("{} is unknown or repeated; after Nodes and Connections come flows "
                                "such as `0->1 start 0 size 1000`, triggers and failures",
@@ -93,8 +153,8 @@ class MatrixReader final : public TraceReader {
 
   int trigger_named(std::string_view id) {
     const std::int64_t number = whole(id, "the trigger's id", 1, INT64_MAX);
-    const auto [entry, is_new] = trigger_indices_.try_emplace(number, matrix_->triggers.size());
-    if (is_new) matrix_->triggers.push_back({number, line});
+    const auto [entry, is_new] = trigger_indices_.try_emplace(number, triggers_.size());
+    if (is_new) triggers_.push_back({number, line});
     return entry->second;
   }
 
@@ -148,23 +208,22 @@ class MatrixReader final : public TraceReader {
   }
 
   void read_flow() {
-    if (matrix_->nodes == 0)
-      refuse(line, "a flow comes before `Nodes N`; start the file with that");
-    const auto index = static_cast<std::uint32_t>(matrix_->flows.size());
+    if (nodes_ == 0) refuse(line, "a flow comes before `Nodes N`; start the file with that");
+    const auto index = static_cast<std::uint32_t>(flows_.size());
     if (index == most_operations)
       refuse(line, fmt::format("there are more than {} flows; replay a part", index));
-    Flow flow{.from = static_cast<int>(whole(word(0), "the source", 0, matrix_->nodes - 1)),
-              .to = static_cast<int>(whole(word(2), "the destination", 0, matrix_->nodes - 1)),
+    Flow flow{.from = static_cast<int>(whole(word(0), "the source", 0, nodes_ - 1)),
+              .to = static_cast<int>(whole(word(2), "the destination", 0, nodes_ - 1)),
               .connection = UINT32_MAX - index,
               .line = line};
-    int trigger = ConnectionMatrix::none;
+    int trigger = no_trigger;
     for (std::size_t at = 3; at < words.size();) at += read_flow_key(at, flow, trigger);
     if (flow.size == Bytes{}) refuse(line, "the flow has no size; add `size BYTES`");
-    if (flow.start.has_value() == (trigger != ConnectionMatrix::none)) {
+    if (flow.start.has_value() == (trigger != no_trigger)) {
       refuse(line, "a flow needs either `start T` or `trigger K`; give one of them");
     }
-    if (!flow.start) matrix_->triggers[trigger].flows.push_back(index);
-    matrix_->flows.push_back(flow);
+    if (!flow.start) triggers_[trigger].flows.push_back(index);
+    flows_.push_back(flow);
   }
 
   void read_trigger() {
@@ -190,7 +249,7 @@ class MatrixReader final : public TraceReader {
     if (type == Type::undefined || (type == Type::barrier) != (count > 0)) {
       refuse(line, "write `trigger id K` and then oneshot, multishot or `barrier count M`");
     }
-    Trigger& trigger = matrix_->triggers[trigger_named(id)];
+    Trigger& trigger = triggers_[trigger_named(id)];
     if (trigger.type != Type::undefined) {
       refuse(line, fmt::format("trigger {} is defined already (line {}); keep one", trigger.id,
                                trigger.line));
@@ -209,7 +268,7 @@ class MatrixReader final : public TraceReader {
     };
     for (const auto& [type, stem] : {std::pair("tor", "edge"), {"agg", "agg"}, {"core", "core"}}) {
       if (words.size() != 7 || !is_word(value_of("switch_type"), type)) continue;
-      matrix_->failures.push_back(
+      failures_.push_back(
           {fmt::format("{}{}", stem, whole(value_of("switch_id"), "switch_id", 0, INT32_MAX)),
            static_cast<int>(whole(value_of("link_id"), "link_id", 0, INT32_MAX)),
            fmt::format("{}:{}", file, line)});
@@ -218,68 +277,96 @@ class MatrixReader final : public TraceReader {
     refuse(line, "write `failure switch_type TYPE switch_id S link_id L`, with TOR, AGG or CORE");
   }
 
-  /// How often a trigger fires does not depend on timing, so a run without it finds them.
-  void refuse_idle_flows() const {
-    const std::vector<Flow>& flows = matrix_->flows;
-    std::vector<std::size_t> firings(matrix_->triggers.size());
-    std::vector<std::uint32_t> started;
-    for (std::uint32_t index = 0; index < flows.size(); ++index) {
-      if (flows[index].start) started.push_back(index);
+  /// A flow is a put, followed by a signal for each trigger that it fires.
+  JobGraph make_graph() const {
+    GraphBuilder builder(nodes_);
+    const int operation = builder.add_operation({"flow"});
+    std::vector<std::vector<std::uint32_t>> by_source(nodes_);
+    for (std::uint32_t index = 0; index < flows_.size(); ++index) {
+      by_source[flows_[index].from].push_back(index);
     }
-    for (std::size_t at = 0; at < started.size(); ++at) {
-      for (const int trigger : flows[started[at]].fires) {
-        if (trigger == ConnectionMatrix::none) continue;
-        std::ranges::copy(matrix_->triggers[trigger].started_by(++firings[trigger]),
-                          std::back_inserter(started));
+    std::vector<RankNode> puts(flows_.size());
+    for (int rank = 0; rank < nodes_; ++rank) {
+      if (by_source[rank].empty()) continue;
+      builder.begin_role({&rank, 1});
+      for (const std::uint32_t index : by_source[rank]) {
+        const Flow& flow = flows_[index];
+        builder.line = flow.line;
+        const NodeIndex put = builder.add_message(JobGraph::Kind::put, operation, flow.to - rank,
+                                                  flow.size, flow.connection);
+        puts[index] = {rank, put};
+        for (const int trigger : flow.fires) {
+          if (trigger != no_trigger) builder.order(put, builder.add_signal(operation, trigger));
+        }
+      }
+      builder.end_role();
+    }
+    add_starts(builder, puts);
+    return builder.finish();
+  }
+
+  void add_starts(GraphBuilder& builder, const std::vector<RankNode>& puts) const {
+    for (std::size_t index = 0; index < flows_.size(); ++index) {
+      if (const std::optional<Time> start = flows_[index].start) {
+        builder.start_after(puts[index], *start);
       }
     }
-    for (std::size_t index = 0; index < firings.size(); ++index) {
-      const Trigger& trigger = matrix_->triggers[index];
-      const bool in_turns = trigger.type == Trigger::Type::multishot;
-      const std::size_t needed = in_turns ? trigger.flows.size() : trigger.count;
-      if (trigger.flows.empty() || firings[index] >= needed) continue;
-      refuse(flows[trigger.flows[in_turns ? firings[index] : 0]].line,
-             fmt::format("this flow never starts: trigger {} fires {} times and needs {}; look for "
-                         "a cycle of triggers, or a missing send_done_trigger",
-                         trigger.id, firings[index], needed));
+    for (int index = 0; index < std::ssize(triggers_); ++index) {
+      const Trigger& trigger = triggers_[index];
+      for (std::size_t place = 0; place < trigger.flows.size(); ++place) {
+        builder.start_on_trigger(puts[trigger.flows[place]], index, trigger.firings_for(place));
+      }
     }
   }
 
-  std::unique_ptr<ConnectionMatrix> matrix_ = std::make_unique<ConnectionMatrix>();
+  /// How often a trigger fires does not depend on timing, so a walk without time finds them.
+  void refuse_idle_flows(const JobGraph& graph) const {
+    GraphWalk walk(graph);
+    for (const JobGraph::TimedStart& start : graph.timed_starts) walk.meet_need(start.at);
+    while (!walk.ready.empty()) {
+      const RankNode at = walk.ready.back();
+      walk.ready.pop_back();
+      walk.ended(at);
+    }
+    for (std::size_t index = 0; index < triggers_.size(); ++index) {
+      const Trigger& trigger = triggers_[index];
+      if (trigger.flows.empty()) continue;
+      const std::size_t firings = walk.firings_of(index);
+      const std::size_t needed = trigger.firings_for(trigger.flows.size() - 1);
+      if (firings >= needed) continue;
+      refuse(flows_[trigger.flows[trigger.type == Trigger::Type::multishot ? firings : 0]].line,
+             fmt::format("this flow never starts: trigger {} fires {} times and needs {}; look for "
+                         "a cycle of triggers, or a missing send_done_trigger",
+                         trigger.id, firings, needed));
+    }
+  }
+
+  int nodes_ = 0;
+  std::vector<Flow> flows_;
+  std::vector<Trigger> triggers_;
+  std::vector<Failure> failures_;
   std::string start_unit_;
   std::array<Announced, 3> counts_{{{"connections"}, {"triggers"}, {"failures"}}};
   std::unordered_map<std::int64_t, int> trigger_indices_;
   bool has_priorities_ = false;
 };
 
+bool claims_line(const std::string& line) {
+  return line.starts_with("nodes") || line.starts_with("connections") ||
+         line.starts_with("trigger") || line.starts_with("failure") ||
+         (std::isdigit(static_cast<unsigned char>(line[0])) != 0 &&
+          line.find("->") != std::string::npos);
+}
+
+std::unique_ptr<LineReader> make_reader(const std::string& file, const Settings& settings) {
+  return std::make_unique<MatrixReader>(file, settings.find(keys::trace_start_unit).value_or(""));
+}
+
+const Registered<TraceFormat> format{
+    {.name = "cm",
+     .help = "An htsim connection matrix: flows that start at given times, or when others end.",
+     .claims_line = claims_line,
+     .make_reader = make_reader}};
+
 }  // namespace
-
-std::unique_ptr<TraceReader> make_matrix_reader(const std::string& file,
-                                                const std::string& start_unit) {
-  return std::make_unique<MatrixReader>(file, start_unit);
-}
-
-void ConnectionMatrix::add_faults(const Fabric& fabric, Settings& settings) const {
-  std::map<std::string, std::vector<NodeId>> peers;
-  for (const Failure& failure : failures) peers[failure.switch_name];
-  // Links count upwards, except at a core, where all lead down.
-  for (const Link& link : fabric.links()) {
-    const auto found = peers.find(fabric.name(link.from));
-    if (found != peers.end() && (link.to > link.from || found->first.starts_with("core"))) {
-      found->second.push_back(link.to);
-    }
-  }
-  for (const Failure& failure : failures) {
-    const std::vector<NodeId>& ends = peers[failure.switch_name];
-    if (failure.link >= std::ssize(ends)) {
-      throw InputError(failure.origin,
-                       fmt::format("the fabric has no link {} at a switch {}; use fabric.topology="
-                                   "fat-tree with the file's k, or replace the line by `faults`",
-                                   failure.link, failure.switch_name));
-    }
-    settings.set(fmt::format("faults.{}_{}.link", failure.switch_name, failure.link),
-                 {failure.switch_name + "-" + fabric.name(ends[failure.link]), failure.origin});
-  }
-}
-
-}  // namespace collsim
+}  // namespace collsim::connection_matrix

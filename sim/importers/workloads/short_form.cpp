@@ -4,17 +4,15 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "common/jobs/keys.hpp"
-#include "sim/workloads/program.hpp"
+#include "sim/importers/workloads/step_builder.hpp"
 
 namespace collsim {
 namespace short_form {
 namespace {
 
 namespace key = keys::workload;
-using NodeIndex = Program::NodeIndex;
 
 int count_or(const Settings& settings, const Key<std::int64_t>& count, std::int64_t otherwise) {
   return static_cast<int>(settings.find(count).value_or(otherwise));
@@ -111,7 +109,7 @@ class Step {
       : layout_(settings, ranks),
         model_(settings, layout_),
         builder_(ranks, layout_.stages, settings.assignments().at(key::parameters.key).origin),
-        everyone_(ranks),
+        everyone_(first_ranks(ranks)),
         activation_(element_size_of(settings.find(key::activation_type).value_or("bfloat16"))),
         gradient_(element_size_of(settings.find(key::gradient_type).value_or("float32"))),
         bucket_(settings.find(key::bucket).value_or(Bytes{25 << 20}).count / gradient_.count),
@@ -119,7 +117,6 @@ class Step {
         is_sharded_(settings.find(key::sharded_optimizer).value_or(false)),
         update_(settings.find(key::update).value_or(Time{})),
         tokens_(1.0 * layout_.micro_batch * model_.sequence) {
-    std::iota(everyone_.begin(), everyone_.end(), 0);
     const double tflops = settings.find(key::tflops).value_or(usual_tflops(host.costs.generation));
     // A multiplication and an addition for each parameter, and for the scores and their use.
     const double seconds_per_flop = tokens_ / layout_.tensor / (tflops * 1e12);
@@ -134,19 +131,19 @@ class Step {
                       "4TiB; check the batch, the sequence and workload.tflops");
     }
     add_operations(!settings.find(key::exact).value_or(false));
-    builder_.program.facts = {fmt::format("{} parameters in {} layers of {:.0f}",
-                                          settings[key::parameters], model_.layers, model_.hidden),
-                              fmt::format("{} data", layout_.data),
-                              fmt::format("{} tensor", layout_.tensor),
-                              fmt::format("{} pipeline", layout_.stages),
-                              fmt::format("{} expert", layout_.expert),
-                              fmt::format("{} micro-batches", layout_.micro_batches),
-                              fmt::format("{:g} TFLOP/s", tflops)};
+    builder_.graph.facts = {fmt::format("{} parameters in {} layers of {:.0f}",
+                                        settings[key::parameters], model_.layers, model_.hidden),
+                            fmt::format("{} data", layout_.data),
+                            fmt::format("{} tensor", layout_.tensor),
+                            fmt::format("{} pipeline", layout_.stages),
+                            fmt::format("{} expert", layout_.expert),
+                            fmt::format("{} micro-batches", layout_.micro_batches),
+                            fmt::format("{:g} TFLOP/s", tflops)};
   }
 
-  Program build() {
+  JobGraph build() {
     for (int stage = 0; stage < layout_.stages; ++stage) add_stage(stage);
-    return std::move(builder_.program);
+    return builder_.finish();
   }
 
  private:
@@ -175,7 +172,7 @@ class Step {
   /// A stage talks to both of its neighbours at once, so even and odd boundaries are apart.
   void add_boundaries(Direction direction, int parity) {
     const int width = layout_.tensor * layout_.data;
-    Program::Operation transfers{"pipeline", {}, Collective::sendrecv, activation_};
+    JobGraph::Operation transfers{"pipeline", {}, Collective::sendrecv, activation_};
     transfers.is_one_way = true;
     for (int rank = 0; rank + width < std::ssize(everyone_); ++rank) {
       if (rank / width % 2 != parity) continue;
@@ -186,11 +183,10 @@ class Step {
   }
 
   void add_operations(bool may_repeat) {
-    passes_ = {builder_.add_operation({"forward", {everyone_}}),
-               builder_.add_operation({"backward", {everyone_}})};
-    optimizer_ = builder_.add_operation({"update", {everyone_}});
+    passes_ = {builder_.add_operation({"forward"}), builder_.add_operation({"backward"})};
+    optimizer_ = builder_.add_operation({"update"});
     tensor_ = add_collective("tensor", Collective::allreduce, activation_, layout_.tensor, 1);
-    if (tensor_) builder_.program.operations[*tensor_].repeats_itself = may_repeat;
+    if (tensor_) builder_.graph.operations[*tensor_].repeats_itself = may_repeat;
     routing_ = add_collective("experts", Collective::alltoall, activation_, layout_.expert,
                               layout_.tensor);
     for (int parity = 0; parity < std::min(2, layout_.stages - 1); ++parity) {
@@ -210,15 +206,26 @@ class Step {
   /// Compute becomes a node only where something waits for it.
   void close_compute() {
     if (open_seconds_ == 0) return;
-    tail_ = follow(builder_.add_compute(
-        open_operation_, Time::from_seconds(std::exchange(open_seconds_, 0)), draws_));
+    tail_ = follow(builder_.add_work(open_operation_,
+                                     Time::from_seconds(std::exchange(open_seconds_, 0)), draw_));
   }
   NodeIndex start_call(int operation, Count count) {
     close_compute();
-    return follow(builder_.add_call(operation, count));
+    return follow(builder_.add_collective({operation, count}));
   }
   void wait_for(std::optional<int> operation, Count count) {
     if (operation) tail_ = start_call(*operation, count);
+  }
+
+  /// Adds the body once, as a repetition of the stage's own line of work.
+  template <class Body>
+  void repeat(int times, Body body) {
+    if (times == 1) body();
+    if (times <= 1) return;
+    builder_.begin_repetition(times);
+    body();
+    close_compute();
+    tail_ = follow(builder_.end_repetition());
   }
 
   void send_buckets(Gradients& gradients, Count least) {
@@ -257,12 +264,18 @@ class Step {
       return boundary >= 0 && boundary < layout_.stages - 1;
     };
     const Count handed_on = std::max<Count>(1, activations() / layout_.tensor);
-    ++draws_;
+    draw_ = builder_.next_draw();
     open_operation_ = passes_[direction];
     if (exists(before)) wait_for(boundaries_[direction][before % 2], handed_on);
-    for (int layer = 0; layer < layers; ++layer) {
+    const auto add_layer = [&] {
       add_part(direction == forward, direction, yields_gradients);
       add_part(direction != forward, direction, yields_gradients);
+    };
+    // Buckets fill at uneven places, and layers without a call merge into one computation.
+    if (yields_gradients || (!tensor_ && !routing_)) {
+      for (int layer = 0; layer < layers; ++layer) add_layer();
+    } else {
+      repeat(layers, add_layer);
     }
     close_compute();
     if (exists(behind)) start_call(boundaries_[direction][behind % 2], handed_on);
@@ -270,16 +283,22 @@ class Step {
 
   /// One forward, one backward: a stage runs ahead only as far as the pipeline is deep behind it.
   void add_stage(int stage) {
-    builder_.begin_role();
+    const std::size_t width = everyone_.size() / layout_.stages;
+    builder_.begin_role(std::span(everyone_).subspan(stage * width, width));
     tail_.reset();
     const int batches = layout_.micro_batches;
     const int ahead = std::min(layout_.stages - 1 - stage, batches);
-    for (int batch = 0; batch < batches + ahead; ++batch) {
-      if (batch < batches) add_pass(stage, forward, false);
-      if (batch >= ahead) add_pass(stage, backward, batch + 1 == batches + ahead);
-    }
+    // The last backward pass stands apart, since it yields the gradients.
+    repeat(ahead, [&] { add_pass(stage, forward, false); });
+    repeat(batches - std::max(ahead, 1), [&] {
+      add_pass(stage, forward, false);
+      add_pass(stage, backward, false);
+    });
+    if (ahead == 0) add_pass(stage, forward, false);
+    repeat(ahead - 1, [&] { add_pass(stage, backward, false); });
+    add_pass(stage, backward, true);
     for (Gradients* gradients : {&shared_, &of_experts_}) send_buckets(*gradients, 1);
-    tail_ = follow(builder_.add_compute(optimizer_, update_, ++draws_));
+    tail_ = follow(builder_.add_work(optimizer_, update_, builder_.next_draw()));
     for (Gradients* gradients : {&shared_, &of_experts_}) {
       if (gradients->last) builder_.order(*gradients->last, *tail_);
       for (const Count count : gradients->buckets) {
@@ -287,11 +306,12 @@ class Step {
       }
       *gradients = {gradients->reduce, gradients->gather};
     }
+    builder_.end_role();
   }
 
   Layout layout_;
   Model model_;
-  ProgramBuilder builder_;
+  StepBuilder builder_;
   std::vector<int> everyone_;
   Bytes activation_;
   Bytes gradient_;
@@ -304,7 +324,7 @@ class Step {
   double attention_seconds_ = 0;
   double feed_forward_seconds_ = 0;
 
-  // The program's operations.
+  // The graph's operations.
   std::array<int, 2> passes_{};
   int optimizer_ = 0;
   std::optional<int> tensor_;
@@ -317,7 +337,7 @@ class Step {
   std::optional<NodeIndex> tail_;
   double open_seconds_ = 0;
   int open_operation_ = 0;
-  std::uint32_t draws_ = 0;
+  std::uint32_t draw_ = 0;
 };
 
 }  // namespace
@@ -330,7 +350,7 @@ std::optional<std::int64_t> ranks_of_model(const Settings& settings) {
          settings.find(key::pipeline).value_or(1);
 }
 
-Program read_short_form(const Settings& settings, int ranks, const HostSpec& host) {
+JobGraph read_short_form(const Settings& settings, int ranks, const HostSpec& host) {
   return short_form::Step(settings, ranks, host).build();
 }
 

@@ -8,14 +8,16 @@
 
 #include "common/job.hpp"
 #include "common/text.hpp"
-#include "sim/replay/trace_reader.hpp"
+#include "sim/graph/blockages.hpp"
+#include "sim/graph/graph_builder.hpp"
+#include "sim/importers/traces/line_reader.hpp"
 
-namespace collsim {
+namespace collsim::goal {
 namespace {
 
-class GoalReader final : public TraceReader {
+class GoalReader final : public LineReader {
  public:
-  explicit GoalReader(const std::string& name) : TraceReader(name) { schedule_->file = name; }
+  using LineReader::LineReader;
 
   void read(std::string_view text, std::uint32_t number) override {
     line = number;
@@ -30,9 +32,9 @@ class GoalReader final : public TraceReader {
           block_lines_[rank_],
           fmt::format("the block of rank {} never ends; add }}, or is the file cut off?", rank_));
     }
-    if (schedule_->blocks.empty()) refuse(line, "there is no num_ranks; start the file with it");
-    if (const auto fault = find_fault(*schedule_)) refuse(fault->line, fault->cause);
-    TraceFile trace{std::move(schedule_), nullptr, {}};
+    if (!builder_) refuse(line, "there is no num_ranks; start the file with it");
+    TraceFile trace{builder_->finish(), {}};
+    trace.summary = fmt::format("GOAL schedule of {} operations", trace.graph.nodes.size());
     if (names_nics_) {
       trace.warnings.push_back(file + ": `nic` has no effect; a rank stripes over its own NICs");
     }
@@ -40,11 +42,17 @@ class GoalReader final : public TraceReader {
   }
 
  private:
-  using Index = Schedule::Index;
-  using Kind = Schedule::Kind;
-  static constexpr Index undefined = UINT32_MAX;
-  using Label = std::pair<const std::string, Index>;
+  using Kind = JobGraph::Kind;
+  static constexpr NodeIndex undefined = UINT32_MAX;
+  using Label = std::pair<const std::string, NodeIndex>;
 
+  struct Operation {
+    Kind kind = Kind::compute;
+    std::int64_t amount = 0;  ///< bytes or nanoseconds
+    int distance = 0;
+    std::uint32_t tag = 0;
+    std::uint16_t cpu = 0;
+  };
   /// A label may be defined after its use.
   struct Dependency {
     const Label* later;
@@ -94,9 +102,9 @@ class GoalReader final : public TraceReader {
       Label& named = label(word(0));
       if (named.second != undefined) {
         refuse(line, fmt::format("the label {} is taken (line {}); choose another", quoted(word(0)),
-                                 schedule_->operations[named.second].line));
+                                 builder_->graph.nodes[named.second].line));
       }
-      named.second = schedule_->operations.size();
+      named.second = builder_->graph.nodes.size();
       read_operation(2);
     } else {
       read_operation(0);
@@ -106,16 +114,18 @@ class GoalReader final : public TraceReader {
 
   void read_outside() {
     if (rank_ >= 0) refuse(block_lines_[rank_], "the rank has no block; write `rank R {`");
-    if (schedule_->blocks.empty()) {
+    if (!builder_) {
       if (!is_word(word(0), "num_ranks")) {
         refuse(line, fmt::format("it starts with {}; a GOAL file starts with `num_ranks N`, and a "
                                  "connection matrix with `Nodes N`",
                                  quoted(word(0))));
       }
-      schedule_->blocks.resize(whole(word(1), "num_ranks", 1, max_ranks));
-      block_lines_.resize(schedule_->blocks.size());
+      block_lines_.resize(whole(word(1), "num_ranks", 1, max_ranks));
+      builder_ = std::make_unique<GraphBuilder>(ranks());
+      calc_ = builder_->add_operation({"calc"});
+      message_ = builder_->add_operation({"message"});
     } else if (is_word(word(0), "rank")) {
-      rank_ = static_cast<int>(whole(word(1), "the rank", 0, schedule_->ranks() - 1));
+      rank_ = static_cast<int>(whole(word(1), "the rank", 0, ranks() - 1));
       if (const std::uint32_t first = std::exchange(block_lines_[rank_], line); first != 0) {
         refuse(line, fmt::format("rank {} has a block already (line {}); join them", rank_, first));
       }
@@ -127,16 +137,18 @@ class GoalReader final : public TraceReader {
       refuse(line, fmt::format("{} is one word too many; remove it", quoted(word(2))));
   }
 
+  int ranks() const { return static_cast<int>(block_lines_.size()); }
+
   Label& label(std::string_view name) {
     return *labels_.try_emplace(std::string(name), undefined).first;
   }
 
   void read_operation(std::size_t at) {
-    if (schedule_->operations.size() == most_operations) {
+    if (builder_->graph.nodes.size() == most_operations) {
       refuse(line,
              fmt::format("there are more than {} operations; replay a part", most_operations));
     }
-    Schedule::Operation operation{.rank = rank_, .line = line};
+    Operation operation;
     if (is_word(word(at), "calc")) {
       constexpr std::int64_t a_day = 86'400'000'000'000;
       operation.amount = whole(word(at + 1), "the time in nanoseconds", 0, a_day);
@@ -151,15 +163,17 @@ class GoalReader final : public TraceReader {
                                quoted(word(at))));
     }
     for (; at < words.size(); at += 2) read_option(at, operation);
-    if (operation.kind == Kind::receive) {
-      schedule_->blocks[rank_].patterns |= 1 << ((operation.peer == Schedule::any_peer ? 1 : 0) +
-                                                 (operation.tag == Schedule::any_tag ? 2 : 0));
+    builder_->line = line;
+    if (operation.kind == Kind::compute) {
+      builder_->add_compute(calc_, Time::from_ns(operation.amount), 0, operation.cpu);
+    } else {
+      builder_->add_message(operation.kind, message_, operation.distance, {operation.amount},
+                            operation.tag, operation.cpu);
     }
-    schedule_->operations.push_back(operation);
   }
 
   /// Returns where the options begin.
-  std::size_t read_message(std::size_t at, Schedule::Operation& operation) const {
+  std::size_t read_message(std::size_t at, Operation& operation) const {
     const bool sends = operation.kind == Kind::send;
     std::string_view size = word(at++);
     if (size.size() > 1 && is_word(size.substr(size.size() - 1), "b")) size.remove_suffix(1);
@@ -169,14 +183,13 @@ class GoalReader final : public TraceReader {
       refuse(line, fmt::format("{} follows the size; write `{} PEER`", quoted(word(at)),
                                sends ? "send SIZEb to" : "recv SIZEb from"));
     }
-    const std::int64_t peer =
-        whole(word(at + 1), "the peer", sends ? 0 : -1, schedule_->ranks() - 1);
-    operation.peer = peer < 0 ? Schedule::any_peer : static_cast<int>(peer);
+    const std::int64_t peer = whole(word(at + 1), "the peer", sends ? 0 : -1, ranks() - 1);
+    operation.distance = peer < 0 ? Matcher::any_sender : static_cast<int>(peer) - rank_;
     return at + 2;
   }
 
-  void read_option(std::size_t at, Schedule::Operation& operation) {
-    const bool is_message = operation.kind != Kind::calc;
+  void read_option(std::size_t at, Operation& operation) {
+    const bool is_message = operation.kind != Kind::compute;
     if (is_word(word(at), "cpu")) {
       operation.cpu = whole(word(at + 1), "the cpu", 0, UINT16_MAX);
     } else if (is_message && is_word(word(at), "nic")) {
@@ -198,15 +211,13 @@ class GoalReader final : public TraceReader {
   void open_block() {
     if (rank_ < 0 || is_open_) refuse(line, "this { opens no block; write `rank R {`");
     is_open_ = true;
-    schedule_->blocks[rank_].first = schedule_->operations.size();
+    builder_->begin_role({&rank_, 1});
   }
 
   void close_block() {
     if (!is_open_) refuse(line, "this } closes no block; remove it");
-    Schedule::Block& block = schedule_->blocks[rank_];
-    block.end = schedule_->operations.size();
-    add_edges(block);
-    refuse_cycle(block);
+    add_edges();
+    refuse_cycle(find_cycle(builder_->graph, builder_->end_role()));
     dependencies_.clear();
     // Clearing would keep the buckets of the largest rank, and pay for them at every smaller one.
     decltype(labels_)(&label_memory_).swap(labels_);
@@ -215,8 +226,7 @@ class GoalReader final : public TraceReader {
     rank_ = -1;
   }
 
-  void add_edges(const Schedule::Block& block) {
-    std::vector<Index> places(block.end - block.first);
+  void add_edges() {
     for (const Dependency& dependency : dependencies_) {
       for (const Label* named : {dependency.later, dependency.earlier}) {
         if (named->second != undefined) continue;
@@ -224,47 +234,21 @@ class GoalReader final : public TraceReader {
                fmt::format("rank {} has no operation {}; labels hold within one rank", rank_,
                            quoted(named->first)));
       }
-      ++places[dependency.earlier->second - block.first];
-      ++schedule_->operations[dependency.later->second].needs;
-    }
-    std::vector<Index>& firsts = schedule_->first_edges;
-    for (Index& place : places)
-      firsts.push_back(firsts.back() + std::exchange(place, firsts.back()));
-    schedule_->edges.resize(firsts.back());
-    for (const Dependency& dependency : dependencies_) {
-      schedule_->edges[places[dependency.earlier->second - block.first]++] = {
-          dependency.later->second, dependency.from_start ? 1U : 0U};
+      builder_->order(dependency.earlier->second, dependency.later->second, dependency.from_start);
     }
   }
 
-  void refuse_cycle(const Schedule::Block& block) const {
-    std::vector<std::uint32_t> needs;
-    std::vector<Index> free;
-    for (Index index = block.first; index < block.end; ++index) {
-      if (needs.emplace_back(schedule_->operations[index].needs) == 0) free.push_back(index);
+  void refuse_cycle(const std::vector<NodeIndex>& nodes) const {
+    if (nodes.empty()) return;
+    std::map<std::pair<NodeIndex, NodeIndex>, const Dependency*> by_ends;
+    for (const Dependency& each : dependencies_) {
+      by_ends[{each.later->second, each.earlier->second}] = &each;
     }
-    for (std::size_t at = 0; at < free.size(); ++at) {
-      for (const Schedule::Edge edge : schedule_->edges_of(free[at])) {
-        if (--needs[edge.to - block.first] == 0) free.push_back(edge.to);
-      }
+    std::vector<const Dependency*> cycle;
+    cycle.reserve(nodes.size());
+    for (std::size_t at = 0; at < nodes.size(); ++at) {
+      cycle.push_back(by_ends.at({nodes[at], nodes[(at + 1) % nodes.size()]}));
     }
-    if (free.size() == needs.size()) return;
-    // Each operation that is left waits for another such, so going back ends up on a cycle.
-    std::unordered_map<const Label*, const Dependency*> waits;
-    const Dependency* step = nullptr;
-    for (const Dependency& dependency : dependencies_) {
-      if (needs[dependency.earlier->second - block.first] > 0)
-        waits[dependency.later] = step = &dependency;
-    }
-    for (std::size_t hop = 0; hop < waits.size(); ++hop) step = waits.at(step->earlier);
-    refuse_cycle_at(*step, waits);
-  }
-
-  [[noreturn]] void refuse_cycle_at(
-      const Dependency& start,
-      const std::unordered_map<const Label*, const Dependency*>& waits) const {
-    std::vector<const Dependency*> cycle{&start};
-    while (cycle.back()->earlier != start.later) cycle.push_back(waits.at(cycle.back()->earlier));
     std::ranges::rotate(cycle, std::ranges::max_element(cycle, {}, &Dependency::line));
     constexpr std::size_t most_named = 8;
     std::string chain = cycle[0]->later->first;
@@ -275,7 +259,10 @@ class GoalReader final : public TraceReader {
                                        rank_, chain, cycle.size() > most_named ? " ..." : ""));
   }
 
-  std::unique_ptr<Schedule> schedule_ = std::make_unique<Schedule>();
+  /// Made at num_ranks, with the two operations.
+  std::unique_ptr<GraphBuilder> builder_;
+  int calc_ = 0;
+  int message_ = 0;
   std::vector<std::uint32_t> block_lines_;
   std::unordered_map<std::int64_t, std::uint32_t> long_tags_;
   std::uint32_t comment_line_ = 0;  ///< where the open comment began
@@ -285,14 +272,19 @@ class GoalReader final : public TraceReader {
   bool is_open_ = false;
   /// Freeing labels one by one would scatter those of the next rank over the heap.
   std::pmr::monotonic_buffer_resource label_memory_;
-  std::pmr::unordered_map<std::string, Index> labels_{&label_memory_};
+  std::pmr::unordered_map<std::string, NodeIndex> labels_{&label_memory_};
   std::vector<Dependency> dependencies_;
 };
 
-}  // namespace
-
-std::unique_ptr<TraceReader> make_goal_reader(const std::string& file) {
+std::unique_ptr<LineReader> make_reader(const std::string& file, const Settings& /*settings*/) {
   return std::make_unique<GoalReader>(file);
 }
 
-}  // namespace collsim
+const Registered<TraceFormat> format{
+    {.name = "goal",
+     .help = "A GOAL schedule of sends, receives and computations, as in LogGOPSim and ATLAHS.",
+     .claims_line = [](const std::string& line) { return line.starts_with("num_ranks"); },
+     .make_reader = make_reader}};
+
+}  // namespace
+}  // namespace collsim::goal

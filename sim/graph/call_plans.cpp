@@ -1,4 +1,4 @@
-#include "sim/workloads/call_plans.hpp"
+#include "sim/graph/call_plans.hpp"
 
 #include <fmt/format.h>
 
@@ -64,13 +64,29 @@ std::optional<std::string> complete(CallPlan& plan, const Allocation& allocation
 }
 
 /// How many of the operation's groups have a rank on the group's first host.
-int groups_beside(const Program::Operation& operation, const Group& world, const Group& group) {
+int groups_beside(const JobGraph::Operation& operation, const Group& world, const Group& group) {
   std::vector<int> found;
   for (const int rank : world.ranks_on(world.node_of(group.world_rank(0)))) {
     const int other = operation.group_of[rank];
-    if (other != Program::outside && std::ranges::count(found, other) == 0) found.push_back(other);
+    if (other != JobGraph::Operation::outside && std::ranges::count(found, other) == 0)
+      found.push_back(other);
   }
   return static_cast<int>(found.size());
+}
+
+/// An algorithm's root is its rank 0. So the group is turned until the root's host comes first, and
+/// each host until the root's place in it does. That keeps hosts together, and rails in line.
+std::vector<int> with_root_first(const Group& group, int root) {
+  std::vector<int> members;
+  members.reserve(group.size());
+  for (int step = 0; step < group.node_count(); ++step) {
+    const std::vector<int>& ranks =
+        group.ranks_on((group.node_of(root) + step) % group.node_count());
+    for (std::size_t place = 0; place < ranks.size(); ++place) {
+      members.push_back(group.world_rank(ranks[(group.local_index(root) + place) % ranks.size()]));
+    }
+  }
+  return members;
 }
 
 }  // namespace
@@ -88,24 +104,34 @@ Task CallPlan::run(Comm comm) const {
                     make_call(job, comm.rank(), comm.size(), false));
 }
 
-std::optional<std::string> CallPlans::make(const Allocation& allocation, const Program& program,
-                                           const Choice& algorithm, Seed seed) {
-  for (const Program::Call& call : program.calls) {
-    const Program::Operation& operation = program.operations[call.operation];
+const std::vector<int>& CallPlans::renumbered(const Group& world, const std::vector<int>& group,
+                                              int root) {
+  std::vector<int>& members = renumbered_[{&group, root}];
+  if (members.empty()) members = with_root_first(group_within(world, group), root);
+  return members;
+}
+
+std::optional<std::string> CallPlans::make(const Allocation& allocation, const JobGraph& graph,
+                                           const std::vector<Choice>& algorithms, Seed seed) {
+  for (const JobGraph::Call& call : graph.calls) {
+    const JobGraph::Operation& operation = graph.operations[call.operation];
     const Job job{.collective = operation.collective.value_or(Collective::barrier),
                   .count = call.count,
                   .element_size = operation.element_size,
-                  .seed = seed};
+                  .seed = seed,
+                  .peer_counts = call.peer_counts.get()};
     std::map<std::vector<int>, const CallPlan*> by_shape;
-    std::vector<const CallPlan*>& of_groups = by_call_.emplace_back();
-    for (const std::vector<int>& members : operation.groups) {
+    std::vector<OfGroup>& of_groups = by_call_.emplace_back();
+    for (const std::vector<int>& listed : operation.groups) {
+      const std::vector<int>& members =
+          call.root == 0 ? listed : renumbered(allocation.world, listed, call.root);
       const Group& group = group_within(allocation.world, members);
       const int concurrent = groups_beside(operation, allocation.world, group);
       std::vector<int> shape{concurrent};
       for (int rank = 0; rank < group.size(); ++rank) shape.push_back(group.node_of(rank));
       const CallPlan*& shared = by_shape[shape];
       if (shared == nullptr) {
-        plans_.push_back({&operation, job, operation.algorithm.value_or(algorithm)});
+        plans_.push_back({&operation, job, algorithms[call.operation]});
         shared = &plans_.back();
         if (const auto refusal =
                 complete(plans_.back(), allocation,
@@ -113,13 +139,13 @@ std::optional<std::string> CallPlans::make(const Allocation& allocation, const P
           return fmt::format("{}: {}", operation.name, *refusal);
         }
       }
-      of_groups.push_back(shared);
+      of_groups.push_back({shared, &members});
     }
   }
   return std::nullopt;
 }
 
-std::vector<std::string> CallPlans::selected(const Program::Operation& operation) const {
+std::vector<std::string> CallPlans::selected(const JobGraph::Operation& operation) const {
   std::vector<std::string> names;
   for (const CallPlan& plan : plans_) {
     if (plan.operation != &operation) continue;

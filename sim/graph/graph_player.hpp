@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sim/activity.hpp"
+#include "sim/graph/job_graph.hpp"
+
+namespace collsim {
+
+/// Each call is one pass through the graph. `algorithms` has one for each operation.
+std::unique_ptr<Activity> make_graph_player(Allocation& allocation, const JobGraph& graph,
+                                            std::vector<Choice> algorithms, Seed seed);
+
+}  // namespace collsim

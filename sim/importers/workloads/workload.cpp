@@ -1,0 +1,52 @@
+#include "sim/importers/workloads/workload.hpp"
+
+#include <fmt/format.h>
+
+#include "common/jobs/keys.hpp"
+#include "sim/importers/workloads/step_builder.hpp"
+
+namespace collsim {
+namespace {
+
+/// Refuses the keys of the form that is not in use.
+void require_one_form(const Settings& settings, bool is_long) {
+  namespace own = keys::workload;
+  for (const auto& [key, assignment] : settings.assignments()) {
+    if (!key.starts_with("workload.") || key == own::jitter.key || key == own::slow_ranks.key ||
+        key == own::slow_factor.key) {
+      continue;
+    }
+    if ((key.starts_with("workload.operations.") || key == own::passes.key) == is_long) continue;
+    throw InputError(assignment.origin,
+                     fmt::format("{}: it belongs to the {}; use one form", key,
+                                 is_long ? "short form, and this workload lists its operations"
+                                         : "long form, and this workload describes a model"));
+  }
+}
+
+}  // namespace
+
+JobGraph read_workload(const Settings& settings, int ranks, const HostSpec& host) {
+  namespace own = keys::workload;
+  const bool is_long = has_section(settings, "workload.operations");
+  if (!is_long && !settings.given(own::parameters)) {
+    throw InputError(settings.assignments().lower_bound("workload.")->second.origin,
+                     "workload: it has nothing to run; add workload.operations, or "
+                     "workload.model.parameters such as 7B");
+  }
+  require_one_form(settings, is_long);
+  JobGraph graph = (is_long ? read_long_form : read_short_form)(settings, ranks, host);
+
+  graph.jitter = settings.find(own::jitter).value_or(0);
+  if (graph.jitter > 0) graph.facts.push_back(fmt::format("{:g}% jitter", 100 * graph.jitter));
+  graph.slowness.assign(ranks, 1);
+  if (settings.given(own::slow_factor) && !settings.given(own::slow_ranks)) {
+    settings.refuse(own::slow_factor, "no rank is slow; add workload.slow_ranks, such as [0]");
+  }
+  for (const int rank : listed_ranks(settings, own::slow_ranks, ranks)) {
+    graph.slowness[rank] = settings[own::slow_factor];
+  }
+  return graph;
+}
+
+}  // namespace collsim
