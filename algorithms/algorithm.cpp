@@ -76,6 +76,17 @@ std::string Choice::text() const {
   return result;
 }
 
+Choice Choice::with_part(const Parameter<std::string>& parameter, Choice resolved) const {
+  Choice result = with(parameter, part_text(resolved));
+  result.resolved_parts[&parameter] = std::make_shared<const Choice>(std::move(resolved));
+  return result;
+}
+
+const Choice& Choice::part(const Parameter<std::string>& parameter) const {
+  const auto found = resolved_parts.find(&parameter);
+  return found != resolved_parts.end() ? *found->second : part_named(parameters[parameter]);
+}
+
 std::optional<std::string> Choice::refusal(const Problem& problem) const {
   if (!algorithm->methods.empty() && algorithm->method(problem.job.collective) == nullptr) {
     return fmt::format("{} has no {}", algorithm->name, name_of(problem.job.collective));
@@ -90,7 +101,7 @@ std::optional<std::string> Choice::refusal(const Problem& problem) const {
 Choice Choice::resolve(const Problem& problem) const {
   if (algorithm->choose == nullptr) return *this;
   const Choice chosen = algorithm->choose(problem, parameters);
-  return chosen.algorithm == algorithm ? chosen : chosen.resolve(problem);
+  return chosen.algorithm == algorithm || chosen.decisions ? chosen : chosen.resolve(problem);
 }
 
 bool Choice::takes_tickets() const {
@@ -98,18 +109,21 @@ bool Choice::takes_tickets() const {
 }
 
 bool Choice::has(bool Algorithm::* trait) const {
-  return algorithm->*trait || std::ranges::any_of(algorithm->parts, [&](const auto* part) {
-           return parameters.given(*part) && part_named(parameters[*part]).has(trait);
+  return algorithm->*trait || std::ranges::any_of(algorithm->parts, [&](const auto* each) {
+           return parameters.given(*each) && part(*each).has(trait);
          });
 }
 
 double Choice::cost(const Problem& problem) const {
   if (problem.ranks() == 1) return 0;
-  return algorithm->method(problem.job.collective)->cost(problem, parameters);
+  Problem own = problem;
+  own.choice = this;
+  return algorithm->method(problem.job.collective)->cost(own, parameters);
 }
 
 Task Choice::run(Collective collective, Comm comm, Call call) const {
   call.parameters = &parameters;
+  call.choice = this;
   return comm.size() == 1 ? alone(comm, call) : algorithm->method(collective)->run(comm, call);
 }
 

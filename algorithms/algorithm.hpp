@@ -12,10 +12,21 @@ namespace collsim {
 
 struct Algorithm;
 
+/// What an algorithm's `choose` has decided, in a type of its own, for its methods to follow.
+struct Decisions {
+  Decisions() = default;
+  Decisions(const Decisions&) = default;
+  Decisions& operator=(const Decisions&) = default;
+  virtual ~Decisions() = default;
+};
+
 /// An algorithm with its parameters, as in `direct:throttle=4`.
 struct Choice {
   const Algorithm* algorithm = nullptr;
   Settings parameters{};
+  /// These come from resolving. The parameters then show the same, for people.
+  std::shared_ptr<const Decisions> decisions{};
+  std::map<const Declaration*, std::shared_ptr<const Choice>> resolved_parts{};
 
   /// Throws an InputError for an unknown name or parameter.
   static Choice parse(std::string_view text);
@@ -24,6 +35,10 @@ struct Choice {
   /// The same choice with one more parameter set.
   template <class T>
   Choice with(const Parameter<T>& parameter, std::type_identity_t<T> value) const;
+  /// The same for a parameter that names another algorithm to run.
+  Choice with_part(const Parameter<std::string>& parameter, Choice resolved) const;
+  /// That algorithm: resolved if this choice is, and otherwise as it is written.
+  const Choice& part(const Parameter<std::string>& parameter) const;
 
   /// Why it cannot run this problem, if it cannot.
   std::optional<std::string> refusal(const Problem& problem) const;
@@ -44,6 +59,12 @@ struct Method {
   Task (*run)(Comm comm, Call call);
   /// Predicted seconds.
   double (*cost)(const Problem& problem, const Settings& parameters);
+};
+
+/// How a send and its receive travel outside any collective, as between a pipeline's stages.
+struct PointToPoint {
+  std::string name = "direct";
+  Protocol protocol{};
 };
 
 /// Define a `Registered<Algorithm>` to add one.
@@ -75,12 +96,14 @@ struct Algorithm {
   /// when they are false. The plan compiler then leaves out the passes that would do so.
   const Parameter<bool>* allows_fusion = nullptr;
   const Parameter<bool>* allows_overlap = nullptr;
-  /// The parameters that name other algorithms for it to run. See `part_named`.
+  /// The parameters that name other algorithms for it to run. See `Choice::part`.
   std::vector<const Parameter<std::string>*> parts{};
   /// Parameters with which `auto` considers it too, such as `throttle=16`. Slashes join several.
   std::vector<std::string> variants{};
   /// Its alltoall follows Call::peer_counts. Any other is refused for such a call.
   bool takes_peer_counts = false;
+  /// For a library that has its own way. Null for a plain message.
+  PointToPoint (*point_to_point)(const Machine& machine) = nullptr;
 
   const Method* method(Collective collective) const;
 };

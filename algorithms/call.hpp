@@ -6,6 +6,8 @@
 
 namespace collsim {
 
+struct Choice;
+
 /// Whom a rank sends to and receives from in a permutation or a point-to-point job. In a pair,
 /// `to` is the other rank and `from` the rank whose vector this one ends with.
 struct Partners {
@@ -39,6 +41,8 @@ struct Call {
   Partners partners{};
   /// Only an algorithm that declares `takes_peer_counts` gets any.
   const PeerCounts* peer_counts = nullptr;
+  /// The choice that runs, for its decisions and its parts.
+  const Choice* choice = nullptr;
 
   /// A span as long as the whole vector, for working out where blocks lie. See Span::at.
   Span whole() const { return {Span::input_buffer, 0, count}; }
@@ -48,8 +52,12 @@ struct Call {
   }
   /// The same call on other data, for a step that is a collective of its own.
   Call on(Span new_input, Span new_output) const {
-    return {new_input, new_output, std::max(new_input.count, new_output.count), element_size,
-            parameters};
+    return {.input = new_input,
+            .output = new_output,
+            .count = std::max(new_input.count, new_output.count),
+            .element_size = element_size,
+            .parameters = parameters,
+            .choice = choice};
   }
 };
 

@@ -50,7 +50,7 @@ class Comm {
 
   /// A copy between device and host memory, in either direction. See Protocol::on_cpu.
   Request stage(Span target, Span source) const;
-  /// Starts the kernel that Protocol::resident needs.
+  /// Starts the kernel that Protocol::kernel needs.
   Request launch() const;
 
   /// A buffer that lasts until the call ends.

@@ -47,6 +47,8 @@ struct Problem {
   Site* site = nullptr;
   /// Costs follow the site's routes: their latency, oversubscription and collisions.
   bool counts_fabric = false;
+  /// Inside a cost formula: the choice that it prices, for its decisions and its parts.
+  const Choice* choice = nullptr;
 
   int ranks() const { return group->size(); }
   int per_node() const { return group->most_on_a_node(); }

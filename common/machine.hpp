@@ -1,13 +1,10 @@
 #pragma once
 
-#include <array>
-#include <limits>
+#include <memory>
 
 #include "common/protocol.hpp"
 
 namespace collsim {
-
-inline constexpr Rate unlimited{std::numeric_limits<double>::infinity()};
 
 /// What reductions and copies cost on a processor. A pass over s sources takes
 /// launch + (s + 1) * bytes / rate. A rank's passes run one at a time, and the rank learns of the
@@ -20,14 +17,7 @@ struct Processor {
 
 enum class GpuGeneration : std::uint8_t { none, volta, ampere, hopper, blackwell };
 
-/// How one installation of NCCL differs from NCCL's own tables. Arrays hold LL, LL128 and Simple.
-struct NcclFactors {
-  std::array<bool, 3> enabled{true, true, true};
-  std::array<double, 3> hop{1, 1, 1};
-  std::array<double, 3> proxy{1, 1, 1};
-  std::array<double, 3> speed{1, 1, 1};
-  double tree_speed = 1;
-};
+class Settings;
 
 /// The costs of a host. The defaults are an ideal one, where only the network takes time.
 struct HostCosts {
@@ -59,28 +49,12 @@ struct HostCosts {
   /// A copy between device and host takes this, plus its bytes at pcie_rate.
   Time staging{};
 
-  /// For a resident kernel: until a peer in the node sees its data, what the CPU's proxy adds to
-  /// the fabric's latency, and what one thread block moves.
-  Time kernel_hop{};
-  Time proxy_hop{};
-  Rate channel_rate = unlimited;
-
-  NcclFactors nccl{};
+  /// The scenario's `host` keys, among which a GPU library finds its own. Null without GPUs.
+  std::shared_ptr<const Settings> keys{};
   /// The MPI library's allreduce meets inside each node first.
   bool mpi_knows_nodes = false;
 
   bool has_gpus() const { return generation != GpuGeneration::none; }
-  /// What a resident kernel's protocol makes of the three costs above.
-  Time hop_in_node(const Protocol& protocol) const {
-    return kernel_hop * (protocol.hop_in_node * nccl.hop[protocol.wire]);
-  }
-  Time hop_between_nodes(const Protocol& protocol) const {
-    return proxy_hop * (protocol.hop_between_nodes * nccl.proxy[protocol.wire]);
-  }
-  Rate rate_of_channel(const Protocol& protocol) const {
-    return channel_rate * (protocol.channel_speed * nccl.speed[protocol.wire] *
-                           (protocol.in_tree ? nccl.tree_speed : 1));
-  }
 };
 
 /// What cost formulas know of a machine. They assume no contention and no lateness.

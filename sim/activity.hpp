@@ -17,9 +17,10 @@ struct Allocation {
         host(spec),
         hosts(std::move(job_hosts)),
         world(Group::world(ranks, host.ranks)),
-        channels(*shared.scheduler, host, ranks),
-        processors(*shared.scheduler, channels, host.costs, ranks),
-        interconnect(shared, carrier, channels, host, hosts, ranks),
+        links(*shared.scheduler, host.layout(shared.fabric->nominal().nics_per_host()),
+              world.node_count()),
+        processors(*shared.scheduler, links, host.costs, ranks),
+        interconnect(shared, carrier, links, host, hosts, ranks),
         machine(interconnect.machine()),
         context{shared.scheduler, &shared.fabric->nominal(), &interconnect, &processors, timeline} {
   }
@@ -29,7 +30,7 @@ struct Allocation {
   HostSpec host;
   std::vector<int> hosts;
   Group world;
-  HostChannels channels;
+  HostLinks links;
   Processors processors;
   Interconnect interconnect;
   Machine machine;

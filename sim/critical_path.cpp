@@ -23,7 +23,7 @@ std::string words(int cause, const Fabric& fabric, LinkId slow_cable) {
                              "kernel launch",
                              "compute",
                              "the transport's window, credits or rate",
-                             "NCCL channel throughput",
+                             "GPU channel throughput",
                              "bandwidth inside hosts",
                              "PCIe bandwidth",
                              "slow cable",

@@ -27,9 +27,10 @@ struct Envelope {
     path = sender;
     since = context.processors->post(shipment.from, *shipment.protocol);
     path.add(Cause::overhead, since - context.scheduler->now());
-    if (shipment.size <= rendezvous || shipment.protocol->resident) return;
+    if (shipment.size <= rendezvous || shipment.protocol->kernel) return;
     // The request travels now. The answer follows as soon as the receive is there too.
-    const Time latency = context.interconnect->latency(shipment.from, shipment.to);
+    const Time latency =
+        context.interconnect->latency(shipment.from, shipment.to, *shipment.protocol);
     const Time wait = has_receive ? latency + latency : latency;
     since += wait;
     path.add(Cause::latency, wait);
@@ -42,7 +43,8 @@ struct Envelope {
       since = now;
       path = receiver;
     }
-    const Time latency = context.interconnect->latency(shipment.to, shipment.from);
+    const Time latency =
+        context.interconnect->latency(shipment.to, shipment.from, *shipment.protocol);
     since += latency;
     path.add(Cause::latency, latency);
   }
@@ -60,7 +62,7 @@ struct Envelope {
     spend(Cause::recovery, delivery.recovery);
     if (delivery.kernel_bound) {
       spend(Cause::kernel, left);
-    } else if (context.interconnect->share_a_host(shipment.from, shipment.to)) {
+    } else if (context.interconnect->are_peers(shipment.from, shipment.to, *shipment.protocol)) {
       spend(Cause::in_host_links, left);
     } else if (delivery.pcie_bound) {
       spend(Cause::pcie, left);

@@ -160,7 +160,7 @@ void Ranks::post_send(Envelope& envelope, std::uint32_t tag, const CriticalPath&
     envelope.has_receive = true;
   }
   envelope.post(context_, path, rendezvous_);
-  if (shipment.protocol->resident && !envelope.has_receive &&
+  if (shipment.protocol->kernel && !envelope.has_receive &&
       waits_for_kernel(envelope.communicator, shipment.id)) {
     return;
   }
@@ -168,13 +168,13 @@ void Ranks::post_send(Envelope& envelope, std::uint32_t tag, const CriticalPath&
 }
 
 bool Ranks::waits_for_kernel(int communicator, std::uint32_t index) {
-  constexpr double buffer_of_channel = 4 << 20;
   const Shipment& shipment = envelopes_[index].shipment;
   auto& receiver = static_cast<Rank&>(endpoint(communicator, shipment.to));
   if (!receiver.returned()) return false;
-  receiver.early_bytes +=
-      shipment.size.real() * shipment.protocol->weight / shipment.protocol->channels;
-  if (receiver.early_bytes <= buffer_of_channel) return false;
+  const Protocol& protocol = *shipment.protocol;
+  const KernelTransport kernel = protocol.kernel.value_or(KernelTransport{});
+  receiver.early_bytes += shipment.size.real() * protocol.stands_for.weight / kernel.channels;
+  if (receiver.early_bytes <= kernel.channel_buffer.real()) return false;
   receiver.kept_waiting.push_back(index);
   return true;
 }

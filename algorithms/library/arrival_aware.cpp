@@ -55,7 +55,7 @@ Task broadcast_from(int leader, Comm node, Call call) {
   std::vector<int> from_leader_on(node.size());
   for (int i = 0; i < node.size(); ++i) from_leader_on[i] = (leader + i) % node.size();
   const Span source = node.rank() == leader ? call.output : Span();
-  return part_named(call[back_parameter])
+  return call.choice->part(back_parameter)
       .run(Collective::broadcast, node.subgroup(from_leader_on), call.on(source, call.output));
 }
 
@@ -242,7 +242,7 @@ double cost(const Problem& problem, const Settings& parameters) {
   const auto in_node = is_chain(Which, parameters) ? chain_cost : leader_cost;
   const int owners = owners_in(*problem.group, parameters);
   return (problem.per_node() == 1 ? 0 : in_node(problem, parameters, owners)) +
-         levels_cost(levels_of<Which>(problem, parameters), parameters) + unfold_cost(problem);
+         levels_cost(levels_of<Which>(problem, parameters), *problem.choice) + unfold_cost(problem);
 }
 
 template <InNode Which>

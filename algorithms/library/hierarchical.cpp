@@ -33,7 +33,7 @@ Task reduce_inside(Comm comm, Call call, Span work) {
   const Collective step = way_in(*call.parameters);
   const Span source = takes_in_surplus(comm) ? work : call.input;
   const Span target = step == Collective::allreduce ? work : share_of(comm, call, work);
-  const Choice& part = part_named(call[inside]);
+  const Choice& part = call.choice->part(inside);
   co_await part.run(step, core_of_node(comm), call.on(source, target));
 }
 
@@ -46,7 +46,7 @@ Task reduce_in_levels(Collective collective, Comm comm, Call call) {
 Task reduce_scatter(Comm comm, Call call) {
   const int owners = owners_on_a_node(comm.group(), *call.parameters);
   if (comm.group().node_count() == 1 && way_in(*call.parameters) == Collective::reduce_scatter) {
-    const Choice& part = part_named(call[inside]);
+    const Choice& part = call.choice->part(inside);
     co_await part.run(Collective::reduce_scatter, comm, call);
     co_return;
   }
@@ -57,7 +57,7 @@ Task reduce_scatter(Comm comm, Call call) {
     const Span piece = piece_of(comm, call, owners);
     const bool is_own_block = piece == Blocks(call.whole(), comm.size())[comm.rank()];
     const Call step = call.on(finished, is_own_block ? call.output : comm.scratch(piece.count));
-    const Choice& between = part_named(call[between_parameter]);
+    const Choice& between = call.choice->part(between_parameter);
     co_await between.run(Collective::reduce_scatter, comm.rail(), step);
     finished = step.output;
   }
@@ -107,7 +107,7 @@ Task barrier(Comm comm, Call call) {
     co_return;
   }
   const auto meet = [&](const Parameter<std::string>& part, Comm among) {
-    return part_named(call[part]).run(Collective::barrier, among, call);
+    return call.choice->part(part).run(Collective::barrier, among, call);
   };
   Requests pending;
   for (int surplus = node.rank() + core; surplus < node.size(); surplus += core) {
@@ -160,7 +160,7 @@ double ends_cost(const Problem& problem, int owners) {
 
 double cost(const Problem& problem, const Settings& parameters) {
   return ends_cost(problem, owners_on_a_node(*problem.group, parameters)) +
-         levels_cost(levels_of(problem, parameters), parameters);
+         levels_cost(levels_of(problem, parameters), *problem.choice);
 }
 
 std::optional<std::string> refuse(const Problem& problem, const Settings& parameters) {

@@ -120,7 +120,7 @@ Task allreduce(Comm comm, Call call) {
   if (!is_late) {
     std::vector<int> punctual(chunks);
     for (int other = 0; other < chunks; ++other) punctual[other] = rank_in(other);
-    const Choice& part = part_named(call[early]);
+    const Choice& part = call.choice->part(early);
     co_await part.run(Collective::reduce_scatter, comm.subgroup(punctual),
                       call.on(call.input, partial));
   }
@@ -156,7 +156,7 @@ Problem while_waiting(const Problem& problem) {
 }
 
 /// Follows the schedule, in which each seat waits for its partner and for the chunks that it adds.
-double cost(const Problem& problem, const Settings& parameters) {
+double cost(const Problem& problem, const Settings& /*parameters*/) {
   const int chunks = problem.ranks() - 1;
   const double bytes = problem.block(chunks);
   const double exchange = problem.time(problem.shift(bytes, problem.ranks() / 2));
@@ -177,7 +177,7 @@ double cost(const Problem& problem, const Settings& parameters) {
     }
     if (++now == chunks) free_at[chunks] = stragglers_sums;
   }
-  return part_named(parameters[early]).cost(while_waiting(problem)) + std::ranges::max(free_at);
+  return problem.choice->part(early).cost(while_waiting(problem)) + std::ranges::max(free_at);
 }
 
 Choice early_part(const Settings& parameters) {
@@ -202,7 +202,7 @@ std::optional<std::string> refuse(const Problem& problem, const Settings& parame
 Choice choose(const Problem& problem, const Settings& parameters) {
   Choice asked = Choice::of("stragglar", parameters);
   if (problem.ranks() == 1) return asked;
-  return asked.with(early, part_text(early_part(parameters).resolve(while_waiting(problem))));
+  return asked.with_part(early, early_part(parameters).resolve(while_waiting(problem)));
 }
 
 const Registered<Algorithm> stragglar{

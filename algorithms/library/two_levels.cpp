@@ -86,7 +86,7 @@ Task finish_from_owners(Collective collective, Comm comm, Call call, Span source
   const bool needs_result = on_first_node || !ends_at_root(collective);
   const Span share = share_of(comm, call, work);
   if (group.node_count() > 1 && !share.empty()) {
-    const Choice& between = part_named(call[between_parameter]);
+    const Choice& between = call.choice->part(between_parameter);
     Call step = call.on(source, share);
     if (!needs_result) step.output = {};
     co_await between.run(collective, comm.rail(), step);
@@ -96,7 +96,7 @@ Task finish_from_owners(Collective collective, Comm comm, Call call, Span source
   if (in_core(comm) && needs_result && call.parameters->given(back_parameter)) {
     Call step = call.on(source, work);
     if (ends_at_root(collective)) step.output = call.output;
-    const Choice& back = part_named(call[back_parameter]);
+    const Choice& back = call.choice->part(back_parameter);
     co_await back.run(way_back(collective, *call.parameters), core_of_node(comm), step);
   }
   if (!ends_at_root(collective)) co_await unfold_from_core(comm, work);
@@ -124,9 +124,9 @@ Levels levels_from_owners(const Problem& problem, const Settings& parameters) {
   return levels;
 }
 
-double levels_cost(const Levels& levels, const Settings& parameters) {
+double levels_cost(const Levels& levels, const Choice& choice) {
   double seconds = 0;
-  for (const auto& [part, problem] : levels) seconds += part_named(parameters[*part]).cost(problem);
+  for (const auto& [part, problem] : levels) seconds += choice.part(*part).cost(problem);
   return seconds;
 }
 
@@ -153,7 +153,7 @@ std::vector<Choice> resolve_levels(const Choice& asked, const Problem& problem, 
     // A part whose level has one rank does not run, so the row must not name it.
     for (const auto* part : asked.algorithm->parts) choice.parameters.erase(part->key);
     for (const Level& level : levels) {
-      choice = choice.with(*level.part, part_text(resolve_level(level, each)));
+      choice = choice.with_part(*level.part, resolve_level(level, each));
     }
     result.push_back(choice);
   }

@@ -31,7 +31,7 @@ using Levels = std::vector<Level>;
 
 /// Those of `finish_from_owners`. A level of one rank is left out.
 Levels levels_from_owners(const Problem& problem, const Settings& parameters);
-double levels_cost(const Levels& levels, const Settings& parameters);
+double levels_cost(const Levels& levels, const Choice& choice);
 
 /// An algorithm's levels, under parameters that name a scheme where it matters.
 using ListLevels = Levels (*)(const Problem& problem, const Settings& parameters);

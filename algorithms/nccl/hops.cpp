@@ -1,16 +1,19 @@
 #include "algorithms/nccl/hops.hpp"
 
+#include "algorithms/nccl/installation.hpp"
+
 namespace collsim::nccl {
 
-Hops::Hops(const Problem& problem, const Protocol& protocol, int channels, int rails)
-    : launch_((problem.machine->host.device.launch + problem.machine->host.device.sync).seconds()),
-      kernel_seconds_per_byte_(
-          1 / (problem.machine->host.rate_of_channel(protocol).bytes_per_second * channels)),
-      cut_through_bytes_(protocol.cut_through.real() * channels) {
+Hops::Hops(const Problem& problem, const Plan& plan, int rails)
+    : launch_((problem.machine->host.device.launch + problem.machine->host.device.sync).seconds()) {
   const Machine& machine = *problem.machine;
   const HostCosts& host = machine.host;
-  latency_ = {host.hop_in_node(protocol).seconds(),
-              machine.latency.seconds() + host.hop_between_nodes(protocol).seconds()};
+  const KernelTransport kernel = transport_on(machine, plan.pattern, plan.wire);
+  const int channels = plan.channels;
+  kernel_seconds_per_byte_ = 1 / (kernel.channel_rate.bytes_per_second * channels);
+  cut_through_bytes_ = kernel.cut_through.real() * channels;
+  latency_ = {kernel.peer_latency.seconds(),
+              machine.latency.seconds() + kernel.proxy_latency.seconds()};
   double link = host.node_rate.bytes_per_second;
   if (!host.has_gpus()) {
     link = std::min(link, host.memory_rate.bytes_per_second / 2 / problem.per_node());
@@ -23,7 +26,7 @@ Hops::Hops(const Problem& problem, const Protocol& protocol, int channels, int r
                                             .distance = problem.per_node()});
   const double network = std::min(machine.rate.bytes_per_second * nics / crowding,
                                   host.pcie_rate.bytes_per_second * rails);
-  seconds_per_byte_ = {1 / (link * protocol.payload_share), 1 / (network * protocol.payload_share)};
+  seconds_per_byte_ = {1 / (link * kernel.payload_share), 1 / (network * kernel.payload_share)};
 }
 
 double Hops::latency(Pair path) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/nccl/channels.hpp"
+#include "algorithms/nccl/plan.hpp"
 
 namespace collsim::nccl {
 
@@ -14,7 +14,8 @@ class Hops {
     double between_nodes;
   };
 
-  Hops(const Problem& problem, const Protocol& protocol, int channels, int rails);
+  /// The costs are those of the problem's machine, which a fit varies under one plan.
+  Hops(const Problem& problem, const Plan& plan, int rails);
 
   double launch() const { return launch_; }
   double latency(Pair path) const;
@@ -30,8 +31,8 @@ class Hops {
   double launch_;
   Pair latency_{};
   Pair seconds_per_byte_{};
-  double kernel_seconds_per_byte_;
-  double cut_through_bytes_;
+  double kernel_seconds_per_byte_ = 0;
+  double cut_through_bytes_ = 0;
 };
 
 }  // namespace collsim::nccl

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "algorithms/nccl/installation.hpp"
 #include "algorithms/nccl/tuning.hpp"
 
 namespace collsim::nccl::chooser {
@@ -17,18 +18,19 @@ const Choice& grouped() {
 template <Collective Kind>
 Task send_and_receive(Comm comm, Call call) {
   co_await comm.launch();
-  co_await grouped().run(Kind, comm.with(wire_protocols[simple].costs), call);
+  const Protocol protocol{.kernel = Plan::of(*call.choice).transport};
+  co_await grouped().run(Kind, comm.with(protocol), call);
 }
 
 double cost(const Problem& problem, const Settings& /*parameters*/) {
   const HostCosts& host = problem.machine->host;
-  const Protocol& protocol = wire_protocols[simple].costs;
+  const KernelTransport kernel = transport_on(*problem.machine, Pattern::send_receive, simple);
   Machine in_kernel = *problem.machine;
   in_kernel.host.post = {};
   in_kernel.host.rendezvous = HostCosts{}.rendezvous;
   in_kernel.host.device = {};
-  in_kernel.host.node_latency = host.hop_in_node(protocol);
-  in_kernel.host.nic_latency = host.hop_between_nodes(protocol);
+  in_kernel.host.node_latency = kernel.peer_latency;
+  in_kernel.host.nic_latency = kernel.proxy_latency;
   Problem resident = problem;
   resident.machine = &in_kernel;
   return (host.device.launch + host.device.sync).seconds() + grouped().cost(resident);
@@ -37,15 +39,23 @@ double cost(const Problem& problem, const Settings& /*parameters*/) {
 template <Collective Kind>
 constexpr Method method{Kind, send_and_receive<Kind>, cost};
 
+Choice choose_grouped(const Problem& problem, const Settings& parameters) {
+  Plan plan;
+  plan.pattern = Pattern::send_receive;
+  return choice_of(plan, problem, parameters);
+}
+
 const Registered<Algorithm> point_to_point{
     {.name = "nccl-p2p",
      .help = "Grouped ncclSend and ncclRecv in one kernel.",
      .source = "NCCL 2.30",
      .methods = {method<Collective::alltoall>, method<Collective::gather>,
                  method<Collective::permutation>, method<Collective::sendrecv>},
+     .choose = choose_grouped,
      .blind_pick = false,
      .gpu_only = true,
-     .takes_peer_counts = true}};
+     .takes_peer_counts = true,
+     .point_to_point = send_receive}};
 
 std::optional<std::string> refuse(const Problem& problem, const Settings& parameters) {
   const Collective collective = problem.job.collective;
@@ -60,22 +70,19 @@ std::optional<std::string> refuse(const Problem& problem, const Settings& parame
 
 Choice choose(const Problem& problem, const Settings& parameters) {
   if (point_to_point.method(problem.job.collective) != nullptr) return {&point_to_point};
-  const char* name = "nccl-ring";
-  Tuned best = tune(Pattern::ring, problem, parameters);
-  const auto consider = [&](const char* other, Pattern pattern) {
-    Tuned tuned = tune(pattern, problem, parameters);
-    if (tuned.microseconds >= best.microseconds) return;
-    best = std::move(tuned);
-    name = other;
+  Plan best = tune(Pattern::ring, problem, parameters);
+  const auto consider = [&](Pattern pattern) {
+    const Plan other = tune(pattern, problem, parameters);
+    if (other.estimate_us < best.estimate_us) best = other;
   };
   if (problem.job.collective == Collective::allreduce) {
-    consider("nccl-tree", Pattern::tree);
+    consider(Pattern::tree);
     if (problem.machine->host.switch_reduces && problem.group->fewest_on_a_node() > 2 &&
         parameters.find(protocol_parameter).value_or("simple") == "simple") {
-      consider("nccl-nvls", Pattern::nvls);
+      consider(Pattern::nvls);
     }
   }
-  return Choice::of(name, best.parameters);
+  return choice_of(best, problem, parameters);
 }
 
 const Registered<Algorithm> nccl{
@@ -86,7 +93,8 @@ const Registered<Algorithm> nccl{
      .refuse = refuse,
      .choose = choose,
      .blind_pick = false,
-     .gpu_only = true}};
+     .gpu_only = true,
+     .point_to_point = send_receive}};
 
 }  // namespace
 }  // namespace collsim::nccl::chooser

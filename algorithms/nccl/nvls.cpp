@@ -10,54 +10,38 @@
 namespace collsim::nccl::nvls_algorithm {
 namespace {
 
-const Parameter<double> efficiency{
-    {.key = "efficiency",
-     .kind = Kind::share,
-     .help = "The share of NVLink's rate that the switch's reductions and multicasts reach.",
-     .when_absent = "NCCL's figure for the GPU",
-     .min = "0.01",
-     .max = "1"}};
-
-/// NCCL allows 25 us for the whole in a node. Less a launch, that is 8.3 us each way.
-Protocol through_switch(Protocol protocol) {
-  protocol.hop_in_node *= 8.3 / ring_in_node[simple];
-  return protocol;
-}
-
 /// Every GPU's link carries each head's slice once in each direction, and the head's link carries
 /// it twice. That is one operation of the switch, so one member's message is charged for all, on
 /// the head's link. The others take only their latency.
-Protocol switched(const Protocol& plain, double link_share, bool to_head) {
-  Protocol protocol = through_switch(plain);
-  protocol.egress_share = to_head ? 0 : link_share;
-  protocol.ingress_share = to_head ? link_share : 0;
-  return protocol;
+KernelTransport switched(KernelTransport transport, double link_share, bool to_head) {
+  transport.egress_share = to_head ? 0 : link_share;
+  transport.ingress_share = to_head ? link_share : 0;
+  return transport;
 }
 
-TreePlace place_of(Comm comm, const Call& call, const Channels& channels, const Lane& lane,
-                   int rail) {
+TreePlace place_of(Comm comm, const Plan& plan, const ChannelGroup& alike, int rail) {
   const Group& group = comm.group();
   const int node = group.node_of(comm.rank());
   const std::vector<int>& here = group.ranks_on(node);
-  const Protocol plain = channels.protocol(group, lane, rail, Protocol{}.channel_speed);
-  const int charged = here[(channels.head(group, node, rail) + 1) % here.size()];
-  const double link_share = (channels.rails + 1) / call[efficiency];
+  const KernelTransport plain = plan.transport_of(group, alike, rail);
+  const int charged = here[(plan.head(group, node, rail) + 1) % here.size()];
+  const double link_share = (plan.rails + 1) / plan.nvls_efficiency;
   const auto in_node = [&](int member, bool to_head) {
     return switched(plain, member == charged ? link_share : 0, to_head);
   };
-  const auto head_of = [&](int at) { return group.ranks_on(at)[channels.head(group, at, rail)]; };
+  const auto head_of = [&](int at) { return group.ranks_on(at)[plan.head(group, at, rail)]; };
   // Two GPUs of a node talk both as head and as member, so each direction has a lane of its own.
-  const int up = 2 * lane.index;
+  const int up = 2 * alike.lane;
   const int down = up + 1;
 
-  TreePlace place{.depth = ascent(lane.route, node, group.node_count()).hops};
+  TreePlace place{.depth = ascent(alike.tree, node, group.node_count()).hops};
   if (comm.rank() != head_of(node)) {
     ++place.depth;
     place.to_parent = {head_of(node), up, in_node(comm.rank(), true)};
     place.from_parent = {head_of(node), down, in_node(comm.rank(), false)};
     return place;
   }
-  const TreeLinks links = double_binary_tree(lane.route, node, group.node_count());
+  const TreeLinks links = double_binary_tree(alike.tree, node, group.node_count());
   if (links.parent != TreeLinks::none) {
     place.to_parent = {head_of(links.parent), up, plain};
     place.from_parent = {head_of(links.parent), down, plain};
@@ -76,34 +60,33 @@ TreePlace place_of(Comm comm, const Call& call, const Channels& channels, const 
 }
 
 Task allreduce(Comm comm, Call call) {
-  const Channels channels(*call.parameters);
+  const Plan& plan = Plan::of(*call.choice);
   const int nodes = comm.group().node_count();
   std::vector<Task> tasks;
-  for (const Lane& lane : channels.lanes(nodes > 1 ? 2 : 1)) {
-    const Blocks input(channels.part(call.input, lane), channels.rails);
-    const Blocks output(channels.part(call.output, lane), channels.rails);
-    for (int rail = 0; rail < channels.rails; ++rail) {
-      add_tree_stages(comm, place_of(comm, call, channels, lane, rail),
-                      doublings_to_reach(nodes) + 1, input[rail], output[rail],
-                      channels.chunk_of(lane, call.element_size), channels.exact, tasks);
+  for (const ChannelGroup& alike : plan.groups) {
+    const Blocks input(plan.part(call.input, alike), plan.rails);
+    const Blocks output(plan.part(call.output, alike), plan.rails);
+    for (int rail = 0; rail < plan.rails; ++rail) {
+      add_tree_stages(comm, place_of(comm, plan, alike, rail), doublings_to_reach(nodes) + 1,
+                      input[rail], output[rail], plan.chunk_of(alike, call.element_size),
+                      plan.exact, tasks);
     }
   }
   return run_kernel(comm, std::move(tasks));
 }
 
-double cost(const Problem& problem, const Settings& parameters) {
-  const Channels channels(parameters);
-  const Hops hops(problem, through_switch(channels.wire->costs), channels.number, channels.rails);
+double cost(const Problem& problem, const Settings& /*parameters*/) {
+  const Plan& plan = Plan::of(*problem.choice);
+  const Hops hops(problem, plan, plan.rails);
   const int nodes = problem.group->node_count();
   const double inside = problem.per_node() > 1 ? 1 : 0;
   int depth = 0;
   for (int node = 0; node < nodes; ++node) depth = std::max(depth, ascent(0, node, nodes).hops);
   // A GPU sends its whole vector to be reduced and, as a head, one slice to be multicast.
-  const double own_slice = 1.0 / channels.rails;
-  const Hops::Pair load{inside * (1 + own_slice) / parameters[efficiency],
-                        network_load(std::min(2, channels.number), nodes)};
-  const double chunks =
-      std::ceil(problem.bytes() / channels.number / channels.rails / channels.chunk.real());
+  const double own_slice = 1.0 / plan.rails;
+  const Hops::Pair load{inside * (1 + own_slice) / plan.nvls_efficiency,
+                        network_load(std::min(2, plan.channels), nodes)};
+  const double chunks = std::ceil(problem.bytes() / plan.channels / plan.rails / plan.chunk.real());
   return hops.pipeline({2 * inside, 2.0 * depth}, load, problem.bytes(), std::max(1.0, chunks));
 }
 
@@ -112,24 +95,20 @@ std::optional<std::string> refuse(const Problem& problem, const Settings& /*para
   return "nccl-nvls needs an NVSwitch that reduces: host.nvls=true, as in dgx-h100";
 }
 
-Choice choose(const Problem& problem, const Settings& parameters) {
-  return Choice::of("nccl-nvls", tune(Pattern::nvls, problem, parameters).parameters)
-      .with(efficiency, parameters.find(efficiency).value_or(nvls_efficiency(*problem.machine)));
-}
-
 const Registered<Algorithm> nvls{
     {.name = "nccl-nvls",
      .help = "NCCL's reduction and multicast in the NVSwitch, with two binary trees between nodes.",
      .source = "NCCL 2.30",
-     .parameters = {&channels_parameter, &rails_parameter, &chunk_parameter, &efficiency,
+     .parameters = {&channels_parameter, &rails_parameter, &chunk_parameter, &efficiency_parameter,
                     &exact_parameter},
      .methods = {{Collective::allreduce, allreduce, cost}},
      .restriction = "Needs an NVSwitch that reduces (host.nvls).",
      .refuse = refuse,
-     .choose = choose,
+     .choose = choose_within<Pattern::nvls>,
      .blind_pick = false,
      .logarithmic = true,
-     .gpu_only = true}};
+     .gpu_only = true,
+     .point_to_point = send_receive}};
 
 }  // namespace
 }  // namespace collsim::nccl::nvls_algorithm

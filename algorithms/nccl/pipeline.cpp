@@ -7,11 +7,10 @@ namespace {
 std::vector<Protocol> charged_for(const std::vector<Connection>& connections, double pieces,
                                   double pieces_in_span) {
   std::vector<Protocol> protocols;
+  protocols.reserve(connections.size());
   for (const Connection& connection : connections) {
-    Protocol& protocol = protocols.emplace_back(connection.protocol);
-    protocol.pieces = pieces;
-    protocol.pieces_at_once = slots_in_flight;
-    protocol.weight = pieces / pieces_in_span;
+    protocols.push_back({.kernel = connection.transport,
+                         .stands_for = {pieces, slots_in_flight, pieces / pieces_in_span}});
   }
   return protocols;
 }
@@ -21,6 +20,9 @@ std::vector<Protocol> charged_for(const std::vector<Connection>& connections, do
 Task run_stage(Comm comm, Stage stage, Pace pace) {
   const Count length = std::max(stage.own.count, stage.kept.count);
   if (length == 0) co_return;
+  // Only sends are charged by their connection's transport.
+  static constexpr Protocol in_kernel{.kernel = KernelTransport{}};
+  comm = comm.with(in_kernel);
   const Count true_chunks = divide_up(length, pace.chunk);
   const Count enough = pace.exact ? INT32_MAX : pace.stages + slots_in_flight + 1;
   const auto number = static_cast<int>(std::min(true_chunks, enough));
@@ -43,14 +45,14 @@ Task run_stage(Comm comm, Stage stage, Pace pace) {
     sources.clear();
     for (const Connection& in : stage.from) {
       sources.push_back(inbox.slice(longest * std::ssize(sources), chunk.count));
-      arriving.add(comm.lane(in.lane).with(in.protocol).receive(in.peer, sources.back()));
+      arriving.add(comm.lane(in.lane).receive(in.peer, sources.back()));
     }
     if (!stage.own.empty()) sources.push_back(stage.own.at(chunk));
     co_await arriving.all();
     co_await sent[slot].all();
     const Span result =
         stage.kept.empty() ? slots.slice(longest * slot, chunk.count) : stage.kept.at(chunk);
-    co_await comm.with(wire_protocols[simple].costs).reduce(result, sources);
+    co_await comm.reduce(result, sources);
     for (std::size_t out = 0; out < stage.to.size(); ++out) {
       const Protocol& protocol = index == steady_index ? steady[out] : ordinary[out];
       sent[slot].add(comm.lane(stage.to[out].lane).with(protocol).send(stage.to[out].peer, result));

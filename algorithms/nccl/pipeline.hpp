@@ -1,13 +1,13 @@
 #pragma once
 
-#include "algorithms/nccl/channels.hpp"
+#include "algorithms/nccl/plan.hpp"
 
 namespace collsim::nccl {
 
 struct Connection {
   int peer;
   int lane;
-  Protocol protocol;
+  KernelTransport transport;
 };
 
 /// One rank's place in a pipeline. Chunk by chunk, it reduces its own data with what comes in,

@@ -11,19 +11,19 @@ namespace {
 /// One rail's order of the ranks.
 struct Ring {
   const Group* group;
-  const Channels* channels;
+  const Plan* plan;
   int rail;
 
   int neighbour(int rank, int direction) const {
     const int node = group->node_of(rank);
     const std::vector<int>& here = group->ranks_on(node);
-    const int entry = channels->head(*group, node, rail);
+    const int entry = plan->head(*group, node, rail);
     const int index = group->local_index(rank);
     const int moved = wrap(index + direction, static_cast<int>(here.size()));
     if ((direction > 0 ? moved : index) != entry) return here[moved];
     const int other = wrap(node + direction, group->node_count());
     const std::vector<int>& there = group->ranks_on(other);
-    const int other_entry = channels->head(*group, other, rail);
+    const int other_entry = plan->head(*group, other, rail);
     return there[wrap(other_entry + std::min(direction, 0), static_cast<int>(there.size()))];
   }
 
@@ -38,19 +38,18 @@ struct Ring {
 
   int place_in_node(int rank) const {
     const int node = group->node_of(rank);
-    return wrap(group->local_index(rank) - channels->head(*group, node, rail),
+    return wrap(group->local_index(rank) - plan->head(*group, node, rail),
                 static_cast<int>(group->ranks_on(node).size()));
   }
 };
 
 /// A lap reduces the blocks, or shares them. Each loop runs the laps on one chunk of every block.
 struct Loops {
-  Loops(const Channels& channels, Count longest_block, Bytes element_size) {
-    const Bytes block = element_size * divide_up(longest_block, channels.number);
-    number =
-        std::max<Count>(1, divide_up(block.count, std::max(channels.chunk, element_size).count));
+  Loops(const Plan& plan, Count longest_block, Bytes element_size) {
+    const Bytes block = element_size * divide_up(longest_block, plan.channels);
+    number = std::max<Count>(1, divide_up(block.count, std::max(plan.chunk, element_size).count));
     constexpr Count least_slice = 32768;
-    slices = channels.wire_index == simple && block.count > least_slice * number ? 2 : 1;
+    slices = plan.wire == simple && block.count > least_slice * number ? 2 : 1;
   }
 
   Count number;
@@ -58,10 +57,10 @@ struct Loops {
 };
 
 /// Under LL, a short allreduce goes round in a few chunks of some length, not in one for each rank.
-int block_count(const Channels& channels, Collective collective, Bytes size, int ranks) {
-  if (channels.wire_index != ll || collective != Collective::allreduce) return ranks;
+int block_count(const Plan& plan, Collective collective, Bytes size, int ranks) {
+  if (plan.wire != ll || collective != Collective::allreduce) return ranks;
   constexpr Count least_chunk = 2048;
-  return static_cast<int>(std::clamp<Count>(size.count / least_chunk / channels.number, 1, ranks));
+  return static_cast<int>(std::clamp<Count>(size.count / least_chunk / plan.channels, 1, ranks));
 }
 
 /// Where a piece of the vector lies in a buffer. One that holds only the rank's own block starts
@@ -94,28 +93,29 @@ Request pass_on(Comm comm, bool goes_further, int next, Span result) {
 
 /// Unless exact, one loop stands for several: its messages are as much larger, and pay the latency
 /// as often.
-Task circulate(Comm comm, Call call, Channels channels, Lane lane, Collective collective) {
+Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) {
+  const Plan& plan = Plan::of(*call.choice);
   const int ranks = comm.size();
   const int own_step = ranks - 1;  // at which the rank's own block passes
   const int first = collective == Collective::allgather ? own_step : 0;
   const int last = collective == Collective::reduce_scatter ? own_step : 2 * own_step;
-  const int owners = block_count(channels, collective, call.element_size * call.count, ranks);
+  const int owners = block_count(plan, collective, call.element_size * call.count, ranks);
   const Blocks blocks(call.whole(), owners);
-  const Loops loops(channels, blocks.longest(), call.element_size);
+  const Loops loops(plan, blocks.longest(), call.element_size);
   // With this many steps, the start and the end are too small a part for their scaling to matter.
   constexpr Count enough_steps = 128;
-  const auto simulated = static_cast<int>(std::min(
-      loops.number, channels.exact ? INT32_MAX / 2 : divide_up(enough_steps, last - first)));
-  Protocol protocol = channels.protocol(comm.group(), lane, lane.route, channels.wire->ring_speed);
-  protocol.pieces = static_cast<double>(loops.number) / simulated;
-  comm = comm.lane(lane.index).with(protocol);
+  const auto simulated = static_cast<int>(
+      std::min(loops.number, plan.exact ? INT32_MAX / 2 : divide_up(enough_steps, last - first)));
+  const Protocol protocol{.kernel = plan.transport_of(comm.group(), alike, alike.rail),
+                          .stands_for = {.pieces = static_cast<double>(loops.number) / simulated}};
+  comm = comm.lane(alike.lane).with(protocol);
 
-  const Ring ring{&comm.group(), &channels, lane.route};
+  const Ring ring{&comm.group(), &plan, alike.rail};
   const int next = ring.neighbour(comm.rank(), +1);
   const int previous = ring.neighbour(comm.rank(), -1);
   const int pieces = simulated * loops.slices;
   const Count longest =
-      divide_up(divide_up(blocks.longest(), channels.number) * lane.channels, pieces);
+      divide_up(divide_up(blocks.longest(), plan.channels) * alike.channels, pieces);
   const int window = slots_in_flight / loops.slices;
   const Span inbox = comm.scratch(longest);
   const Span slots = comm.scratch(longest * window);
@@ -127,7 +127,7 @@ Task circulate(Comm comm, Call call, Channels channels, Lane lane, Collective co
   for (int loop = 0; loop < simulated; ++loop) {
     for (int step = first, owner = first_owner; step <= last;
          ++step, owner = ring.neighbour(owner, -1)) {
-      const Span part = channels.part(blocks[owner], lane);
+      const Span part = plan.part(blocks[owner], alike);
       for (int slice = 0; slice < loops.slices && owner < owners && !part.empty(); ++slice) {
         const Span piece = Blocks(part, pieces)[(loop * loops.slices) + slice];
         const Places places =
@@ -151,10 +151,10 @@ Task circulate(Comm comm, Call call, Channels channels, Lane lane, Collective co
 
 template <Collective Kind>
 Task run_laps(Comm comm, Call call) {
-  const Channels channels(*call.parameters);
+  const Plan& plan = Plan::of(*call.choice);
   std::vector<Task> tasks;
-  for (const Lane& lane : channels.lanes(channels.rails)) {
-    tasks.push_back(circulate(comm, call, channels, lane, Kind));
+  for (const ChannelGroup& alike : plan.groups) {
+    tasks.push_back(circulate(comm, call, alike, Kind));
   }
   return run_kernel(comm, std::move(tasks));
 }
@@ -162,60 +162,53 @@ Task run_laps(Comm comm, Call call) {
 template <Collective Kind>
 Task run_chain(Comm comm, Call call) {
   constexpr bool spreads = Kind == Collective::broadcast;
-  const Channels channels(*call.parameters);
+  const Plan& plan = Plan::of(*call.choice);
   const bool is_root = comm.rank() == 0;
   std::vector<Task> tasks;
-  for (const Lane& lane : channels.lanes(channels.rails)) {
-    const Ring ring{&comm.group(), &channels, lane.route};
-    const Protocol protocol =
-        channels.protocol(comm.group(), lane, lane.route, channels.wire->ring_speed);
+  for (const ChannelGroup& alike : plan.groups) {
+    const Ring ring{&comm.group(), &plan, alike.rail};
+    const KernelTransport transport = plan.transport_of(comm.group(), alike, alike.rail);
     const int place = wrap(ring.distance(comm.rank()) - (spreads ? 0 : 1), comm.size());
     Stage stage{.height = comm.size() - 1 - place};
-    if (place > 0) stage.from.push_back({ring.neighbour(comm.rank(), -1), lane.index, protocol});
+    if (place > 0) stage.from.push_back({ring.neighbour(comm.rank(), -1), alike.lane, transport});
     if (stage.height > 0)
-      stage.to.push_back({ring.neighbour(comm.rank(), +1), lane.index, protocol});
-    if (is_root || !spreads) stage.own = channels.part(call.input, lane);
-    if (is_root || spreads) stage.kept = channels.part(call.output, lane);
-    tasks.push_back(
-        run_stage(comm, std::move(stage),
-                  {channels.chunk_of(lane, call.element_size), comm.size(), channels.exact}));
+      stage.to.push_back({ring.neighbour(comm.rank(), +1), alike.lane, transport});
+    if (is_root || !spreads) stage.own = plan.part(call.input, alike);
+    if (is_root || spreads) stage.kept = plan.part(call.output, alike);
+    tasks.push_back(run_stage(comm, std::move(stage),
+                              {plan.chunk_of(alike, call.element_size), comm.size(), plan.exact}));
   }
   return run_kernel(comm, std::move(tasks));
 }
 
-double cost(const Problem& problem, const Settings& parameters) {
-  const Channels channels(parameters);
-  const int rails = std::min(channels.rails, channels.number);
-  const Hops hops(problem, channels.protocol(*problem.group, {}, 0, channels.wire->ring_speed),
-                  channels.number, rails);
+double cost(const Problem& problem, const Settings& /*parameters*/) {
+  const Plan& plan = Plan::of(*problem.choice);
+  const int rails = std::min(plan.rails, plan.channels);
+  const Hops hops(problem, plan, rails);
   const double nodes = problem.group->node_count();
   const double here = problem.per_node();
   // A GPU's link is spared on the ring that leaves the node through it.
   const Hops::Pair load{nodes > 1 && rails == here ? (here - 1) / here : 1, nodes > 1 ? 1.0 : 0};
   const Collective collective = problem.job.collective;
   const double steps = (problem.ranks() - 1.0) * (collective == Collective::allreduce ? 2 : 1);
-  const int owners = block_count(channels, collective, problem.job.size(), problem.ranks());
+  const int owners = block_count(plan, collective, problem.job.size(), problem.ranks());
   // The block that starts deepest in its node leaves the most nodes.
   const double across =
       nodes > 1 ? std::floor((steps + std::min<double>(owners, here - 1)) / here) : 0;
   if (has_root(collective)) {
     const double crossings = rails == 1 && collective == Collective::broadcast ? nodes - 1 : across;
-    const double chunks = std::ceil(problem.bytes() / channels.number / channels.chunk.real());
+    const double chunks = std::ceil(problem.bytes() / plan.channels / plan.chunk.real());
     return hops.pipeline({steps - crossings, crossings}, load, problem.bytes(),
                          std::max(1.0, chunks));
   }
   const Hops::Pair path{steps - across, across};
   const double block = problem.block(owners);
-  const Loops loops(channels, Blocks({0, 0, problem.job.count}, owners).longest(),
+  const Loops loops(plan, Blocks({0, 0, problem.job.count}, owners).longest(),
                     problem.job.element_size);
   const double waits = (static_cast<double>(loops.number) * hops.latency(path)) +
                        hops.transfer(path, load, block / loops.slices);
   return hops.launch() + std::max(waits, hops.slowest(load, std::min(steps, 2.0 * owners) * block) +
                                              hops.longest_latency(path));
-}
-
-Choice choose(const Problem& problem, const Settings& parameters) {
-  return Choice::of("nccl-ring", tune(Pattern::ring, problem, parameters).parameters);
 }
 
 const Registered<Algorithm> ring{
@@ -229,9 +222,10 @@ const Registered<Algorithm> ring{
                  {Collective::allgather, run_laps<Collective::allgather>, cost},
                  {Collective::broadcast, run_chain<Collective::broadcast>, cost},
                  {Collective::reduce, run_chain<Collective::reduce>, cost}},
-     .choose = choose,
+     .choose = choose_within<Pattern::ring>,
      .blind_pick = false,
-     .gpu_only = true}};
+     .gpu_only = true,
+     .point_to_point = send_receive}};
 
 }  // namespace
 }  // namespace collsim::nccl::ring_algorithm

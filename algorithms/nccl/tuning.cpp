@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "algorithms/nccl/installation.hpp"
+
 namespace collsim::nccl {
 namespace {
 
@@ -111,13 +113,13 @@ class Tuner {
 
   int rails() const { return rails_; }
 
-  double microseconds(WireIndex wire) const {
+  double microseconds(Wire wire) const {
     if (pattern_ == Pattern::nvls) return nvls_time();
     return pattern_ == Pattern::ring ? ring_time(wire) : tree_time(wire);
   }
 
-  int channels(WireIndex wire) const {
-    double least = wire_protocols[wire].least_per_channel.real();
+  int channels(Wire wire) const {
+    double least = wire_formats[wire].least_per_channel.real();
     if (pattern_ == Pattern::ring && wire == ll) least *= ranks_;
     if (pattern_ == Pattern::nvls) least = 0;
     // A channel also gets at least 32 KiB of traffic, in which an LL byte counts four times.
@@ -126,8 +128,8 @@ class Tuner {
     return static_cast<int>(std::clamp<double>(bytes_ / least, 1, running_));
   }
 
-  Bytes chunk(WireIndex wire, int channels) const {
-    double size = wire_protocols[wire].chunk.real();
+  Bytes chunk(Wire wire, int channels) const {
+    double size = wire_formats[wire].chunk.real();
     const auto halve = [&](double chunks_wanted, double floor) {
       while (bytes_ / (channels * size) < chunks_wanted && size > floor) size /= 2;
     };
@@ -157,7 +159,7 @@ class Tuner {
     return bytes_ * steps / ranks_ / (1000 * rate);
   }
 
-  double ring_time(WireIndex wire) const {
+  double ring_time(Wire wire) const {
     double rate = found_ * rate_;
     if (wire == ll) rate = std::min(rate / 2, ll_limit());
     if (wire == ll128) rate = std::min(rate * 0.92, found_ * generation_->ring_ll128);
@@ -177,7 +179,7 @@ class Tuner {
     return latency + at_bus_rate(rate);
   }
 
-  double tree_time(WireIndex wire) const {
+  double tree_time(Wire wire) const {
     // On two nodes the search gives a tree more of NVLink than of the network, if there is room.
     const double each =
         nodes_ == 2
@@ -227,33 +229,28 @@ class Tuner {
 
 }  // namespace
 
-Tuned tune(Pattern pattern, const Problem& problem, const Settings& parameters) {
+Plan tune(Pattern pattern, const Problem& problem, const Settings& parameters) {
   const Tuner tuner(pattern, problem, parameters);
-  Tuned tuned{parameters, std::numeric_limits<double>::infinity()};
-  const auto set = [&tuned](const Declaration& parameter, Value value) {
-    tuned.parameters.set(parameter.key, {std::move(value), "nccl"});
-  };
-  WireIndex best = simple;
-  for (const WireIndex wire : {ll, ll128, simple}) {
-    const std::string name(wire_protocols[wire].name);
-    const std::optional<std::string> forced =
-        pattern == Pattern::nvls ? "simple" : parameters.find(protocol_parameter);
-    const bool allowed = forced ? *forced == name : problem.machine->host.nccl.enabled[wire];
-    if (!allowed || tuner.microseconds(wire) >= tuned.microseconds) continue;
-    tuned.microseconds = tuner.microseconds(wire);
-    best = wire;
+  const std::optional<std::string> forced =
+      pattern == Pattern::nvls ? "simple" : parameters.find(protocol_parameter);
+  Plan plan;
+  plan.pattern = pattern;
+  plan.estimate_us = std::numeric_limits<double>::infinity();
+  for (const Wire wire : {ll, ll128, simple}) {
+    const bool allowed =
+        forced ? *forced == wire_formats[wire].name : is_enabled(*problem.machine, wire);
+    if (!allowed || tuner.microseconds(wire) >= plan.estimate_us) continue;
+    plan.estimate_us = tuner.microseconds(wire);
+    plan.wire = wire;
   }
-  if (pattern != Pattern::nvls) set(protocol_parameter, std::string(wire_protocols[best].name));
-  const Count channels = parameters.find(channels_parameter).value_or(tuner.channels(best));
-  set(channels_parameter, channels);
-  set(rails_parameter, Count{tuner.rails()});
-  set(chunk_parameter,
-      parameters.find(chunk_parameter).value_or(tuner.chunk(best, static_cast<int>(channels))));
-  return tuned;
-}
-
-double nvls_efficiency(const Machine& machine) {
-  return generation_of(machine).nvls_efficiency;
+  plan.channels =
+      static_cast<int>(parameters.find(channels_parameter).value_or(tuner.channels(plan.wire)));
+  plan.rails = tuner.rails();
+  plan.chunk = parameters.find(chunk_parameter).value_or(tuner.chunk(plan.wire, plan.channels));
+  plan.exact = parameters[exact_parameter];
+  plan.nvls_efficiency = parameters.find(efficiency_parameter)
+                             .value_or(generation_of(*problem.machine).nvls_efficiency);
+  return plan;
 }
 
 }  // namespace collsim::nccl

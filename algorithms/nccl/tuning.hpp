@@ -1,21 +1,16 @@
 #pragma once
 
-#include "algorithms/nccl/channels.hpp"
+#include "algorithms/nccl/plan.hpp"
 
 namespace collsim::nccl {
 
-enum class Pattern : std::uint8_t { tree, ring, nvls };
+/// Decides what the parameters leave open, as NCCL 2.30 would for this pattern.
+Plan tune(Pattern pattern, const Problem& problem, const Settings& parameters);
 
-struct Tuned {
-  Settings parameters;
-  /// NCCL's own estimate. It ranks the candidates, and is no prediction.
-  double microseconds;
-};
-
-/// Fills in the parameters that were left open, as NCCL 2.30 would.
-Tuned tune(Pattern pattern, const Problem& problem, const Settings& parameters);
-
-/// The share of NVLink's rate that the switch's reductions and multicasts reach.
-double nvls_efficiency(const Machine& machine);
+/// The `choose` of an algorithm that has one pattern.
+template <Pattern Which>
+Choice choose_within(const Problem& problem, const Settings& parameters) {
+  return choice_of(tune(Which, problem, parameters), problem, parameters);
+}
 
 }  // namespace collsim::nccl

@@ -11,6 +11,7 @@
 #include "cli/program/command.hpp"
 #include "cli/program/spawn.hpp"
 #include "common/scenario.hpp"
+#include "models/hosts/host_keys.hpp"
 #include "study/store/files.hpp"
 #include "study/store/stored_inputs.hpp"
 #include "topologies/files/fabric_file.hpp"
@@ -27,6 +28,10 @@ const Parameter<std::string> picture_file{
      .help = "Draws the fabric into this file: .svg, .png or .pdf through Graphviz, or .dot."}};
 const Parameter<std::string> yaml_file{
     {.key = "--export", .help = "Writes the fabric to this file as YAML, for fabric.file."}};
+const Parameter<std::string> host_to_draw{
+    {.key = "--inside",
+     .help = "With --draw: draws this host's GPUs, NVLinks, PCIe links and NICs instead. Give its "
+             "name or number."}};
 const Parameter<bool> lists_hosts{{.key = "--hosts",
                                    .kind = Kind::flag,
                                    .help = "Lists each host's number, name and leaves instead.",
@@ -71,9 +76,20 @@ void run_graphviz(const std::string& dot, const std::string& format, std::FILE* 
   }
 }
 
-void write_picture(const Survey& survey, const fs::path& file, const Settings& flags) {
+Drawing draw_host(const Fabric& fabric, const Settings& settings, const Settings& flags) {
+  const std::string name = flags[host_to_draw];
+  for (int host = 0; host < fabric.hosts(); ++host) {
+    if (name != fabric.host_name(host) && name != std::to_string(host)) continue;
+    std::string dot =
+        draw_inside(HostGraph(HostSpec(settings).layout(fabric.nics_per_host())), fabric, host);
+    const auto lines = static_cast<std::size_t>(std::ranges::count(dot, '\n'));
+    return {std::move(dot), lines};
+  }
+  flags.refuse(host_to_draw, fmt::format("there is no host '{}'; --hosts lists them", name));
+}
+
+void write_picture(const Drawing& drawing, const fs::path& file, const Settings& flags) {
   const std::string ending = lower_case(file.extension().string());
-  const Drawing drawing = draw(survey);
   if (ending == ".dot" || ending == ".gv") {
     write_whole_file(file, drawing.dot);
     return;
@@ -176,7 +192,12 @@ int run(const Arguments& arguments) {
   std::ranges::for_each(settings.idle_keys("fabric."), warn);
   const Fabric fabric = plan.build();
   const Survey survey(fabric);
-  if (picture) write_picture(survey, *picture, arguments.flags);
+  const bool draws_host = arguments.flags.given(host_to_draw);
+  if (draws_host && !picture) arguments.flags.refuse(host_to_draw, "needs --draw FILE");
+  if (picture) {
+    write_picture(draws_host ? draw_host(fabric, settings, arguments.flags) : draw(survey),
+                  *picture, arguments.flags);
+  }
   if (yaml) write_whole_file(*yaml, to_yaml(fabric));
   if (arguments.flags[lists_hosts]) {
     print_records(arguments.flags[format_flag], {}, "hosts", host_records(fabric));
@@ -193,7 +214,7 @@ const Registered<Command> command{
      .subject = {"FILE", "A scenario, a YAML fabric, a topology.conf or ibnetdiscover's output.",
                  true},
      .rest = {"OVERRIDES", "key=value, with a dotted key."},
-     .flags = {&format_flag, &lists_hosts, &picture_file, &yaml_file},
+     .flags = {&format_flag, &lists_hosts, &picture_file, &host_to_draw, &yaml_file},
      .run = run}};
 
 }  // namespace

@@ -3,27 +3,11 @@
 #include <array>
 #include <cmath>
 
+#include "common/host_declarations.hpp"
 #include "models/hosts/job_costs.hpp"
 
 namespace collsim {
 namespace {
-
-Declaration time_key(std::string key, std::string help) {
-  return {.key = std::move(key),
-          .kind = Kind::time,
-          .help = std::move(help),
-          .fallback = "0",
-          .max = "10s"};
-}
-
-Declaration rate_key(std::string key, std::string help) {
-  return {.key = std::move(key),
-          .kind = Kind::rate,
-          .help = std::move(help),
-          .when_absent = "unlimited",
-          .min = "1kbps",
-          .max = "1000000Tbps"};
-}
 
 Declaration count_key(std::string key, std::string help, std::string max) {
   return {.key = std::move(key),
@@ -32,11 +16,6 @@ Declaration count_key(std::string key, std::string help, std::string max) {
           .fallback = "1",
           .min = "1",
           .max = std::move(max)};
-}
-
-Declaration for_gpus(Declaration declaration) {
-  declaration.only_with = {{"host.gpu", {"volta", "ampere", "hopper", "blackwell"}}};
-  return declaration;
 }
 
 const Key<std::string> preset{{.key = "host.preset",
@@ -49,7 +28,7 @@ const Key<std::int64_t> ranks_per_host{count_key("host.ranks", "Ranks (GPUs) per
 const Key<std::string> gpu{
     {.key = "host.gpu",
      .kind = Kind::name,
-     .help = "Whether ranks are GPUs, and which of NCCL's tuning tables applies.",
+     .help = "Whether ranks are GPUs, and of which generation.",
      .fallback = "none",
      // In the order of GpuGeneration.
      .options = fixed_options(
@@ -80,6 +59,20 @@ const Key<Time> link_latency{
 const Key<Rate> link_bandwidth{rate_key("host.link_bandwidth",
                                         "What a rank can send to, and receive from, the others on "
                                         "its host: NVLink, or copies through shared memory.")};
+const Key<std::string> link_topology{for_gpus(
+    {.key = "host.link_topology",
+     .kind = Kind::name,
+     .help = "How NVLink joins a host's GPUs.",
+     .fallback = "switch",
+     // In the order of PeerLinks.
+     .options = fixed_options(
+         {{"switch", "Through an NVSwitch, so that one peer can have all of host.link_bandwidth."},
+          {"pairwise", "A link for each pair, with an equal part of host.link_bandwidth."}})})};
+const Key<std::int64_t> nvlink_domain{for_gpus(count_key(
+    "host.nvlink_domain",
+    "Hosts that share one NVLink fabric, counted from host 0. Their GPUs reach each other without "
+    "the NICs.",
+    "4096"))};
 const Key<bool> switch_reduces{for_gpus({.key = "host.nvls",
                                          .kind = Kind::flag,
                                          .help = "The host's NVSwitch can reduce and multicast.",
@@ -104,48 +97,6 @@ const Key<Time> sync{
     for_gpus(time_key("host.kernel_sync", "From the end of a kernel until the rank knows of it."))};
 const Key<Time> staging{
     for_gpus(time_key("host.copy_latency", "The fixed cost of a copy between device and host."))};
-
-const Key<Time> kernel_hop{for_gpus(time_key("host.kernel_hop",
-                                             "From one of NCCL's kernels to a peer in the host, "
-                                             "under LL. Its other protocols take multiples."))};
-const Key<Time> proxy_hop{
-    for_gpus(time_key("host.proxy_hop",
-                      "What two hosts add to the latency of NCCL's data between them, under LL. "
-                      "Its other protocols take multiples."))};
-const Key<Rate> channel_bandwidth{
-    for_gpus(rate_key("host.channel_bandwidth",
-                      "What one of NCCL's channels can move in a ring under LL128. Trees and other "
-                      "protocols take multiples."))};
-
-Declaration nccl_factor(const std::string& name, const std::string& of_what) {
-  return for_gpus({.key = "host.nccl." + name,
-                   .kind = Kind::number,
-                   .help = "Multiplies " + of_what + ".",
-                   .fallback = "1",
-                   .min = "0.001",
-                   .max = "1000"});
-}
-
-const Key<std::string> nccl_protocols{for_gpus(
-    {.key = "host.nccl.protocols",
-     .kind = Kind::name,
-     .help = "The protocols that NCCL chooses among.",
-     .fallback = "all",
-     .options = fixed_options({{"all", ""},
-                               {"no-ll128", "As on hosts without NVLink."},
-                               {"simple", "As where a network plugin sets NCCL_PROTO."}})})};
-const Key<double> ll128_hop{nccl_factor("ll128_hop", "LL128's latency inside a host")};
-const Key<double> simple_hop{nccl_factor("simple_hop", "Simple's latency inside a host")};
-const Key<double> ll128_proxy{
-    nccl_factor("ll128_proxy", "what the hosts add to LL128's latency between them")};
-const Key<double> simple_proxy{
-    nccl_factor("simple_proxy", "what the hosts add to Simple's latency between them")};
-const Key<double> ll_speed{nccl_factor("ll_speed", "a channel's rate under LL")};
-const Key<double> simple_speed{nccl_factor("simple_speed", "a channel's rate under Simple")};
-const Key<double> tree_speed{nccl_factor("tree_speed", "a channel's rate in a tree")};
-const Key<double> tree_hop{nccl_factor("tree_hop", "the latency inside a host in a tree")};
-const Key<double> tree_proxy{
-    nccl_factor("tree_proxy", "what the hosts add to the latency between them in a tree")};
 
 const Key<double> nic_efficiency{{.key = "host.nic_efficiency",
                                   .kind = Kind::share,
@@ -182,13 +133,13 @@ const Key<std::string> mpi_style{
          {{"tuned", "The rules of Open MPI's tuned component, which ignore nodes."},
           {"node-aware", "The same, but an allreduce meets inside each node first."}})}};
 
-NcclFactors nccl_factors_of(const Settings& settings) {
-  const std::string protocols = settings[nccl_protocols];
-  return {.enabled = {protocols != "simple", protocols == "all", true},
-          .hop = {1, settings[ll128_hop], settings[simple_hop]},
-          .proxy = {1, settings[ll128_proxy], settings[simple_proxy]},
-          .speed = {settings[ll_speed], 1, settings[simple_speed]},
-          .tree_speed = settings[tree_speed]};
+/// Libraries read their own keys from these.
+std::shared_ptr<const Settings> host_keys_of(const Settings& settings) {
+  auto kept = std::make_shared<Settings>();
+  for (const auto& [key, assignment] : settings.assignments()) {
+    if (key.starts_with("host.")) kept->set(key, assignment);
+  }
+  return kept;
 }
 
 GpuGeneration generation_of(const Settings& settings) {
@@ -218,10 +169,7 @@ HostCosts costs_of(const Settings& settings) {
     costs.switch_reduces = settings[switch_reduces];
     costs.device = {settings[launch], settings[sync], rate(gpu_bandwidth)};
     costs.staging = settings[staging];
-    costs.kernel_hop = settings[kernel_hop];
-    costs.proxy_hop = settings[proxy_hop];
-    costs.channel_rate = rate(channel_bandwidth);
-    costs.nccl = nccl_factors_of(settings);
+    costs.keys = host_keys_of(settings);
   }
   return costs;
 }
@@ -232,19 +180,40 @@ double pace_of_slowest(const Settings& settings, int nodes) {
   return 1 / (1 + (settings[nic_spread] * std::max(0.0, std::log2(nodes) - 1)));
 }
 
-HostCosts costs_in_a_tree(const Settings& settings, HostCosts costs) {
-  costs.kernel_hop = costs.kernel_hop * settings[tree_hop];
-  costs.proxy_hop = costs.proxy_hop * settings[tree_proxy];
-  return costs;
-}
-
 HostSpec::HostSpec(const Settings& settings)
     : ranks(settings.count(ranks_per_host)),
       ranks_per_pcie_link(settings.count(pcie_ranks)),
       queue_pairs(settings.count(queue_pair_count)),
       cache(settings[cache_size]),
       cache_speedup(settings[cache_gain]),
-      costs(costs_of(settings)) {}
+      costs(costs_of(settings)) {
+  if (!costs.has_gpus()) return;
+  peer_links = static_cast<PeerLinks>(settings.index_of(link_topology.key));
+  hosts_per_domain = settings.count(nvlink_domain);
+  if (peer_links == PeerLinks::switched) return;
+  constexpr int most_pairwise = 64;
+  if (hosts_per_domain > 1 || costs.switch_reduces) {
+    settings.refuse(link_topology,
+                    "GPUs without an NVSwitch have no NVLink to other hosts, and no switch that "
+                    "reduces; set host.nvlink_domain=1 and host.nvls=false");
+  }
+  if (ranks > most_pairwise) {
+    settings.refuse(link_topology, "more than 64 GPUs cannot be joined pairwise; use switch");
+  }
+}
+
+HostLayout HostSpec::layout(int nics) const {
+  return {.ranks = ranks,
+          .nics = nics,
+          .has_gpus = costs.has_gpus(),
+          .ranks_per_pcie_link = ranks_per_pcie_link,
+          .peer_links = peer_links,
+          .hosts_per_domain = hosts_per_domain,
+          .peer_rate = costs.node_rate,
+          .pcie_rate = costs.pcie_rate,
+          .core_rate = costs.cpu.rate,
+          .memory_rate = costs.memory_rate};
+}
 
 HostSpec HostSpec::for_vectors_of(Bytes size) const {
   if (cache_speedup == 1 || size.count == 0) return *this;

@@ -3,6 +3,7 @@
 #include "common/machine.hpp"
 #include "common/registry.hpp"
 #include "common/settings.hpp"
+#include "topologies/devices/host_graph.hpp"
 
 namespace collsim {
 
@@ -20,8 +21,12 @@ struct HostSpec {
   /// With the rates that the caches give to a call of this size.
   HostSpec for_vectors_of(Bytes size) const;
 
+  HostLayout layout(int nics) const;
+
   int ranks;
   int ranks_per_pcie_link;
+  PeerLinks peer_links = PeerLinks::switched;
+  int hosts_per_domain = 1;
   int queue_pairs;
   Bytes cache;
   double cache_speedup;

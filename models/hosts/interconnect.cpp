@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "models/hosts/job_costs.hpp"
-
 namespace collsim {
 namespace {
 
@@ -15,18 +13,22 @@ Rate fastest_nic(const Fabric& fabric) {
   return fastest;
 }
 
+/// The index in its host of the GPU that passes the message on to a NIC, or -1.
+int relay_of(const Protocol& protocol, int sender, int ranks_per_host) {
+  if (!protocol.kernel || !protocol.kernel->changes_rail || protocol.kernel->rail < 0) return -1;
+  const int beside_nic = protocol.kernel->rail % ranks_per_host;
+  return beside_nic == sender ? -1 : beside_nic;
+}
+
 }  // namespace
 
-using Part = HostChannels::Part;
-
-Interconnect::Interconnect(const NetworkContext& context, Network& network, HostChannels& channels,
+Interconnect::Interconnect(const NetworkContext& context, Network& network, HostLinks& links,
                            const HostSpec& spec, const std::vector<int>& hosts, int ranks)
     : scheduler_(context.scheduler),
       fabric_(context.fabric),
       network_(&network),
-      channels_(&channels),
+      links_(&links),
       spec_(spec),
-      tree_costs_(costs_in_a_tree(*context.settings, spec.costs)),
       framing_(*context.settings),
       nics_per_host_(fabric_->nominal().nics_per_host()),
       nics_per_rank_(std::max(1, nics_per_host_ / spec.ranks)),
@@ -39,9 +41,11 @@ Interconnect::Interconnect(const NetworkContext& context, Network& network, Host
       nic_free_at_(fabric_->nominal().nic_count()) {
   seats_.reserve(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
-    const NicId first = fabric_->nominal().nic(hosts[rank / spec.ranks], 0);
+    const int node = rank / spec.ranks;
     const int local_index = rank % spec.ranks;
-    seats_.push_back({first, local_index, first + (local_index * nics_per_host_ / spec.ranks)});
+    const NicId first = fabric_->nominal().nic(hosts[node], 0);
+    seats_.push_back({node, links.graph().layout().domain_of(hosts[node]), local_index, first,
+                      first + (local_index * nics_per_host_ / spec.ranks)});
   }
   // The ranks of a partly filled host also serve the rails of those that are missing.
   if (ranks % spec.ranks != 0 && spec.costs.pcie_rate < nic_rate_ * nics_per_host_) {
@@ -50,10 +54,14 @@ Interconnect::Interconnect(const NetworkContext& context, Network& network, Host
   }
 }
 
-Time Interconnect::latency(int from, int to) {
-  if (share_a_host(from, to)) return spec_.costs.node_latency;
+Time Interconnect::fabric_latency(int from, int to) {
   fabric_->router().find_route(seats_[from].nic, seats_[to].nic, 0, route_);
-  return route_.latency + spec_.costs.nic_latency;
+  return route_.latency;
+}
+
+Time Interconnect::latency(int from, int to, const Protocol& protocol) {
+  if (are_peers(from, to, protocol)) return spec_.costs.node_latency;
+  return fabric_latency(from, to) + spec_.costs.nic_latency;
 }
 
 Machine Interconnect::machine() {
@@ -62,16 +70,15 @@ Machine Interconnect::machine() {
                   .ranks_per_host = spec_.ranks,
                   .host = spec_.costs};
   const int last = static_cast<int>(seats_.size()) - 1;
-  if (!share_a_host(0, last)) {
-    machine.latency = latency(0, last - seats_[last].local_index) - spec_.costs.nic_latency;
-  }
+  if (seats_[last].node > 0) machine.latency = fabric_latency(0, last - seats_[last].local_index);
   return machine;
 }
 
 NicId Interconnect::nic_of(int rank, const Protocol& protocol) const {
   const Seat& seat = seats_[rank];
-  if (protocol.rail < 0) return seat.nic;
-  return seat.first_nic_of_host + (protocol.rail % spec_.ranks * nics_per_host_ / spec_.ranks);
+  if (!protocol.kernel || protocol.kernel->rail < 0) return seat.nic;
+  return seat.first_nic_of_host +
+         (protocol.kernel->rail % spec_.ranks * nics_per_host_ / spec_.ranks);
 }
 
 auto Interconnect::find_slow_cable(const Shipment& shipment, const Delivery& delivery,
@@ -105,59 +112,73 @@ std::uint32_t Interconnect::connection_of(const Shipment& shipment, int path) co
 
 void Interconnect::ship(const Shipment& shipment) {
   const Protocol& protocol = *shipment.protocol;
-  const bool in_host = share_a_host(shipment.from, shipment.to);
-  if (adds_nothing_ && !in_host && &protocol == &plain_protocol) {
+  const bool to_peer = are_peers(shipment.from, shipment.to, protocol);
+  if (adds_nothing_ && !to_peer && &protocol == &plain_protocol) {
     network_->start({seats_[shipment.from].nic, seats_[shipment.to].nic, connection_of(shipment, 0),
                      shipment.size, client_, shipment.id});
     return;
   }
+  const Time now = scheduler_->now();
   const std::uint32_t index = journeys_.acquire();
-  Journey& journey = journeys_[index] = {shipment, {}, {}, scheduler_->now()};
-  if (protocol.resident) {
-    push_through_kernel(journey);
-    journey.shipment.size = {
-        std::llround(shipment.size.real() * protocol.weight / protocol.payload_share)};
+  Journey& journey = journeys_[index] = {shipment, {}, spec_.costs.nic_latency, {now}};
+  if (const auto& kernel = protocol.kernel) {
+    journey.push = kernels_.push({shipment.from, shipment.to, shipment.lane}, shipment.size,
+                                 *kernel, protocol.stands_for, to_peer, now);
+    journey.shipment.size = {std::llround(protocol.bytes_moved(shipment.size))};
+    journey.added_latency = kernel->proxy_latency;
+    if (relay_of(protocol, seats_[shipment.from].local_index, spec_.ranks) >= 0) {
+      journey.added_latency += kernel->peer_latency;
+    }
   }
-  if (in_host) {
-    ship_in_host(index);
+  if (to_peer) {
+    ship_to_peer(index);
     return;
   }
-  journey.added_latency =
-      protocol.resident ? costs_of(protocol).hop_between_nodes(protocol) : spec_.costs.nic_latency;
   Time& free_at = nic_free_at_[nic_of(shipment.from, protocol)];
-  const Time turn = std::max(free_at, scheduler_->now());
+  const Time turn = std::max(free_at, now);
   free_at = turn + spec_.costs.nic_gap;
-  journey.delivery.overhead = turn - scheduler_->now();
-  scheduler_->at(std::max(turn, journey.ready), leave_host_, index);
+  journey.delivery.overhead = turn - now;
+  scheduler_->at(std::max(turn, journey.push.ready), leave_host_, index);
 }
 
-void Interconnect::ship_in_host(std::uint32_t index) {
+std::pair<HostLinks::Leg, HostLinks::Leg> Interconnect::peer_route(const Seat& from,
+                                                                   const Seat& to) const {
+  const HostGraph& graph = links_->graph();
+  if (spec_.peer_links == PeerLinks::pairwise) {
+    static const HostGraph::Path arrived;
+    return {{&graph.pairwise(from.local_index, to.local_index), from.node}, {&arrived, to.node}};
+  }
+  return {{&graph.hub_of(from.local_index).there, from.node},
+          {&graph.hub_of(to.local_index).back, to.node}};
+}
+
+void Interconnect::ship_to_peer(std::uint32_t index) {
   Journey& journey = journeys_[index];
   const auto [from, to, lane, size, protocol, id] = journey.shipment;
-  journey.delivery.latency =
-      protocol->resident ? costs_of(*protocol).hop_in_node(*protocol) : spec_.costs.node_latency;
-  const HostChannels::Then then{journey.delivery.latency, &moved_, index};
-  const bool has_gpus = spec_.costs.has_gpus();
-  // A copy through host memory reads each byte and writes it.
-  constexpr double copy = 2;
-  if (has_gpus && protocol->on_cpu) {
-    channels_->move({from, to, lane}, {{Part::core, to, copy}, {Part::memory, to, copy}},
-                    size.real(), then);
+  const auto& kernel = protocol->kernel;
+  journey.delivery.latency = kernel ? kernel->peer_latency : spec_.costs.node_latency;
+  const HostLinks::Then then{journey.delivery.latency, &moved_, index};
+  if (protocol->on_cpu && spec_.costs.has_gpus()) {
+    // The receiver's core reads each byte and writes it.
+    const Seat& seat = seats_[to];
+    links_->move({from, to, lane},
+                 {{&links_->graph().memory_of_core(seat.local_index).there, seat.node, 2}},
+                 size.real(), then);
     return;
   }
-  channels_->move({from, to, lane},
-                  {{Part::link_out, from, protocol->egress_share},
-                   {Part::link_in, to, protocol->ingress_share},
-                   {Part::memory, to, has_gpus ? 0 : copy}},
-                  size.real(), then);
+  auto [out, in] = peer_route(seats_[from], seats_[to]);
+  if (kernel)
+    std::tie(out.share, in.share) = std::pair(kernel->egress_share, kernel->ingress_share);
+  links_->move({from, to, lane}, {out, in}, size.real(), then);
 }
 
 void Interconnect::leave_host(std::uint64_t index) {
   Journey& journey = journeys_[index];
   const Shipment& shipment = journey.shipment;
   const std::int64_t packets = framing_.packets(shipment.size);
+  const auto& kernel = shipment.protocol->kernel;
   const auto paths = static_cast<int>(std::min<std::int64_t>(
-      packets, std::int64_t{nics_per_rank_} * spec_.queue_pairs * shipment.protocol->channels));
+      packets, std::int64_t{nics_per_rank_} * spec_.queue_pairs * (kernel ? kernel->channels : 1)));
   Bytes sent;
   for (int path = 0; path < paths; ++path) {
     const Bytes end = std::min(shipment.size, framing_.mtu * (packets * (path + 1) / paths));
@@ -168,13 +189,30 @@ void Interconnect::leave_host(std::uint64_t index) {
     sent = end;
   }
   journey.legs_left = paths;
-  if (!pcie_can_limit_) return;
-  // The bytes cross PCIe while they cross the network, so the slower of the two decides.
+  if (pcie_can_limit_ || (kernel && kernel->changes_rail))
+    cross_pcie(static_cast<std::uint32_t>(index));
+}
+
+/// The bytes cross the hosts while they cross the network, so the slower of the two decides.
+void Interconnect::cross_pcie(std::uint32_t index) {
+  Journey& journey = journeys_[index];
   ++journey.legs_left;
-  channels_->move(
-      {shipment.from, shipment.to, shipment.lane},
-      {{Part::pcie_out, shipment.from}, {Part::pcie_in, shipment.to}}, shipment.size.real(),
-      {latency(shipment.from, shipment.to) - spec_.costs.nic_latency, &crossed_pcie_, index});
+  const auto [from, to, lane, size, protocol, id] = journey.shipment;
+  const HostLinks::Then then{fabric_latency(from, to), &crossed_pcie_, index};
+  const HostGraph& graph = links_->graph();
+  const HostLinks::Leg last{&graph.nic_of(seats_[to].local_index).back, seats_[to].node};
+  const Seat& sender = seats_[from];
+  Seat relay = sender;
+  relay.local_index = relay_of(*protocol, sender.local_index, spec_.ranks);
+  if (relay.local_index < 0) {
+    links_->move({from, to, lane}, {{&graph.nic_of(sender.local_index).there, sender.node}, last},
+                 size.real(), then);
+    return;
+  }
+  const auto [out, in] = peer_route(sender, relay);
+  links_->move({from, to, lane},
+               {out, in, {&graph.nic_of(relay.local_index).there, relay.node}, last}, size.real(),
+               then);
 }
 
 void Interconnect::delivered(std::uint32_t index, const Delivery& delivery) {
@@ -201,42 +239,10 @@ void Interconnect::end_leg(std::uint32_t index) {
   scheduler_->after(journey.added_latency, moved_, index);
 }
 
-void Interconnect::push_through_kernel(Journey& journey) {
-  const Shipment& shipment = journey.shipment;
-  const Protocol& protocol = *shipment.protocol;
-  const Rate rate = spec_.costs.rate_of_channel(protocol) * protocol.channels;
-  if (rate == unlimited) return;
-  Time& free_at = kernel_free_at_.insert({shipment.from, shipment.to, shipment.lane}).first->value;
-  const double bytes = shipment.size.real() * protocol.weight;
-  const Time begin = std::max(free_at, scheduler_->now());
-  const Time length = Time::from_seconds(bytes / rate.bytes_per_second);
-  journey.pushed = free_at = begin + length;
-  if (!share_a_host(shipment.from, shipment.to)) {
-    // The proxy posts a piece only when it is complete. Pieces that go one by one each wait so.
-    journey.ready = begin + (protocol.pieces_at_once > 1 ? length * (1 / protocol.pieces) : length);
-    return;
-  }
-  // The tail of the last piece follows while the receiver is already passing its head on.
-  const double tail = (bytes / protocol.pieces) - (protocol.cut_through.real() * protocol.channels);
-  journey.pushed = free_at - Time::from_seconds(std::max(0.0, tail) / rate.bytes_per_second);
-}
-
-/// The links have done their part. A message is also no faster than the kernel that sends it, and
-/// a train of pieces no faster than their round trips allow.
 void Interconnect::hold_for_kernel(std::uint64_t index) {
   Journey& journey = journeys_[index];
-  const Protocol& protocol = *journey.shipment.protocol;
-  Delivery& delivery = journey.delivery;
-  Time end = std::max(scheduler_->now(), journey.pushed + delivery.latency);
-  const bool waited_longer_than_it_travelled =
-      journey.ready - journey.start > end - delivery.latency - journey.ready;
-  delivery.kernel_bound = end > scheduler_->now() || waited_longer_than_it_travelled;
-  if (protocol.pieces > 1) {
-    const Time one_by_one = end - journey.start + (delivery.latency * (protocol.pieces - 1));
-    const Time in_turns = journey.start + (one_by_one * (1.0 / protocol.pieces_at_once));
-    delivery.latency += std::max(end, in_turns) - end;
-    end = std::max(end, in_turns);
-  }
+  const Time end = KernelQueues::arrival(journey.push, journey.shipment.protocol->stands_for,
+                                         scheduler_->now(), journey.delivery);
   if (end > scheduler_->now()) {
     scheduler_->at(end, arrive_, index);
   } else {

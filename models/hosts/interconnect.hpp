@@ -1,7 +1,9 @@
 #pragma once
 
 #include "common/protocol.hpp"
-#include "models/hosts/host_channels.hpp"
+#include "models/gpu/kernel_queues.hpp"
+#include "models/hosts/host_keys.hpp"
+#include "models/hosts/host_links.hpp"
 #include "models/network.hpp"
 
 namespace collsim {
@@ -16,25 +18,27 @@ struct Shipment {
   std::uint32_t id = 0;
 };
 
-/// Carries messages between ranks: inside a host, or through PCIe, NICs and the network.
+/// Carries each message along its route in the machine graph: over NVLink or shared memory, or
+/// through PCIe, NICs and the network.
 class Interconnect final : private NetworkClient {
  public:
   /// `hosts` has the host of each of the job's nodes, which the ranks fill in order.
-  Interconnect(const NetworkContext& context, Network& network, HostChannels& channels,
+  Interconnect(const NetworkContext& context, Network& network, HostLinks& links,
                const HostSpec& spec, const std::vector<int>& hosts, int ranks);
 
   void deliver_to(NetworkClient& client) { client_ = &client; }
   void ship(const Shipment& shipment);
 
-  bool share_a_host(int a, int b) const {
-    return seats_[a].first_nic_of_host == seats_[b].first_nic_of_host;
+  /// Whether their messages need no NIC: they share a host or, for GPUs, an NVLink domain.
+  bool are_peers(int a, int b, const Protocol& protocol) const {
+    return protocol.on_cpu ? seats_[a].node == seats_[b].node
+                           : seats_[a].domain == seats_[b].domain;
   }
   /// One way, when idle.
-  Time latency(int from, int to);
+  Time latency(int from, int to, const Protocol& protocol);
   /// A message's time on the sender's NICs when nothing else uses them.
   Time serialisation(const Shipment& shipment) const {
-    const double bytes = static_cast<double>(shipment.size.count) * seconds_per_byte_;
-    return Time::from_seconds(bytes * shipment.protocol->weight / shipment.protocol->payload_share);
+    return Time::from_seconds(shipment.protocol->bytes_moved(shipment.size) * seconds_per_byte_);
   }
   struct SlowCable {
     LinkId link;
@@ -51,8 +55,10 @@ class Interconnect final : private NetworkClient {
 
  private:
   struct Seat {
-    NicId first_nic_of_host;
+    int node;
+    int domain;
     int local_index;
+    NicId first_nic_of_host;
     NicId nic;  ///< the first of its own
   };
   /// A message that is more than one bare transfer. It arrives when all its legs have.
@@ -60,11 +66,7 @@ class Interconnect final : private NetworkClient {
     Shipment shipment;
     Delivery delivery;
     Time added_latency;
-    Time start;
-    /// When the sender's kernel can have pushed out all that the receiver waits for.
-    Time pushed{};
-    /// When it has pushed out enough for the NIC to begin.
-    Time ready{};
+    KernelQueues::Push push;
     int legs_left = 0;
   };
 
@@ -72,26 +74,25 @@ class Interconnect final : private NetworkClient {
                                            Time since) const;
   NicId nic_of(int rank, const Protocol& protocol) const;
   std::uint32_t connection_of(const Shipment& shipment, int path) const;
-  void ship_in_host(std::uint32_t index);
+  Time fabric_latency(int from, int to);
+  /// The two halves of the route between two peers.
+  std::pair<HostLinks::Leg, HostLinks::Leg> peer_route(const Seat& from, const Seat& to) const;
+  void ship_to_peer(std::uint32_t index);
+  void cross_pcie(std::uint32_t index);
   void leave_host(std::uint64_t index);
   void delivered(std::uint32_t index, const Delivery& delivery) override;
   void aborted(std::uint32_t index, const std::string& reason) override;
   void crossed_pcie(std::uint64_t index);
   void end_leg(std::uint32_t index);
-  const HostCosts& costs_of(const Protocol& protocol) const {
-    return protocol.in_tree ? tree_costs_ : spec_.costs;
-  }
-  void push_through_kernel(Journey& journey);
   void hold_for_kernel(std::uint64_t index);
   void arrive(std::uint64_t index);
 
   Scheduler* scheduler_;
   LiveFabric* fabric_;
   Network* network_;
-  HostChannels* channels_;
+  HostLinks* links_;
   NetworkClient* client_ = nullptr;
   HostSpec spec_;
-  HostCosts tree_costs_;
   Framing framing_;
   int nics_per_host_;
   int nics_per_rank_;
@@ -101,7 +102,7 @@ class Interconnect final : private NetworkClient {
   bool adds_nothing_;
   std::vector<Seat> seats_;
   std::vector<Time> nic_free_at_;
-  FlatMap<Time> kernel_free_at_;
+  KernelQueues kernels_;
   Pool<Journey> journeys_;
   Route route_;
   MemberHandler<Interconnect, &Interconnect::leave_host> leave_host_{*this};

@@ -11,7 +11,4 @@ namespace collsim {
 /// loses the same with each doubling of N.
 double pace_of_slowest(const Settings& settings, int nodes);
 
-/// With the latencies of the hops of NCCL's tree in place of its ring's.
-HostCosts costs_in_a_tree(const Settings& settings, HostCosts costs);
-
 }  // namespace collsim

@@ -3,11 +3,11 @@
 namespace collsim {
 namespace {
 
-using Part = HostChannels::Part;
+enum class OwnWork : std::uint8_t { pass, to_host, to_device };
 
 /// Orders a rank's own work. No message has such a key, since it names no rank as the receiver.
-PairKey queue_of(int rank, Part part) {
-  return {rank, INT32_MAX, static_cast<std::uint32_t>(part)};
+PairKey queue_of(int rank, OwnWork work) {
+  return {rank, INT32_MAX, static_cast<std::uint32_t>(work)};
 }
 
 }  // namespace
@@ -15,8 +15,11 @@ PairKey queue_of(int rank, Part part) {
 void Processors::pass(int rank, Bytes traffic, const Protocol& protocol, Handler& done,
                       std::uint64_t argument) {
   if (is_on_cpu(protocol)) {
-    channels_->move(queue_of(rank, Part::core), {{Part::core, rank}, {Part::memory, rank}},
-                    traffic.real(), {{}, &done, argument});
+    const int node = rank / links_->graph().layout().ranks;
+    const int index = rank % links_->graph().layout().ranks;
+    links_->move(queue_of(rank, OwnWork::pass),
+                 {{&links_->graph().memory_of_core(index).there, node}}, traffic.real(),
+                 {{}, &done, argument});
     return;
   }
   const Processor& device = costs_.device;
@@ -25,9 +28,12 @@ void Processors::pass(int rank, Bytes traffic, const Protocol& protocol, Handler
 }
 
 void Processors::stage(int rank, Bytes size, bool to_host, Handler& done, std::uint64_t argument) {
-  const Part direction = to_host ? Part::pcie_out : Part::pcie_in;
-  channels_->move(queue_of(rank, direction), {{direction, rank}, {Part::memory, rank}}, size.real(),
-                  {costs_.staging, &done, argument});
+  const int node = rank / links_->graph().layout().ranks;
+  const int index = rank % links_->graph().layout().ranks;
+  const HostGraph::Ways& ways = links_->graph().memory_of(index);
+  links_->move(queue_of(rank, to_host ? OwnWork::to_host : OwnWork::to_device),
+               {{to_host ? &ways.there : &ways.back, node}}, size.real(),
+               {costs_.staging, &done, argument});
 }
 
 void Processors::launch(int rank, Handler& done, std::uint64_t argument) {

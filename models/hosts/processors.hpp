@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/protocol.hpp"
-#include "models/hosts/host_channels.hpp"
+#include "models/hosts/host_links.hpp"
 
 namespace collsim {
 
@@ -9,19 +9,19 @@ namespace collsim {
 /// rank learns that the work is done.
 class Processors {
  public:
-  Processors(Scheduler& scheduler, HostChannels& channels, const HostCosts& costs, int ranks)
-      : scheduler_(&scheduler), channels_(&channels), costs_(costs), busy_(ranks) {}
+  Processors(Scheduler& scheduler, HostLinks& links, const HostCosts& costs, int ranks)
+      : scheduler_(&scheduler), links_(&links), costs_(costs), busy_(ranks) {}
 
   /// When a send that the rank posts now can start to move.
   Time post(int rank, const Protocol& protocol) {
-    if (protocol.resident || costs_.post == Time{}) return scheduler_->now();
+    if (protocol.kernel || costs_.post == Time{}) return scheduler_->now();
     return occupy(busy_[rank].posting, costs_.post);
   }
 
-  /// Whether reductions and copies take no time of their own. A resident kernel reduces data as it
+  /// Whether reductions and copies take no time of their own. A running kernel reduces data as it
   /// passes through, far faster than any link delivers it.
   bool passes_are_free(const Protocol& protocol) const {
-    if (protocol.resident) return true;
+    if (protocol.kernel) return true;
     if (is_on_cpu(protocol)) return costs_.cpu.rate == unlimited && costs_.memory_rate == unlimited;
     return costs_.device.rate == unlimited && costs_.device.launch + costs_.device.sync == Time{};
   }
@@ -44,7 +44,7 @@ class Processors {
   }
 
   Scheduler* scheduler_;
-  HostChannels* channels_;
+  HostLinks* links_;
   HostCosts costs_;
   std::vector<Busy> busy_;
 };

@@ -2,20 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "algorithms/nccl/channels.hpp"
 #include "sim/collective_player.hpp"
 
 namespace collsim {
 namespace {
 
-bool is_nccl(const Choice& choice) {
-  return choice.algorithm->gpu_only;
-}
-
-Task hand_over(Comm comm, Span data, bool in_kernel) {
-  if (in_kernel) {
+Task hand_over(Comm comm, Span data, const Protocol* protocol) {
+  if (protocol->kernel) {
     co_await comm.launch();
-    comm = comm.with(nccl::wire_protocols[nccl::simple].costs);
+    comm = comm.with(*protocol);
   }
   const Request transfer = comm.rank() == 0 ? comm.send(1, data) : comm.receive(0, data);
   co_await transfer;
@@ -50,9 +45,13 @@ CallRecord rehearse(const Allocation& allocation, const CallPlan& plan, int rank
 }
 
 std::optional<std::string> complete(CallPlan& plan, const Allocation& allocation, Problem problem) {
-  if (plan.operation->is_one_way) return std::nullopt;
+  if (plan.operation->is_one_way) {
+    const auto own_way = plan.choice.algorithm->point_to_point;
+    if (own_way != nullptr) plan.one_way = own_way(*problem.machine);
+    return std::nullopt;
+  }
   if (problem.on_cpu && plan.choice.has(&Algorithm::gpu_only))
-    return "NCCL does not work on host memory";
+    return plan.choice.algorithm->name + " does not work on host memory";
   if (std::optional<std::string> refusal = plan.choice.refusal(problem)) return refusal;
   problem.site = &allocation.site;
   plan.choice = plan.choice.resolve(problem);
@@ -98,7 +97,7 @@ const Group& group_within(const Group& world, const std::vector<int>& members) {
 
 Task CallPlan::run(Comm comm) const {
   if (operation->is_one_way) {
-    return hand_over(comm, {Span::output_buffer, 0, job.count}, is_nccl(choice));
+    return hand_over(comm, {Span::output_buffer, 0, job.count}, &one_way.protocol);
   }
   return choice.run(job.collective, operation->on_cpu ? comm.with(cpu_protocol) : comm,
                     make_call(job, comm.rank(), comm.size(), false));
@@ -149,8 +148,8 @@ std::vector<std::string> CallPlans::selected(const JobGraph::Operation& operatio
   std::vector<std::string> names;
   for (const CallPlan& plan : plans_) {
     if (plan.operation != &operation) continue;
-    std::string name = plan.choice.algorithm->name;
-    if (operation.is_one_way) name = is_nccl(plan.choice) ? "nccl-p2p" : "direct";
+    const std::string& name =
+        operation.is_one_way ? plan.one_way.name : plan.choice.algorithm->name;
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   return names;

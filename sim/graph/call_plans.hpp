@@ -16,6 +16,7 @@ struct CallPlan {
   Job job;
   /// Resolved, unless the call is one way.
   Choice choice;
+  PointToPoint one_way{};
   double expected_seconds = 0;
   /// If it need not be simulated again: how it went when all ranks arrived at time 0.
   std::optional<CallRecord> rehearsal{};

@@ -106,8 +106,8 @@ int compare_with_formula(const std::string& algorithm, Collective collective,
         cluster.run(algorithm, size, {fmt::format("job.collective={}", name_of(collective))});
     SCOPED_TRACE(fmt::format("{} of {} B on {}: {}{}", row.collective, size, cluster.name,
                              row.selected, row.reason));
-    const Choice selected = Choice::parse(row.selected);
-    EXPECT_EQ(selected.resolve(problem).text(), row.selected) << "the row leaves a choice open";
+    const Choice selected = Choice::parse(row.selected).resolve(problem);
+    EXPECT_EQ(selected.text(), row.selected) << "the row leaves a choice open";
     const bool exact = !is_out_of_step(cluster, row);
     EXPECT_NEAR(selected.cost(problem) * 1e6 / row.time_us.value_or(0), 1, exact ? 0.02 : 0.15);
     exact_cases += exact ? 1 : 0;

@@ -40,7 +40,6 @@ void Formulas::for_each_problem(
     const Settings& cluster, const std::function<void(std::size_t, const Problem&)>& visit) const {
   struct Sized {
     HostSpec host;
-    HostSpec in_a_tree;
     Machine machine;
   };
   std::vector<Sized> all;
@@ -48,10 +47,7 @@ void Formulas::for_each_problem(
     const Settings sized = sized_for(cluster, *layout.example);
     HostSpec host(sized);
     host.costs.nic_share *= pace_of_slowest(sized, layout.example->nodes);
-    HostSpec in_a_tree = host;
-    in_a_tree.costs = costs_in_a_tree(sized, host.costs);
     all.push_back({host,
-                   in_a_tree,
                    {.latency = sized[keys::latency] * layout.links,
                     .rate = layout.link_rate * host.costs.nic_share,
                     .nics = sized.count(keys::nics),
@@ -62,8 +58,7 @@ void Formulas::for_each_problem(
     const Sized& sized = all[each.layout];
     Machine machine = sized.machine;
     machine.latency = machine.latency * each.share_of_path;
-    machine.host =
-        (each.is_tree ? sized.in_a_tree : sized.host).for_vectors_of(each.job.size()).costs;
+    machine.host = sized.host.for_vectors_of(each.job.size()).costs;
     visit(index, {each.job, layouts_[each.layout].group.get(), &machine});
   }
 }
@@ -72,7 +67,6 @@ void Formulas::choose(const Settings& cluster) {
   for_each_problem(cluster, [this](std::size_t index, const Problem& problem) {
     Case& each = cases_[index];
     each.chosen = each.asked.refusal(problem) ? Choice{} : each.asked.resolve(problem);
-    each.is_tree = each.chosen.algorithm != nullptr && each.chosen.algorithm->name == "nccl-tree";
   });
 }
 

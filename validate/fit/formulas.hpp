@@ -42,7 +42,6 @@ class Formulas {
     Choice asked;
     bool has_overhead;
     Choice chosen{};
-    bool is_tree = false;
     double share_of_path = 1;
   };
 

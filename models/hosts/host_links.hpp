@@ -4,20 +4,19 @@
 
 #include "common/keyed_queues.hpp"
 #include "models/flow/fluid.hpp"
-#include "models/hosts/host_keys.hpp"
+#include "topologies/devices/host_graph.hpp"
 
 namespace collsim {
 
-/// The bandwidths inside the job's hosts, shared max-min fairly whichever model the fabric has.
-class HostChannels final : private DrainListener {
+/// Moves bytes along routes inside a job's hosts. Their links are shared max-min fairly, whichever
+/// model the fabric has.
+class HostLinks final : private DrainListener {
  public:
-  enum class Part : std::uint8_t { link_out, link_in, pcie_out, pcie_in, core, memory };
-
-  /// A part that a rank uses, and how much of it each byte takes.
-  struct Use {
-    Part part;
-    int rank;
-    double share = 1;
+  /// The part of a route that lies in one of the job's nodes.
+  struct Leg {
+    const HostGraph::Path* path;
+    int node;
+    double share = 1;  ///< multiplies what a byte takes of each link
   };
   /// What to call, and how long after the last byte.
   struct Then {
@@ -26,14 +25,13 @@ class HostChannels final : private DrainListener {
     std::uint64_t argument;
   };
 
-  HostChannels(Scheduler& scheduler, const HostSpec& spec, int ranks);
+  HostLinks(Scheduler& scheduler, const HostLayout& layout, int nodes);
 
+  const HostGraph& graph() const { return graph_; }
   /// Moves with the same `order` run one after another.
-  void move(const PairKey& order, std::initializer_list<Use> uses, double bytes, const Then& then);
+  void move(const PairKey& order, std::initializer_list<Leg> route, double bytes, const Then& then);
 
  private:
-  static constexpr int parts = 6;
-
   struct Move {
     PairKey order;
     std::vector<Route::Hop> hops;
@@ -41,15 +39,13 @@ class HostChannels final : private DrainListener {
     Then then{};
   };
 
-  int channel_of(const Use& use) const;
   void begin(std::uint32_t index);
   std::uint32_t finish(std::uint32_t index);
   void drained(std::uint32_t index, const Contention& contention) override;
 
   Scheduler* scheduler_;
-  int ranks_per_host_;
-  int ranks_per_pcie_link_;
-  std::array<Rate, parts> rates_;
+  HostGraph graph_;
+  int resources_per_node_;
   Fluid fluid_;
   Pool<Move> moves_;
   KeyedQueues queues_;

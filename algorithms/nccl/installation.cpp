@@ -1,0 +1,93 @@
+#include "algorithms/nccl/installation.hpp"
+
+#include "common/host_declarations.hpp"
+#include "common/settings.hpp"
+
+namespace collsim::nccl {
+namespace site_keys {
+namespace {
+
+const Key<Time> kernel_hop{for_gpus(time_key("host.kernel_hop",
+                                             "From one of NCCL's kernels to a peer in the host, "
+                                             "under LL. Its other protocols take multiples."))};
+const Key<Time> proxy_hop{
+    for_gpus(time_key("host.proxy_hop",
+                      "What two hosts add to the latency of NCCL's data between them, under LL. "
+                      "Its other protocols take multiples."))};
+const Key<Rate> channel_bandwidth{
+    for_gpus(rate_key("host.channel_bandwidth",
+                      "What one of NCCL's channels can move in a ring under LL128. Trees and other "
+                      "protocols take multiples."))};
+
+Declaration factor(const std::string& name, const std::string& of_what) {
+  return for_gpus({.key = "host.nccl." + name,
+                   .kind = Kind::number,
+                   .help = "Multiplies " + of_what + ".",
+                   .fallback = "1",
+                   .min = "0.001",
+                   .max = "1000"});
+}
+
+const Key<std::string> protocols{for_gpus(
+    {.key = "host.nccl.protocols",
+     .kind = Kind::name,
+     .help = "The protocols that NCCL chooses among.",
+     .fallback = "all",
+     .options = fixed_options({{"all", ""},
+                               {"no-ll128", "As on hosts without NVLink."},
+                               {"simple", "As where a network plugin sets NCCL_PROTO."}})})};
+const Key<double> ll128_hop{factor("ll128_hop", "LL128's latency inside a host")};
+const Key<double> simple_hop{factor("simple_hop", "Simple's latency inside a host")};
+const Key<double> ll128_proxy{
+    factor("ll128_proxy", "what the hosts add to LL128's latency between them")};
+const Key<double> simple_proxy{
+    factor("simple_proxy", "what the hosts add to Simple's latency between them")};
+const Key<double> ll_speed{factor("ll_speed", "a channel's rate under LL")};
+const Key<double> simple_speed{factor("simple_speed", "a channel's rate under Simple")};
+const Key<double> tree_speed{factor("tree_speed", "a channel's rate in a tree")};
+const Key<double> tree_hop{factor("tree_hop", "the latency inside a host in a tree")};
+const Key<double> tree_proxy{
+    factor("tree_proxy", "what the hosts add to the latency between them in a tree")};
+
+/// By wire. Null where the key that it would multiply is defined for that wire.
+using Factors = std::array<const Key<double>*, 3>;
+constexpr Factors hop{nullptr, &ll128_hop, &simple_hop};
+constexpr Factors proxy{nullptr, &ll128_proxy, &simple_proxy};
+constexpr Factors speed{&ll_speed, nullptr, &simple_speed};
+
+}  // namespace
+}  // namespace site_keys
+
+KernelTransport transport_on(const Machine& machine, Pattern pattern, Wire wire) {
+  const WireFormat& format = wire_formats[wire];
+  const bool in_tree = pattern == Pattern::tree;
+  KernelTransport transport{.channel_buffer = {4 << 20}, .payload_share = format.payload_share};
+  if (in_tree) transport.cut_through = format.first_part;
+  if (!machine.host.keys) return transport;
+
+  const Settings& keys = *machine.host.keys;
+  const auto by_wire = [&](const site_keys::Factors& factors) {
+    return factors[wire] == nullptr ? 1 : keys[*factors[wire]];
+  };
+  const auto by_pattern = [&](const Key<double>& of_tree) { return in_tree ? keys[of_tree] : 1; };
+  // NCCL allows 25 us for all of NVLS in a node. Less a launch, that is 8.3 us each way.
+  const double peer_us = pattern == Pattern::nvls ? 8.3 : ring_in_node[wire];
+  transport.peer_latency = keys[site_keys::kernel_hop] * by_pattern(site_keys::tree_hop) *
+                           (peer_us / ring_in_node[ll] * by_wire(site_keys::hop));
+  transport.proxy_latency = keys[site_keys::proxy_hop] * by_pattern(site_keys::tree_proxy) *
+                            (ring_network[wire] / ring_network[ll] * by_wire(site_keys::proxy));
+  if (in_tree || pattern == Pattern::ring) {
+    transport.channel_rate = keys.find(site_keys::channel_bandwidth).value_or(unlimited) *
+                             ((in_tree ? format.tree_speed : format.ring_speed) *
+                              by_wire(site_keys::speed) * by_pattern(site_keys::tree_speed));
+  }
+  return transport;
+}
+
+bool is_enabled(const Machine& machine, Wire wire) {
+  if (wire == simple || !machine.host.keys) return true;
+  const std::string allowed = (*machine.host.keys)[site_keys::protocols];
+  return allowed == "all" || (wire == ll && allowed == "no-ll128");
+}
+
+}  // namespace collsim::nccl

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "common/units.hpp"
+
+namespace collsim::nccl {
+
+enum class Pattern : std::uint8_t { tree, ring, nvls, send_receive };
+
+/// NCCL's three ways to tell a receiver that data has come. It indexes the tables below.
+enum Wire : std::uint8_t { ll, ll128, simple };
+using ByWire = std::array<double, 3>;
+
+struct WireFormat {
+  std::string_view name;
+  Bytes chunk;
+  /// A channel is used only if it gets this much. Under a ring and LL, this much for each rank.
+  Bytes least_per_channel;
+  /// What a channel's thread block moves in a ring and in a tree, in host.channel_bandwidth.
+  double ring_speed;
+  double tree_speed;
+  /// What a warp moves in one pass. Where the flags travel with the data, the receiver can pass
+  /// that much on before the rest of the chunk has come.
+  Bytes first_part;
+  double payload_share;
+};
+
+// docs/nccl.md derives the speeds from NCCL's limits per channel.
+inline constexpr std::array<WireFormat, 3> wire_formats{
+    {{"ll", {32 << 10}, {4 << 10}, 1.0 / 3, 0.125, {256}, 0.5},
+     {"ll128", {576'000}, {5 << 10}, 1, 0.4, {1920}, 120.0 / 128},
+     {"simple", {512 << 10}, {32 << 10}, 2, 0.47, {INT64_MAX}, 1}}};
+
+/// A ring's hops in NCCL's tuning table, in microseconds.
+inline constexpr ByWire ring_in_node{0.6, 1.9, 3.4};
+inline constexpr ByWire ring_network{2.7, 4, 14};
+
+/// A connection has 8 slots, which its receiver hands back. So half of them are on the way at most.
+inline constexpr int slots_in_flight = 4;
+
+}  // namespace collsim::nccl

@@ -1,0 +1,41 @@
+#include "models/gpu/kernel_queues.hpp"
+
+#include <algorithm>
+
+namespace collsim {
+
+KernelQueues::Push KernelQueues::push(const PairKey& connection, Bytes size,
+                                      const KernelTransport& kernel, const Multiplicity& train,
+                                      bool to_peer, Time now) {
+  const Rate rate = kernel.channel_rate * kernel.channels;
+  if (rate == unlimited) return {now};
+  Time& free_at = free_at_.insert(connection).first->value;
+  const double bytes = size.real() * train.weight;
+  const Time begin = std::max(free_at, now);
+  const Time length = Time::from_seconds(bytes / rate.bytes_per_second);
+  free_at = begin + length;
+  if (!to_peer) {
+    // The CPU's proxy hands a piece to the NIC only when it is complete. Where pieces go one at a
+    // time, each of them waits for that.
+    return {now, begin + (train.pieces_at_once > 1 ? length * (1 / train.pieces) : length),
+            free_at};
+  }
+  // The tail of the last piece follows while the receiver is already passing its head on.
+  const double tail = (bytes / train.pieces) - (kernel.cut_through.real() * kernel.channels);
+  return {now, {}, free_at - Time::from_seconds(std::max(0.0, tail) / rate.bytes_per_second)};
+}
+
+Time KernelQueues::arrival(const Push& push, const Multiplicity& train, Time now,
+                           Delivery& delivery) {
+  const Time end = std::max(now, push.done + delivery.latency);
+  const bool waited_longer_than_it_travelled =
+      push.ready - push.start > end - delivery.latency - push.ready;
+  delivery.kernel_bound = end > now || waited_longer_than_it_travelled;
+  if (train.pieces <= 1) return end;
+  const Time one_by_one = end - push.start + (delivery.latency * (train.pieces - 1));
+  const Time last = std::max(end, push.start + (one_by_one * (1.0 / train.pieces_at_once)));
+  delivery.latency += last - end;
+  return last;
+}
+
+}  // namespace collsim

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "common/flat_map.hpp"
+#include "common/protocol.hpp"
+#include "models/network.hpp"
+
+namespace collsim {
+
+/// What GPU kernels add to the links' time. The thread blocks of a connection push its messages out
+/// one after another, at their own rate.
+class KernelQueues {
+ public:
+  /// One message's way out of its sender's kernel.
+  struct Push {
+    Time start;
+    /// When the kernel has pushed out enough for the NIC to begin.
+    Time ready{};
+    /// When it has pushed out all that the receiver waits for.
+    Time done{};
+  };
+
+  /// The protocol is `kernel` with `train`. `to_peer` is true on NVLink.
+  Push push(const PairKey& connection, Bytes size, const KernelTransport& kernel,
+            const Multiplicity& train, bool to_peer, Time now);
+
+  /// When a message arrives whose links have done their part now. It is no faster than the kernel
+  /// that sends it, and a train of pieces no faster than their round trips allow.
+  static Time arrival(const Push& push, const Multiplicity& train, Time now, Delivery& delivery);
+
+ private:
+  FlatMap<Time> free_at_;
+};
+
+}  // namespace collsim
