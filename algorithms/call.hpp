@@ -2,7 +2,7 @@
 
 #include "algorithms/peer_counts.hpp"
 #include "algorithms/span.hpp"
-#include "common/settings.hpp"
+#include "common/config/settings.hpp"
 
 namespace collsim {
 

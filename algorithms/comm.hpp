@@ -86,7 +86,7 @@ class Comm {
   Comm with(const Protocol& protocol) const;
 
  private:
-  Request post(void (Endpoint::*start)(OperationId, const Message&), int peer, Span span) const {
+  Request post(void (Endpoint::*start)(OperationId, const Posting&), int peer, Span span) const {
     if (peer < 0 || peer >= size()) refuse("peer", peer, size());
     const Request request(*endpoint_);
     (endpoint_->*start)(request.id_, {group_->world_rank(peer), tag_, span, protocol_});

@@ -2,8 +2,8 @@
 
 #include "algorithms/group.hpp"
 #include "algorithms/site.hpp"
-#include "common/job.hpp"
-#include "common/machine.hpp"
+#include "common/job/job.hpp"
+#include "common/machine/machine.hpp"
 
 namespace collsim {
 

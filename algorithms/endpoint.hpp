@@ -7,15 +7,15 @@
 #include "algorithms/group.hpp"
 #include "algorithms/span.hpp"
 #include "algorithms/task.hpp"
-#include "common/pool.hpp"
-#include "common/protocol.hpp"
+#include "common/base/pool.hpp"
+#include "common/machine/protocol.hpp"
 
 namespace collsim {
 
 /// Identifies an unfinished operation of one rank. Ids are reused.
 using OperationId = std::uint32_t;
 
-struct Message {
+struct Posting {
   int peer = 0;  ///< a world rank
   int tag = 0;
   Span span;  ///< empty for a notification
@@ -50,8 +50,8 @@ class Endpoint {
   void resume();
 
  protected:
-  virtual void start_send(OperationId id, const Message& message) = 0;
-  virtual void start_receive(OperationId id, const Message& message) = 0;
+  virtual void start_send(OperationId id, const Posting& posting) = 0;
+  virtual void start_receive(OperationId id, const Posting& posting) = 0;
   /// Writes the reduction of the sources to the target. One source makes it a copy.
   virtual void start_reduce(OperationId id, Span target, std::span<const Span> sources,
                             const Protocol& protocol) = 0;

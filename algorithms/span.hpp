@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/job.hpp"
+#include "common/job/job.hpp"
 
 namespace collsim {
 

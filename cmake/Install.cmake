@@ -2,7 +2,7 @@
 
 include(CMakePackageConfigHelpers)
 
-# Programs and libraries find the shipped files from their own place (common/shipped_files.cpp), so
+# Programs and libraries find the shipped files from their own place (common/base/shipped_files.cpp), so
 # a prefix always has bin/, lib/ and share/, and so has the build folder.
 set(shipped ${PROJECT_BINARY_DIR}/share/collsim)
 file(MAKE_DIRECTORY ${shipped})

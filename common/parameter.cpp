@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "common/base/quantity_text.hpp"
+#include "common/base/text.hpp"
 #include "common/error.hpp"
-#include "common/quantity_text.hpp"
-#include "common/text.hpp"
 
 namespace collsim {
 namespace {

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/units.hpp"
+#include "common/base/units.hpp"
 
 namespace collsim {
 

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/job.hpp"
+#include "common/job/job.hpp"
 
 namespace collsim {
 

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <set>
 
-#include "common/input/file_key.hpp"
+#include "common/config/file_key.hpp"
 
 namespace collsim {
 namespace {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "common/registry.hpp"
+#include "common/base/registry.hpp"
 #include "common/row.hpp"
-#include "models/live_fabric.hpp"
-#include "models/scheduler.hpp"
+#include "models/events/scheduler.hpp"
+#include "models/links/live_fabric.hpp"
 
 namespace collsim {
 

@@ -31,13 +31,13 @@ struct Operation {
 
 /// Messages between two ranks with one label match in posting order.
 struct Label {
-  enum class Channel : std::uint8_t { host, device, answer, fallback };
+  enum class Purpose : std::uint8_t { host, device, answer, fallback };
 
   /// 0 for blocking calls. Each persistent request has one of its own.
   std::uint32_t context = 0;
   std::int32_t tag = 0;
   std::uint16_t round = 0;  ///< counts the context's calls
-  Channel channel = Channel::host;
+  Purpose purpose = Purpose::host;
 
   bool operator==(const Label&) const = default;
 };
@@ -60,7 +60,7 @@ struct Transfer : Operation {
 
   /// Only an algorithm's own receives can go on without their data.
   void note_wrong_length() const {
-    if (label.channel != Label::Channel::host) throw LengthError();
+    if (label.purpose != Label::Purpose::host) throw LengthError();
     owner->met_wrong_length = true;
   }
 };

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "common/job.hpp"
-#include "common/machine.hpp"
+#include "common/job/job.hpp"
+#include "common/machine/machine.hpp"
 #include "native/device/device.hpp"
 
 namespace collsim::native {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 #include "sim/simulator.hpp"
 #include "study/store/files.hpp"
 #include "study/store/stored_sweep.hpp"

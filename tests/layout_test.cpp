@@ -98,8 +98,8 @@ TEST(Layout, TheRulesCatchEachKindOfBreach) {
 
 TEST(Layout, FoldersIncludeOnlyTheLayersBelowThem) {
   const std::vector<Source> sources = read_sources();
-  EXPECT_THAT(sources, testing::Contains(testing::Field(&Source::includes,
-                                                        testing::Contains("common/units.hpp"))));
+  EXPECT_THAT(sources, testing::Contains(testing::Field(
+                           &Source::includes, testing::Contains("common/base/units.hpp"))));
   for (const Source& source : sources) {
     for (const std::string& header : source.includes) {
       EXPECT_TRUE(may_include(source.path, header)) << source.path << " includes " << header;

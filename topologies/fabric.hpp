@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/units.hpp"
+#include "common/base/units.hpp"
 
 namespace collsim {
 

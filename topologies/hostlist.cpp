@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "common/base/text.hpp"
 #include "common/error.hpp"
-#include "common/input/index_list.hpp"
-#include "common/text.hpp"
+#include "common/job/index_list.hpp"
 
 namespace collsim {
 namespace {

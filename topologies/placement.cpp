@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "common/input/index_list.hpp"
-#include "common/job.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/job/index_list.hpp"
+#include "common/job/job.hpp"
 #include "topologies/hostlist.hpp"
 #include "topologies/topology.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "common/random.hpp"
-#include "common/settings.hpp"
+#include "common/base/random.hpp"
+#include "common/config/settings.hpp"
 #include "topologies/fabric.hpp"
 
 namespace collsim {

@@ -42,7 +42,7 @@ struct Step {
   OperationId id = 0;
   int number = 0;
   Sort sort = Sort::reduce;
-  Message message;
+  Posting posting;
   Contents payload;
   RankSet heard_from;  ///< the ranks known to have arrived, carried by a message
   bool possible = false;
@@ -50,8 +50,8 @@ struct Step {
 
   bool is_message() const { return sort == Sort::send || sort == Sort::receive; }
   std::string text() const {
-    if (sort == Sort::send) return fmt::format("its send to rank {}", message.peer);
-    if (sort == Sort::receive) return fmt::format("its receive from rank {}", message.peer);
+    if (sort == Sort::send) return fmt::format("its send to rank {}", posting.peer);
+    if (sort == Sort::receive) return fmt::format("its receive from rank {}", posting.peer);
     return sort == Sort::reduce ? "a reduction or copy" : "a ticket";
   }
 };
@@ -90,7 +90,7 @@ class CheckedRank final : public Endpoint {
   void check_matched() const {
     for (const auto& [id, step] : steps_) {
       if (step.possible || !step.is_message()) continue;
-      if (returned() || world_.ranks[step.message.peer].returned()) {
+      if (returned() || world_.ranks[step.posting.peer].returned()) {
         memory_.fail(Flaw::unmatched_message, step.number, step.text() + " is never matched");
       }
     }
@@ -117,8 +117,8 @@ class CheckedRank final : public Endpoint {
   }
 
  private:
-  Step& add_step(OperationId id, Step::Sort sort, const Message& message = {}) {
-    return steps_[id] = {this, id, ++last_step_, sort, message, {}, {}};
+  Step& add_step(OperationId id, Step::Sort sort, const Posting& posting = {}) {
+    return steps_[id] = {this, id, ++last_step_, sort, posting, {}, {}};
   }
 
   void allow(Step& step) {
@@ -127,7 +127,7 @@ class CheckedRank final : public Endpoint {
   }
 
   void match(Step& step, int source, int destination) {
-    const auto queue = world_.unmatched.try_emplace({source, destination, step.message.tag}).first;
+    const auto queue = world_.unmatched.try_emplace({source, destination, step.posting.tag}).first;
     std::list<Step*>& waiting = queue->second;
     if (waiting.empty() || waiting.front()->sort == step.sort) {
       waiting.push_back(&step);
@@ -137,31 +137,31 @@ class CheckedRank final : public Endpoint {
     Step& receive = step.sort == Step::Sort::send ? *waiting.front() : step;
     waiting.pop_front();
     if (waiting.empty()) world_.unmatched.erase(queue);
-    if (send.message.span.count != receive.message.span.count) {
+    if (send.posting.span.count != receive.posting.span.count) {
       receive.rank->memory_.fail(
           Flaw::unmatched_message, receive.number,
           fmt::format("it expects {} elements, but rank {} sends {} in step {}",
-                      receive.message.span.count, source, send.message.span.count, send.number));
+                      receive.posting.span.count, source, send.posting.span.count, send.number));
     }
-    receive.rank->memory_.write(receive.message.span, send.payload);
+    receive.rank->memory_.write(receive.posting.span, send.payload);
     receive.heard_from = std::exchange(send.heard_from, {});
     allow(send);
     allow(receive);
   }
 
-  void start_send(OperationId id, const Message& message) override {
-    Step& step = add_step(id, Step::Sort::send, message);
-    memory_.claim(step.number, message.span, CheckedMemory::Access::read);
-    step.payload = memory_.read(step.number, message.span);
+  void start_send(OperationId id, const Posting& posting) override {
+    Step& step = add_step(id, Step::Sort::send, posting);
+    memory_.claim(step.number, posting.span, CheckedMemory::Access::read);
+    step.payload = memory_.read(step.number, posting.span);
     step.heard_from = heard_from_;
     ++world_.messages;
-    match(step, rank(), message.peer);
+    match(step, rank(), posting.peer);
   }
 
-  void start_receive(OperationId id, const Message& message) override {
-    Step& step = add_step(id, Step::Sort::receive, message);
-    memory_.claim(step.number, message.span, CheckedMemory::Access::write);
-    match(step, message.peer, rank());
+  void start_receive(OperationId id, const Posting& posting) override {
+    Step& step = add_step(id, Step::Sort::receive, posting);
+    memory_.claim(step.number, posting.span, CheckedMemory::Access::write);
+    match(step, posting.peer, rank());
   }
 
   void start_reduce(OperationId id, Span target, std::span<const Span> sources,

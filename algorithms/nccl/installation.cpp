@@ -1,7 +1,7 @@
 #include "algorithms/nccl/installation.hpp"
 
-#include "common/host_declarations.hpp"
-#include "common/settings.hpp"
+#include "common/config/settings.hpp"
+#include "common/machine/host_declarations.hpp"
 
 namespace collsim::nccl {
 namespace site_keys {

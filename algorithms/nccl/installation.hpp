@@ -3,7 +3,7 @@
 // What NCCL costs on the scenario's hosts, from the keys under `host` that only NCCL reads.
 
 #include "algorithms/nccl/wire.hpp"
-#include "common/machine.hpp"
+#include "common/machine/machine.hpp"
 
 namespace collsim::nccl {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "algorithms/library/tree_shapes.hpp"
 #include "algorithms/nccl/pipeline.hpp"
+#include "algorithms/patterns/tree_shapes.hpp"
 
 namespace collsim::nccl {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "common/units.hpp"
+#include "common/base/units.hpp"
 
 namespace collsim::nccl {
 

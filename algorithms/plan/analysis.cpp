@@ -32,7 +32,7 @@ class BufferHistory {
   std::map<Count, Part> parts_{{0, {}}};
 };
 
-void trace_read(BufferHistory& buffer, Span source, int step, std::vector<DataFlow>& flow) {
+void follow_read(BufferHistory& buffer, Span source, int step, std::vector<DataFlow>& flow) {
   for (auto& [offset, part] : buffer.parts(source)) {
     part.readers.push_back(step);
     if (part.writer == PlanStep::none) continue;
@@ -41,7 +41,7 @@ void trace_read(BufferHistory& buffer, Span source, int step, std::vector<DataFl
   }
 }
 
-void trace_write(BufferHistory& buffer, Span target, int step, std::vector<DataFlow>& flow) {
+void follow_write(BufferHistory& buffer, Span target, int step, std::vector<DataFlow>& flow) {
   for (const auto& [offset, part] : buffer.parts(target)) {
     if (part.writer != PlanStep::none) flow[step].displaced.push_back(part.writer);
     for (const int reader : part.readers) {
@@ -101,15 +101,15 @@ void drop_implied_orderings(Plan& plan) {
 
 }  // namespace
 
-std::vector<DataFlow> trace_data(const Plan& plan) {
+std::vector<DataFlow> follow_data(const Plan& plan) {
   std::vector<DataFlow> flow(plan.steps.size());
   std::map<int, BufferHistory> buffers;
   for (int index = 0; index < std::ssize(plan.steps); ++index) {
     const PlanStep& step = plan.steps[index];
     for (const Span source : step.sources) {
-      if (!source.empty()) trace_read(buffers[source.buffer], source, index, flow);
+      if (!source.empty()) follow_read(buffers[source.buffer], source, index, flow);
     }
-    if (!step.target.empty()) trace_write(buffers[step.target.buffer], step.target, index, flow);
+    if (!step.target.empty()) follow_write(buffers[step.target.buffer], step.target, index, flow);
   }
   for (DataFlow& each : flow) {
     for (auto* list : {&each.producers, &each.consumers, &each.displaced, &each.overwriters}) {

@@ -15,7 +15,7 @@ struct DataFlow {
 };
 
 /// By step.
-std::vector<DataFlow> trace_data(const Plan& plan);
+std::vector<DataFlow> follow_data(const Plan& plan);
 
 /// Says whether one step always finishes before another starts. Questions about the same later step
 /// share their work.

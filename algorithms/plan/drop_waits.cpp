@@ -4,7 +4,7 @@
 namespace collsim {
 
 void drop_waits(Plan& plan) {
-  const std::vector<DataFlow> flow = trace_data(plan);
+  const std::vector<DataFlow> flow = follow_data(plan);
   // Step i becomes step 2i + 1. Step 2i is a wait for the messages that it came after, however
   // indirectly; only messages heed those waits.
   std::vector<PlanStep> steps;

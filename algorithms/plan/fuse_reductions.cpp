@@ -46,7 +46,7 @@ void fuse_reductions(Plan& plan) {
 }
 
 void feed_reductions(Plan& plan) {
-  const std::vector<DataFlow> flow = trace_data(plan);
+  const std::vector<DataFlow> flow = follow_data(plan);
   for (int index = 0; index < std::ssize(plan.steps); ++index) {
     PlanStep& step = plan.steps[index];
     if (step.sort == PlanStep::Sort::receive) step.feeds = sole_reader(plan, flow, index);

@@ -64,19 +64,19 @@ class Recorder final : public Endpoint {
     record_of(id).steps = {append(std::move(step))};
   }
 
-  void start_send(OperationId id, const Message& message) override {
+  void start_send(OperationId id, const Posting& posting) override {
     add(id, {.sort = PlanStep::Sort::send,
-             .sources = {message.span},
-             .peer = message.peer,
-             .tag = message.tag,
-             .on_cpu = message.protocol->on_cpu});
+             .sources = {posting.span},
+             .peer = posting.peer,
+             .tag = posting.tag,
+             .on_cpu = posting.protocol->on_cpu});
   }
-  void start_receive(OperationId id, const Message& message) override {
+  void start_receive(OperationId id, const Posting& posting) override {
     add(id, {.sort = PlanStep::Sort::receive,
-             .target = message.span,
-             .peer = message.peer,
-             .tag = message.tag,
-             .on_cpu = message.protocol->on_cpu});
+             .target = posting.span,
+             .peer = posting.peer,
+             .tag = posting.tag,
+             .on_cpu = posting.protocol->on_cpu});
   }
   void start_reduce(OperationId id, Span target, std::span<const Span> sources,
                     const Protocol& protocol) override {

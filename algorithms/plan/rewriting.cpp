@@ -3,7 +3,7 @@
 namespace collsim {
 
 Rewriting::Rewriting(Plan& plan)
-    : plan_(&plan), flow_(trace_data(plan)), precedence_(plan), changed_(plan.steps.size()) {}
+    : plan_(&plan), flow_(follow_data(plan)), precedence_(plan), changed_(plan.steps.size()) {}
 
 void Rewriting::repeat(Plan& plan, void (*rewrite)(Rewriting& sweep, int step)) {
   for (bool changed = true; changed;) {

@@ -10,8 +10,8 @@
 #include "cli/sweeps/sweep_runner.hpp"
 #include "study/store/files.hpp"
 #include "study/store/stored_inputs.hpp"
-#include "validate/calibration.hpp"
-#include "validate/errors.hpp"
+#include "validate/comparison/errors.hpp"
+#include "validate/fit/calibration.hpp"
 
 namespace collsim::calibrate_command {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/output/output_file.hpp"
 #include "cli/program/command.hpp"
-#include "common/shipped_files.hpp"
+#include "common/base/shipped_files.hpp"
 #include "study/store/files.hpp"
 
 namespace collsim::init_command {

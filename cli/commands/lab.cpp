@@ -5,9 +5,9 @@
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 #include "study/sweeps/sweep.hpp"
-#include "validate/errors.hpp"
+#include "validate/comparison/errors.hpp"
 
 namespace collsim::lab_command {
 namespace {

@@ -7,7 +7,7 @@
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
-#include "common/shipped_files.hpp"
+#include "common/base/shipped_files.hpp"
 #include "sim/importers/traces/trace_file.hpp"
 
 namespace collsim::list_command {

@@ -3,10 +3,10 @@
 #include <filesystem>
 
 #include "algorithms/algorithm.hpp"
-#include "common/jobs/keys.hpp"
-#include "sim/experiment.hpp"
-#include "validate/conditions.hpp"
-#include "validate/prediction.hpp"
+#include "common/job/keys.hpp"
+#include "sim/run/experiment.hpp"
+#include "validate/comparison/prediction.hpp"
+#include "validate/logs/conditions.hpp"
 
 namespace collsim {
 namespace {

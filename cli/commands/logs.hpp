@@ -2,7 +2,7 @@
 
 #include "cli/program/command.hpp"
 #include "common/scenario.hpp"
-#include "validate/measurement.hpp"
+#include "validate/logs/measurement.hpp"
 
 namespace collsim {
 

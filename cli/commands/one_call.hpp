@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/job.hpp"
+#include "common/job/job.hpp"
 
 namespace collsim {
 

@@ -5,9 +5,9 @@
 #include "cli/output/output_file.hpp"
 #include "cli/program/command.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
-#include "common/calibration.hpp"
+#include "common/config/calibration.hpp"
 #include "study/store/stored_inputs.hpp"
-#include "validate/errors.hpp"
+#include "validate/comparison/errors.hpp"
 
 namespace collsim::run_command {
 namespace {

@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/program/command.hpp"
+#include "common/config/value_range.hpp"
 #include "common/results/json.hpp"
-#include "common/value_range.hpp"
 
 namespace collsim::schema_command {
 namespace {

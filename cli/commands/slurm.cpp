@@ -12,8 +12,8 @@
 #include "cli/slurm/jobs.hpp"
 #include "cli/sweeps/progress_meter.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
-#include "common/input/index_list.hpp"
-#include "common/shell.hpp"
+#include "common/base/shell.hpp"
+#include "common/job/index_list.hpp"
 #include "study/store/files.hpp"
 
 namespace collsim::slurm_command {

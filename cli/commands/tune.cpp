@@ -6,7 +6,7 @@
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 #include "study/store/files.hpp"
 #include "study/tuning/ranking.hpp"
 

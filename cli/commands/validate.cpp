@@ -8,11 +8,11 @@
 #include "cli/output/records.hpp"
 #include "cli/sweeps/progress_meter.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
-#include "common/calibration.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/config/calibration.hpp"
 #include "study/store/validation_folder.hpp"
-#include "validate/errors.hpp"
-#include "validate/health.hpp"
+#include "validate/comparison/errors.hpp"
+#include "validate/comparison/health.hpp"
 
 namespace collsim::validate_command {
 namespace {

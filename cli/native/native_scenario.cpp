@@ -6,11 +6,11 @@
 #include <set>
 
 #include "algorithms/algorithm.hpp"
-#include "common/arrival.hpp"
-#include "common/jobs/keys.hpp"
-#include "models/faults.hpp"
+#include "common/job/arrival.hpp"
+#include "common/job/keys.hpp"
 #include "models/flow/simgrid_scope.hpp"
 #include "models/hosts/host_keys.hpp"
+#include "models/links/faults.hpp"
 #include "models/traffic/tenants.hpp"
 #include "topologies/topology.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/machine.hpp"
+#include "common/machine/machine.hpp"
 #include "common/scenario.hpp"
 
 namespace collsim {

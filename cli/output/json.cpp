@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cli/output/printer.hpp"
-#include "common/spool.hpp"
+#include "common/base/spool.hpp"
 
 namespace collsim {
 namespace {

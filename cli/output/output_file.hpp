@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/settings.hpp"
+#include "common/config/settings.hpp"
 
 namespace collsim {
 

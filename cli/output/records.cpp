@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "common/base/text.hpp"
 #include "common/results/csv.hpp"
-#include "common/text.hpp"
 
 namespace collsim {
 namespace {

@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "cli/output/printer.hpp"
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 
 namespace collsim {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/registry.hpp"
-#include "common/settings.hpp"
+#include "common/base/registry.hpp"
+#include "common/config/settings.hpp"
 
 namespace collsim {
 

@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "cli/slurm/client.hpp"
+#include "common/base/text.hpp"
 #include "common/error.hpp"
-#include "common/text.hpp"
 
 namespace collsim::slurm {
 namespace {

@@ -11,8 +11,8 @@
 #include <sstream>
 
 #include "cli/slurm/client.hpp"
+#include "common/base/text.hpp"
 #include "common/error.hpp"
-#include "common/text.hpp"
 #include "study/store/files.hpp"
 
 namespace collsim::slurm {

@@ -7,7 +7,7 @@
 #include "cli/program/command.hpp"
 #include "cli/program/plugins.hpp"
 #include "cli/sweeps/progress_meter.hpp"
-#include "common/input/index_list.hpp"
+#include "common/job/index_list.hpp"
 #include "models/network.hpp"
 #include "study/store/files.hpp"
 

@@ -3,7 +3,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
 namespace collsim {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "common/base/text.hpp"
 #include "common/results/json.hpp"
-#include "common/text.hpp"
 
 namespace collsim {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/explanation.hpp"
+#include "common/results/explanation.hpp"
 #include "common/scenario.hpp"
 
 namespace collsim {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "common/machine.hpp"
-#include "models/faults.hpp"
-#include "models/flow/ample_channels.hpp"
+#include "common/machine/machine.hpp"
 #include "models/flow/fluid.hpp"
+#include "models/flow/non_bottleneck_links.hpp"
+#include "models/links/faults.hpp"
 #include "topologies/files/fabric_file.hpp"
 #include "topologies/survey/survey.hpp"
 
@@ -53,8 +53,9 @@ FlowNetwork::FlowNetwork(const NetworkContext& context)
         return std::make_unique<Fluid>(scheduler, listener, (*context.settings)[tolerance]);
       }) {
   if (!fabric_->is_nominal()) return;
-  lone_.emplace(router().channels().size());
-  if (!has_one_path(router().routing())) ample_ = ample_channels(fabric_->nominal(), router());
+  lone_.emplace(router().resources().size());
+  if (!has_one_path(router().routing()))
+    non_bottleneck_ = non_bottleneck_links(fabric_->nominal(), router());
 }
 
 FlowNetwork::FlowNetwork(const NetworkContext& context, const MakeSharing& make_sharing)
@@ -67,14 +68,14 @@ FlowNetwork::FlowNetwork(const NetworkContext& context, const MakeSharing& make_
 }
 
 void FlowNetwork::set_capacities() {
-  link_of_channel_.clear();
-  for (const Channel& channel : router().channels()) {
-    const auto index = static_cast<int>(link_of_channel_.size());
+  link_of_resource_.clear();
+  for (const Resource& resource : router().resources()) {
+    const auto index = static_cast<int>(link_of_resource_.size());
     // The links of a bundle have one rate, so one of them tells whether all are down.
-    const Rate of_link = fabric_->rate(channel.example);
-    sharing_->set_capacity(index,
-                           index == channel.example || of_link == Rate{} ? of_link : channel.rate);
-    link_of_channel_.push_back(channel.example);
+    const Rate of_link = fabric_->rate(resource.example);
+    sharing_->set_capacity(
+        index, index == resource.example || of_link == Rate{} ? of_link : resource.rate);
+    link_of_resource_.push_back(resource.example);
   }
 }
 
@@ -85,14 +86,16 @@ const FlowNetwork::CachedRoute& FlowNetwork::route_of(const Transfer& transfer) 
     cached.connection = transfer.connection;
     router().find_route(transfer.source, transfer.destination, transfer.connection, cached.route);
     if (!transfer.tenant) fabric_->hashed_paths().note(connection_of(transfer), router());
-    if (!ample_.empty()) {
-      std::erase_if(cached.route.hops, [this](Route::Hop hop) { return ample_[hop.channel]; });
+    if (!non_bottleneck_.empty()) {
+      std::erase_if(cached.route.hops,
+                    [this](Route::Hop hop) { return non_bottleneck_[hop.resource]; });
     }
     cached.lone_rate = unlimited.bytes_per_second;
-    for (const auto [channel, share] : cached.route.hops) {
-      const double rate = router().channels()[channel].rate.bytes_per_second / share;
+    for (const auto [resource, share] : cached.route.hops) {
+      const double rate = router().resources()[resource].rate.bytes_per_second / share;
       // Shares are rounded, and a link as fast as the sender's is no bottleneck.
-      if (rate < 0.999 * cached.lone_rate) cached.narrowest = router().channels()[channel].example;
+      if (rate < 0.999 * cached.lone_rate)
+        cached.narrowest = router().resources()[resource].example;
       cached.lone_rate = std::min(cached.lone_rate, rate);
     }
   }
@@ -100,30 +103,30 @@ const FlowNetwork::CachedRoute& FlowNetwork::route_of(const Transfer& transfer) 
 }
 
 void FlowNetwork::start(const Transfer& transfer) {
-  const std::uint32_t index = records_.acquire();
-  Record& record = records_[index];
-  record.transfer = transfer;
-  record.delivery = {};
-  record.bytes = framing_.on_wire(transfer.size).real();
-  record.bytes_when_watched = -1;
+  const std::uint32_t index = transfers_.acquire();
+  TransferState& state = transfers_[index];
+  state.transfer = transfer;
+  state.delivery = {};
+  state.bytes = framing_.on_wire(transfer.size).real();
+  state.bytes_when_watched = -1;
   if (send_alone(index)) return;
   clear_way(transfer);
-  record.stage = Stage::queued;
+  state.stage = Stage::queued;
   if (connections_.push(connection_of(transfer), index)) send(index);
 }
 
 bool FlowNetwork::send_alone(std::uint32_t index) {
-  Record& record = records_[index];
-  if (!lone_ || record.transfer.tenant || record.bytes == 0) return false;
-  const CachedRoute& way = route_of(record.transfer);
+  TransferState& state = transfers_[index];
+  if (!lone_ || state.transfer.tenant || state.bytes == 0) return false;
+  const CachedRoute& way = route_of(state.transfer);
   const std::span<const Route::Hop> hops = way.route.hops;
   if (hops.empty() || lone_->in_the_way(hops, scheduler_->now()) || !sharing_->is_idle(hops))
     return false;
-  const Time draining = Time::from_seconds(record.bytes / way.lone_rate);
+  const Time draining = Time::from_seconds(state.bytes / way.lone_rate);
   lone_->claim(hops, scheduler_->now() + draining, index);
-  record.stage = Stage::alone;
-  record.delivery.latency = way.route.latency;
-  record.delivery.contended = way.narrowest;
+  state.stage = Stage::alone;
+  state.delivery.latency = way.route.latency;
+  state.delivery.contended = way.narrowest;
   schedule_end(index, draining + way.route.latency);
   return true;
 }
@@ -137,44 +140,44 @@ void FlowNetwork::clear_way(const Transfer& transfer) {
 
 void FlowNetwork::end_solitude(std::uint32_t index) {
   if (!lone_) return;
-  Record& record = records_[index];
-  const CachedRoute& way = route_of(record.transfer);
-  record.bytes = (lone_->release(way.route.hops) - scheduler_->now()).seconds() * way.lone_rate;
-  ++record.epoch;
-  record.stage = Stage::draining;
-  connections_.push(connection_of(record.transfer), index);
-  record.flow = sharing_->add(way.route.hops, record.bytes, index, false);
+  TransferState& state = transfers_[index];
+  const CachedRoute& way = route_of(state.transfer);
+  state.bytes = (lone_->release(way.route.hops) - scheduler_->now()).seconds() * way.lone_rate;
+  ++state.epoch;
+  state.stage = Stage::draining;
+  connections_.push(connection_of(state.transfer), index);
+  state.flow = sharing_->add(way.route.hops, state.bytes, index, false);
 }
 
 void FlowNetwork::forbid_lone_flows() {
-  for (std::uint32_t index = 0; lone_ && index < records_.size(); ++index) {
-    if (records_[index].stage == Stage::alone) clear_way(records_[index].transfer);
+  for (std::uint32_t index = 0; lone_ && index < transfers_.size(); ++index) {
+    if (transfers_[index].stage == Stage::alone) clear_way(transfers_[index].transfer);
   }
   lone_.reset();
 }
 
 void FlowNetwork::schedule_end(std::uint32_t index, Time delay) {
-  scheduler_->after(delay, *this, (std::uint64_t{records_[index].epoch} << 32) | index);
+  scheduler_->after(delay, *this, (std::uint64_t{transfers_[index].epoch} << 32) | index);
 }
 
 void FlowNetwork::send(std::uint32_t index) {
   while (index != KeyedQueues::none) {
-    Record& record = records_[index];
-    const Route& route = route_of(record.transfer).route;
-    record.delivery.latency = route.latency;
+    TransferState& state = transfers_[index];
+    const Route& route = route_of(state.transfer).route;
+    state.delivery.latency = route.latency;
     if (route.hops.empty() ||
-        !fabric_->is_attached(record.transfer.source, record.transfer.destination)) {
+        !fabric_->is_attached(state.transfer.source, state.transfer.destination)) {
       if (fabric_->is_final()) {
         index = leave_connection(index, Stage::lost);
         continue;
       }
-      record.stage = Stage::cut_off;
-      record.cut_off_at = scheduler_->now();
+      state.stage = Stage::cut_off;
+      state.cut_off_at = scheduler_->now();
       return;
     }
-    if (record.bytes > 0) {
-      record.stage = Stage::draining;
-      record.flow = sharing_->add(route.hops, record.bytes, index, record.transfer.tenant);
+    if (state.bytes > 0) {
+      state.stage = Stage::draining;
+      state.flow = sharing_->add(route.hops, state.bytes, index, state.transfer.tenant);
       return;
     }
     index = leave_connection(index, Stage::arriving);
@@ -182,36 +185,36 @@ void FlowNetwork::send(std::uint32_t index) {
 }
 
 std::uint32_t FlowNetwork::leave_connection(std::uint32_t index, Stage stage) {
-  Record& record = records_[index];
-  record.stage = stage;
-  schedule_end(index, record.delivery.latency);
-  return connections_.pop(connection_of(record.transfer));
+  TransferState& state = transfers_[index];
+  state.stage = stage;
+  schedule_end(index, state.delivery.latency);
+  return connections_.pop(connection_of(state.transfer));
 }
 
-void FlowNetwork::note(Record& record, const Contention& contention) {
-  record.delivery.recovery += contention.stalled;
-  if (contention.channel < 0) return;
-  record.delivery.contended = link_of_channel_[contention.channel];
-  record.delivery.with_tenants = contention.with_tenants;
+void FlowNetwork::note(TransferState& state, const Contention& contention) {
+  state.delivery.recovery += contention.stalled;
+  if (contention.resource < 0) return;
+  state.delivery.contended = link_of_resource_[contention.resource];
+  state.delivery.with_tenants = contention.with_tenants;
 }
 
 void FlowNetwork::drained(std::uint32_t index, const Contention& contention) {
-  note(records_[index], contention);
-  records_[index].bytes = 0;
+  note(transfers_[index], contention);
+  transfers_[index].bytes = 0;
   send(leave_connection(index, Stage::arriving));
 }
 
 void FlowNetwork::handle(std::uint64_t argument) {
   const auto index = static_cast<std::uint32_t>(argument);
-  if (argument >> 32 != records_[index].epoch) return;
-  const Record record = records_[index];
-  const Transfer& transfer = record.transfer;
-  records_[index].stage = Stage::unused;
-  records_.release(index);
+  if (argument >> 32 != transfers_[index].epoch) return;
+  const TransferState state = transfers_[index];
+  const Transfer& transfer = state.transfer;
+  transfers_[index].stage = Stage::unused;
+  transfers_.release(index);
   if (transfer.tenant)
-    finished_tenant_bytes_ += framing_.on_wire(transfer.size).real() - record.bytes;
-  if (record.stage != Stage::lost) {
-    transfer.client->delivered(transfer.id, record.delivery);
+    finished_tenant_bytes_ += framing_.on_wire(transfer.size).real() - state.bytes;
+  if (state.stage != Stage::lost) {
+    transfer.client->delivered(transfer.id, state.delivery);
     return;
   }
   const Fabric& fabric = fabric_->nominal();
@@ -220,27 +223,27 @@ void FlowNetwork::handle(std::uint64_t argument) {
                                fabric.name(transfer.destination)));
 }
 
-double FlowNetwork::bytes_left(const Record& record) const {
-  return record.stage == Stage::draining ? sharing_->bytes_left(record.flow) : record.bytes;
+double FlowNetwork::bytes_left(const TransferState& state) const {
+  return state.stage == Stage::draining ? sharing_->bytes_left(state.flow) : state.bytes;
 }
 
 double FlowNetwork::tenant_bytes() const {
   double bytes = finished_tenant_bytes_;
-  for (std::uint32_t index = 0; index < records_.size(); ++index) {
-    const Record& record = records_[index];
-    if (record.stage == Stage::unused || !record.transfer.tenant) continue;
-    bytes += framing_.on_wire(record.transfer.size).real() - bytes_left(record);
+  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
+    const TransferState& state = transfers_[index];
+    if (state.stage == Stage::unused || !state.transfer.tenant) continue;
+    bytes += framing_.on_wire(state.transfer.size).real() - bytes_left(state);
   }
   return bytes;
 }
 
 std::vector<Transfer> FlowNetwork::unfinished() const {
   std::vector<Transfer> transfers;
-  for (std::uint32_t index = 0; index < records_.size(); ++index) {
-    const Record& record = records_[index];
-    if (record.stage == Stage::unused) continue;
-    transfers.push_back(record.transfer);
-    transfers.back().size = {static_cast<std::int64_t>(bytes_left(record) * framing_.efficiency())};
+  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
+    const TransferState& state = transfers_[index];
+    if (state.stage == Stage::unused) continue;
+    transfers.push_back(state.transfer);
+    transfers.back().size = {static_cast<std::int64_t>(bytes_left(state) * framing_.efficiency())};
   }
   return transfers;
 }
@@ -255,28 +258,28 @@ void FlowNetwork::link_changed(LinkId link) {
 }
 
 void FlowNetwork::abandon_stalled() {
-  for (std::uint32_t index = 0; index < records_.size(); ++index) {
-    Record& record = records_[index];
-    if (record.stage != Stage::draining && record.stage != Stage::cut_off) continue;
-    const double left = bytes_left(record);
-    if (std::exchange(record.bytes_when_watched, left) != left) continue;
-    if (record.stage == Stage::draining) sharing_->cancel(record.flow);
-    record.bytes = left;
+  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
+    TransferState& state = transfers_[index];
+    if (state.stage != Stage::draining && state.stage != Stage::cut_off) continue;
+    const double left = bytes_left(state);
+    if (std::exchange(state.bytes_when_watched, left) != left) continue;
+    if (state.stage == Stage::draining) sharing_->cancel(state.flow);
+    state.bytes = left;
     send(leave_connection(index, Stage::lost));
   }
 }
 
 void FlowNetwork::routes_changed() {
   forbid_lone_flows();
-  ample_.clear();
+  non_bottleneck_.clear();
   std::vector<std::uint32_t> moved;
-  for (std::uint32_t index = 0; index < records_.size(); ++index) {
-    Record& record = records_[index];
-    if (record.stage == Stage::draining) {
-      record.bytes = sharing_->bytes_left(record.flow);
-      note(record, sharing_->cancel(record.flow));
-    } else if (record.stage == Stage::cut_off) {
-      record.delivery.recovery += scheduler_->now() - record.cut_off_at;
+  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
+    TransferState& state = transfers_[index];
+    if (state.stage == Stage::draining) {
+      state.bytes = sharing_->bytes_left(state.flow);
+      note(state, sharing_->cancel(state.flow));
+    } else if (state.stage == Stage::cut_off) {
+      state.delivery.recovery += scheduler_->now() - state.cut_off_at;
     } else {
       continue;
     }

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "common/keyed_queues.hpp"
-#include "common/pool.hpp"
+#include "common/base/keyed_queues.hpp"
+#include "common/base/pool.hpp"
 #include "models/flow/lone_flows.hpp"
 #include "models/flow/sharing.hpp"
 #include "models/network.hpp"
@@ -32,7 +32,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
  private:
   enum class Stage : std::uint8_t { unused, alone, queued, cut_off, draining, arriving, lost };
 
-  struct Record {
+  struct TransferState {
     Transfer transfer;
     Delivery delivery;
     double bytes = 0;               ///< on the wire, left when it last began to drain
@@ -62,11 +62,11 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   void end_solitude(std::uint32_t index);
   void forbid_lone_flows();
   void schedule_end(std::uint32_t index, Time delay);
-  double bytes_left(const Record& record) const;
+  double bytes_left(const TransferState& state) const;
   /// Sends the transfers of a connection from this one on, until one of them takes time.
   void send(std::uint32_t index);
   std::uint32_t leave_connection(std::uint32_t index, Stage stage);
-  void note(Record& record, const Contention& contention);
+  void note(TransferState& state, const Contention& contention);
   void drained(std::uint32_t index, const Contention& contention) override;
   void handle(std::uint64_t argument) override;
   void set_capacities();
@@ -75,16 +75,16 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   LiveFabric* fabric_;
   Framing framing_;
   std::unique_ptr<Sharing> sharing_;
-  /// After a fault, sprayed traffic needs channels that set the faulty links apart.
+  /// After a fault, sprayed traffic needs resources that set the faulty links apart.
   std::optional<Router> spraying_router_;
   /// Only with collsim's own solver, and only until the first fault.
   std::optional<LoneFlows> lone_;
-  /// Likewise, and only for sprayed traffic: the channels that routes leave out.
-  std::vector<bool> ample_;
-  std::vector<LinkId> link_of_channel_;
+  /// Likewise, and only for sprayed traffic: the resources that routes leave out.
+  std::vector<bool> non_bottleneck_;
+  std::vector<LinkId> link_of_resource_;
   /// The last route from each NIC. Most algorithms send to one peer many times over.
   std::vector<CachedRoute> routes_;
-  Pool<Record> records_;
+  Pool<TransferState> transfers_;
   KeyedQueues connections_;
   double finished_tenant_bytes_ = 0;
 };

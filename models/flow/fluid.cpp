@@ -4,9 +4,9 @@
 
 namespace collsim {
 
-void Fluid::set_capacity(int channel, Rate capacity) {
-  if (channel >= std::ssize(tenants_)) tenants_.resize(channel + 1);
-  max_min_.set_capacity(channel, capacity.bytes_per_second);
+void Fluid::set_capacity(int resource, Rate capacity) {
+  if (resource >= std::ssize(tenants_)) tenants_.resize(resource + 1);
+  max_min_.set_capacity(resource, capacity.bytes_per_second);
   request_solve();
 }
 
@@ -24,7 +24,7 @@ Sharing::FlowId Fluid::add(std::span<const Route::Hop> hops, double bytes, std::
   flow.tenant = tenant;
   if (tenant) count_tenant(id, +1);
   if (max_min_.bottleneck(id) == MaxMin::loose) {
-    const int first = hops.front().channel;
+    const int first = hops.front().resource;
     request_solve(patience(id, bytes * max_min_.flows_on(first) / max_min_.capacity(first)));
   } else {
     apply_rate(id);
@@ -40,8 +40,8 @@ double Fluid::bytes_left(FlowId id) const {
 Contention Fluid::cancel(FlowId id) {
   Flow& flow = flows_[id];
   close_stretch(id);
-  if (const int channel = flow.contention.channel; channel >= 0) {
-    const TenantPresence& presence = tenants_[channel];
+  if (const int resource = flow.contention.resource; resource >= 0) {
+    const TenantPresence& presence = tenants_[resource];
     flow.contention.with_tenants = presence.flows > 0 || presence.last_seen > flow.start;
   }
   if (flow.tenant) count_tenant(id, -1);
@@ -55,8 +55,8 @@ Contention Fluid::cancel(FlowId id) {
 
 void Fluid::count_tenant(FlowId id, int change) {
   for (const MaxMin::Use& use : max_min_.uses(id)) {
-    tenants_[use.channel].flows += change;
-    tenants_[use.channel].last_seen = scheduler_->now();
+    tenants_[use.resource].flows += change;
+    tenants_[use.resource].last_seen = scheduler_->now();
   }
 }
 
@@ -64,7 +64,7 @@ Time Fluid::patience(FlowId id, double seconds) const {
   // So many flows outgrow the processor's caches, and each solve would fetch them all again.
   constexpr std::size_t multitude = 16'384;
   const int crowd = flows_.size() > multitude ? 1 : 16;
-  const int first = max_min_.uses(id).front().channel;
+  const int first = max_min_.uses(id).front().resource;
   if (max_min_.flows_on(first) < crowd || max_min_.capacity(first) == 0) return {};
   return Time::from_seconds(tolerance_ * seconds);
 }
@@ -100,13 +100,13 @@ void Fluid::solve(std::uint64_t /*unused*/) {
 void Fluid::close_stretch(FlowId id) {
   Flow& flow = flows_[id];
   const Time length = scheduler_->now() - flow.since;
-  const double first_capacity = max_min_.capacity(max_min_.uses(id).front().channel);
+  const double first_capacity = max_min_.capacity(max_min_.uses(id).front().resource);
   const double loss = (first_capacity - flow.rate) * length.seconds();
   if (flow.rate == 0) {
     flow.contention.stalled += length;
   } else if (loss > flow.worst_loss) {
     flow.worst_loss = loss;
-    flow.contention.channel = flow.bottleneck;
+    flow.contention.resource = flow.bottleneck;
   }
   flow.bytes = bytes_left(id);
   flow.since = scheduler_->now();

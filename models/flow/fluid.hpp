@@ -1,8 +1,8 @@
 #pragma once
 
+#include "models/events/scheduler.hpp"
 #include "models/flow/max_min.hpp"
 #include "models/flow/sharing.hpp"
-#include "models/scheduler.hpp"
 
 namespace collsim {
 
@@ -13,7 +13,7 @@ class Fluid final : public Sharing {
   Fluid(Scheduler& scheduler, DrainListener& listener, double tolerance = 0)
       : scheduler_(&scheduler), listener_(&listener), tolerance_(tolerance), max_min_(tolerance) {}
 
-  void set_capacity(int channel, Rate capacity) override;
+  void set_capacity(int resource, Rate capacity) override;
   FlowId add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
              bool tenant) override;
   bool is_idle(std::span<const Route::Hop> hops) const override { return max_min_.is_idle(hops); }

@@ -2,13 +2,13 @@
 
 #include <span>
 
-#include "topologies/router.hpp"
+#include "topologies/routing/router.hpp"
 
 namespace collsim {
 
 /// What held a flow back most.
 struct Contention {
-  int channel = -1;  ///< -1 if it never fell below the rate of its first channel
+  int resource = -1;  ///< -1 if it never fell below the rate of its first resource
   bool with_tenants = false;
   Time stalled{};  ///< at a rate of 0
 };
@@ -23,7 +23,7 @@ class DrainListener {
   virtual void drained(std::uint32_t token, const Contention& contention) = 0;
 };
 
-/// Channels whose capacity is shared max-min fairly among flows of bytes, without latency.
+/// Resources whose capacity is shared max-min fairly among flows of bytes, without latency.
 class Sharing {
  public:
   using FlowId = std::uint32_t;
@@ -33,12 +33,12 @@ class Sharing {
   Sharing& operator=(const Sharing&) = delete;
   virtual ~Sharing() = default;
 
-  /// Channels come into being as they are set.
-  virtual void set_capacity(int channel, Rate capacity) = 0;
+  /// Resources come into being as they are set.
+  virtual void set_capacity(int resource, Rate capacity) = 0;
   /// Needs a hop, and more than 0 bytes. The listener gets the token when all have passed.
   virtual FlowId add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
                      bool tenant) = 0;
-  /// Whether the channels are known to have no flow.
+  /// Whether the resources are known to have no flow.
   virtual bool is_idle(std::span<const Route::Hop> /*hops*/) const { return false; }
   virtual double bytes_left(FlowId id) const = 0;
   virtual Contention cancel(FlowId id) = 0;

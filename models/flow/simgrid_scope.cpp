@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "models/faults.hpp"
+#include "models/links/faults.hpp"
 #include "models/network.hpp"
-#include "topologies/router.hpp"
+#include "topologies/routing/router.hpp"
 
 namespace collsim {
 

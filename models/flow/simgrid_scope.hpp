@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/settings.hpp"
+#include "common/config/settings.hpp"
 
 namespace collsim {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/flat_map.hpp"
-#include "common/protocol.hpp"
+#include "common/base/flat_map.hpp"
+#include "common/machine/protocol.hpp"
 #include "models/network.hpp"
 
 namespace collsim {

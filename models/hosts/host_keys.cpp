@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "common/host_declarations.hpp"
+#include "common/machine/host_declarations.hpp"
 #include "models/hosts/job_costs.hpp"
 
 namespace collsim {

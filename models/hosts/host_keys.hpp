@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/machine.hpp"
-#include "common/registry.hpp"
-#include "common/settings.hpp"
+#include "common/base/registry.hpp"
+#include "common/config/settings.hpp"
+#include "common/machine/machine.hpp"
 #include "topologies/devices/host_graph.hpp"
 
 namespace collsim {

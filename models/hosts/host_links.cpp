@@ -25,9 +25,9 @@ void HostLinks::move(const PairKey& order, std::initializer_list<Leg> route, dou
   for (const Leg& leg : route) {
     if (leg.share == 0) continue;
     for (const Route::Hop& hop : *leg.path) {
-      const int resource = (leg.node * resources_per_node_) + hop.channel;
+      const int resource = (leg.node * resources_per_node_) + hop.resource;
       // Two legs may meet in a device that charges for both.
-      if (move.hops.empty() || move.hops.back().channel != resource)
+      if (move.hops.empty() || move.hops.back().resource != resource)
         move.hops.push_back({resource, 0});
       move.hops.back().share += static_cast<float>(leg.share) * hop.share;
     }

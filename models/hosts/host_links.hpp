@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "common/keyed_queues.hpp"
+#include "common/base/keyed_queues.hpp"
 #include "models/flow/fluid.hpp"
 #include "topologies/devices/host_graph.hpp"
 

@@ -81,18 +81,18 @@ NicId Interconnect::nic_of(int rank, const Protocol& protocol) const {
          (protocol.kernel->rail % spec_.ranks * nics_per_host_ / spec_.ranks);
 }
 
-auto Interconnect::find_slow_cable(const Shipment& shipment, const Delivery& delivery,
+auto Interconnect::find_slow_cable(const Message& message, const Delivery& delivery,
                                    Time since) const -> std::optional<SlowCable> {
   const SlowCables& cables = fabric_->slow_cables();
   if (delivery.contended != Delivery::no_link && cables.share_of(delivery.contended, since)) {
     return SlowCable{delivery.contended, Time::never()};
   }
   // A message that is alone on its NIC's cable waits in no queue, however slow that is.
-  for (const int rank : {shipment.from, shipment.to}) {
+  for (const int rank : {message.from, message.to}) {
     for (int nic = 0; nic < nics_per_rank_; ++nic) {
-      const LinkId link = fabric_->nominal().uplink(nic_of(rank, *shipment.protocol) + nic);
+      const LinkId link = fabric_->nominal().uplink(nic_of(rank, *message.protocol) + nic);
       if (const std::optional<double> share = cables.share_of(link, since)) {
-        const double most = serialisation(shipment).seconds() * ((1 / *share) - 1);
+        const double most = serialisation(message).seconds() * ((1 / *share) - 1);
         return SlowCable{link, Time::from_seconds(std::min(most, scheduler_->now().seconds()))};
       }
     }
@@ -101,44 +101,44 @@ auto Interconnect::find_slow_cable(const Shipment& shipment, const Delivery& del
 }
 
 /// Ranks that share a NIC have connections of their own. The top bit is the other tenants'.
-std::uint32_t Interconnect::connection_of(const Shipment& shipment, int path) const {
+std::uint32_t Interconnect::connection_of(const Message& message, int path) const {
   const std::uint64_t ends =
-      (seats_[shipment.from].local_index << 12) | seats_[shipment.to].local_index;
-  const std::uint64_t lane = (std::uint64_t{shipment.lane} << 13) + path;
+      (seats_[message.from].local_index << 12) | seats_[message.to].local_index;
+  const std::uint64_t lane = (std::uint64_t{message.lane} << 13) + path;
   // The first lane needs no hash.
   if (lane == 0) return static_cast<std::uint32_t>(ends);
   return static_cast<std::uint32_t>(scramble(scramble(lane) ^ ends) >> 33);
 }
 
-void Interconnect::ship(const Shipment& shipment) {
-  const Protocol& protocol = *shipment.protocol;
-  const bool to_peer = are_peers(shipment.from, shipment.to, protocol);
+void Interconnect::ship(const Message& message) {
+  const Protocol& protocol = *message.protocol;
+  const bool to_peer = are_peers(message.from, message.to, protocol);
   if (adds_nothing_ && !to_peer && &protocol == &plain_protocol) {
-    network_->start({seats_[shipment.from].nic, seats_[shipment.to].nic, connection_of(shipment, 0),
-                     shipment.size, client_, shipment.id});
+    network_->start({seats_[message.from].nic, seats_[message.to].nic, connection_of(message, 0),
+                     message.size, client_, message.id});
     return;
   }
   const Time now = scheduler_->now();
-  const std::uint32_t index = journeys_.acquire();
-  Journey& journey = journeys_[index] = {shipment, {}, spec_.costs.nic_latency, {now}};
+  const std::uint32_t index = in_flight_.acquire();
+  InFlight& flight = in_flight_[index] = {message, {}, spec_.costs.nic_latency, {now}};
   if (const auto& kernel = protocol.kernel) {
-    journey.push = kernels_.push({shipment.from, shipment.to, shipment.lane}, shipment.size,
-                                 *kernel, protocol.stands_for, to_peer, now);
-    journey.shipment.size = {std::llround(protocol.bytes_moved(shipment.size))};
-    journey.added_latency = kernel->proxy_latency;
-    if (relay_of(protocol, seats_[shipment.from].local_index, spec_.ranks) >= 0) {
-      journey.added_latency += kernel->peer_latency;
+    flight.push = kernels_.push({message.from, message.to, message.lane}, message.size, *kernel,
+                                protocol.stands_for, to_peer, now);
+    flight.message.size = {std::llround(protocol.bytes_moved(message.size))};
+    flight.added_latency = kernel->proxy_latency;
+    if (relay_of(protocol, seats_[message.from].local_index, spec_.ranks) >= 0) {
+      flight.added_latency += kernel->peer_latency;
     }
   }
   if (to_peer) {
     ship_to_peer(index);
     return;
   }
-  Time& free_at = nic_free_at_[nic_of(shipment.from, protocol)];
+  Time& free_at = nic_free_at_[nic_of(message.from, protocol)];
   const Time turn = std::max(free_at, now);
   free_at = turn + spec_.costs.nic_gap;
-  journey.delivery.overhead = turn - now;
-  scheduler_->at(std::max(turn, journey.push.ready), leave_host_, index);
+  flight.delivery.overhead = turn - now;
+  scheduler_->at(std::max(turn, flight.push.ready), leave_host_, index);
 }
 
 std::pair<HostLinks::Leg, HostLinks::Leg> Interconnect::peer_route(const Seat& from,
@@ -153,11 +153,11 @@ std::pair<HostLinks::Leg, HostLinks::Leg> Interconnect::peer_route(const Seat& f
 }
 
 void Interconnect::ship_to_peer(std::uint32_t index) {
-  Journey& journey = journeys_[index];
-  const auto [from, to, lane, size, protocol, id] = journey.shipment;
+  InFlight& flight = in_flight_[index];
+  const auto [from, to, lane, size, protocol, id] = flight.message;
   const auto& kernel = protocol->kernel;
-  journey.delivery.latency = kernel ? kernel->peer_latency : spec_.costs.node_latency;
-  const HostLinks::Then then{journey.delivery.latency, &moved_, index};
+  flight.delivery.latency = kernel ? kernel->peer_latency : spec_.costs.node_latency;
+  const HostLinks::Then then{flight.delivery.latency, &moved_, index};
   if (protocol->on_cpu && spec_.costs.has_gpus()) {
     // The receiver's core reads each byte and writes it.
     const Seat& seat = seats_[to];
@@ -173,31 +173,31 @@ void Interconnect::ship_to_peer(std::uint32_t index) {
 }
 
 void Interconnect::leave_host(std::uint64_t index) {
-  Journey& journey = journeys_[index];
-  const Shipment& shipment = journey.shipment;
-  const std::int64_t packets = framing_.packets(shipment.size);
-  const auto& kernel = shipment.protocol->kernel;
+  InFlight& flight = in_flight_[index];
+  const Message& message = flight.message;
+  const std::int64_t packets = framing_.packets(message.size);
+  const auto& kernel = message.protocol->kernel;
   const auto paths = static_cast<int>(std::min<std::int64_t>(
       packets, std::int64_t{nics_per_rank_} * spec_.queue_pairs * (kernel ? kernel->channels : 1)));
   Bytes sent;
   for (int path = 0; path < paths; ++path) {
-    const Bytes end = std::min(shipment.size, framing_.mtu * (packets * (path + 1) / paths));
-    network_->start({nic_of(shipment.from, *shipment.protocol) + (path % nics_per_rank_),
-                     nic_of(shipment.to, *shipment.protocol) + (path % nics_per_rank_),
-                     connection_of(shipment, path / nics_per_rank_), end - sent, this,
+    const Bytes end = std::min(message.size, framing_.mtu * (packets * (path + 1) / paths));
+    network_->start({nic_of(message.from, *message.protocol) + (path % nics_per_rank_),
+                     nic_of(message.to, *message.protocol) + (path % nics_per_rank_),
+                     connection_of(message, path / nics_per_rank_), end - sent, this,
                      static_cast<std::uint32_t>(index)});
     sent = end;
   }
-  journey.legs_left = paths;
+  flight.legs_left = paths;
   if (pcie_can_limit_ || (kernel && kernel->changes_rail))
     cross_pcie(static_cast<std::uint32_t>(index));
 }
 
 /// The bytes cross the hosts while they cross the network, so the slower of the two decides.
 void Interconnect::cross_pcie(std::uint32_t index) {
-  Journey& journey = journeys_[index];
-  ++journey.legs_left;
-  const auto [from, to, lane, size, protocol, id] = journey.shipment;
+  InFlight& flight = in_flight_[index];
+  ++flight.legs_left;
+  const auto [from, to, lane, size, protocol, id] = flight.message;
   const HostLinks::Then then{fabric_latency(from, to), &crossed_pcie_, index};
   const HostGraph& graph = links_->graph();
   const HostLinks::Leg last{&graph.nic_of(seats_[to].local_index).back, seats_[to].node};
@@ -216,7 +216,7 @@ void Interconnect::cross_pcie(std::uint32_t index) {
 }
 
 void Interconnect::delivered(std::uint32_t index, const Delivery& delivery) {
-  Delivery& whole = journeys_[index].delivery;
+  Delivery& whole = in_flight_[index].delivery;
   const Time overhead = whole.overhead;
   whole = delivery;
   whole.overhead = overhead;
@@ -224,25 +224,25 @@ void Interconnect::delivered(std::uint32_t index, const Delivery& delivery) {
 }
 
 void Interconnect::aborted(std::uint32_t index, const std::string& reason) {
-  client_->aborted(journeys_[index].shipment.id, reason);
+  client_->aborted(in_flight_[index].message.id, reason);
 }
 
 void Interconnect::crossed_pcie(std::uint64_t index) {
-  journeys_[index].delivery.pcie_bound = true;
+  in_flight_[index].delivery.pcie_bound = true;
   end_leg(static_cast<std::uint32_t>(index));
 }
 
 void Interconnect::end_leg(std::uint32_t index) {
-  Journey& journey = journeys_[index];
-  if (--journey.legs_left > 0) return;
-  journey.delivery.latency += journey.added_latency;
-  scheduler_->after(journey.added_latency, moved_, index);
+  InFlight& flight = in_flight_[index];
+  if (--flight.legs_left > 0) return;
+  flight.delivery.latency += flight.added_latency;
+  scheduler_->after(flight.added_latency, moved_, index);
 }
 
 void Interconnect::hold_for_kernel(std::uint64_t index) {
-  Journey& journey = journeys_[index];
-  const Time end = KernelQueues::arrival(journey.push, journey.shipment.protocol->stands_for,
-                                         scheduler_->now(), journey.delivery);
+  InFlight& flight = in_flight_[index];
+  const Time end = KernelQueues::arrival(flight.push, flight.message.protocol->stands_for,
+                                         scheduler_->now(), flight.delivery);
   if (end > scheduler_->now()) {
     scheduler_->at(end, arrive_, index);
   } else {
@@ -251,9 +251,9 @@ void Interconnect::hold_for_kernel(std::uint64_t index) {
 }
 
 void Interconnect::arrive(std::uint64_t index) {
-  const Journey journey = journeys_[index];
-  journeys_.release(static_cast<std::uint32_t>(index));
-  client_->delivered(journey.shipment.id, journey.delivery);
+  const InFlight flight = in_flight_[index];
+  in_flight_.release(static_cast<std::uint32_t>(index));
+  client_->delivered(flight.message.id, flight.delivery);
 }
 
 }  // namespace collsim

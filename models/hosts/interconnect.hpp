@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/protocol.hpp"
+#include "common/machine/protocol.hpp"
 #include "models/gpu/kernel_queues.hpp"
 #include "models/hosts/host_keys.hpp"
 #include "models/hosts/host_links.hpp"
@@ -9,7 +9,7 @@
 namespace collsim {
 
 /// A message from one rank to another. Those with the same ranks and lane go in order.
-struct Shipment {
+struct Message {
   int from = 0;
   int to = 0;
   std::uint32_t lane = 0;
@@ -27,7 +27,7 @@ class Interconnect final : private NetworkClient {
                const HostSpec& spec, const std::vector<int>& hosts, int ranks);
 
   void deliver_to(NetworkClient& client) { client_ = &client; }
-  void ship(const Shipment& shipment);
+  void ship(const Message& message);
 
   /// Whether their messages need no NIC: they share a host or, for GPUs, an NVLink domain.
   bool are_peers(int a, int b, const Protocol& protocol) const {
@@ -37,18 +37,18 @@ class Interconnect final : private NetworkClient {
   /// One way, when idle.
   Time latency(int from, int to, const Protocol& protocol);
   /// A message's time on the sender's NICs when nothing else uses them.
-  Time serialisation(const Shipment& shipment) const {
-    return Time::from_seconds(shipment.protocol->bytes_moved(shipment.size) * seconds_per_byte_);
+  Time serialisation(const Message& message) const {
+    return Time::from_seconds(message.protocol->bytes_moved(message.size) * seconds_per_byte_);
   }
   struct SlowCable {
     LinkId link;
     Time most_delay;
   };
   /// The slow cable that delayed a message between hosts, which left at `since`.
-  std::optional<SlowCable> slow_cable_of(const Shipment& shipment, const Delivery& delivery,
+  std::optional<SlowCable> slow_cable_of(const Message& message, const Delivery& delivery,
                                          Time since) const {
     if (!fabric_->slow_cables().any()) return std::nullopt;
-    return find_slow_cable(shipment, delivery, since);
+    return find_slow_cable(message, delivery, since);
   }
   /// For cost formulas.
   Machine machine();
@@ -62,18 +62,18 @@ class Interconnect final : private NetworkClient {
     NicId nic;  ///< the first of its own
   };
   /// A message that is more than one bare transfer. It arrives when all its legs have.
-  struct Journey {
-    Shipment shipment;
+  struct InFlight {
+    Message message;
     Delivery delivery;
     Time added_latency;
     KernelQueues::Push push;
     int legs_left = 0;
   };
 
-  std::optional<SlowCable> find_slow_cable(const Shipment& shipment, const Delivery& delivery,
+  std::optional<SlowCable> find_slow_cable(const Message& message, const Delivery& delivery,
                                            Time since) const;
   NicId nic_of(int rank, const Protocol& protocol) const;
-  std::uint32_t connection_of(const Shipment& shipment, int path) const;
+  std::uint32_t connection_of(const Message& message, int path) const;
   Time fabric_latency(int from, int to);
   /// The two halves of the route between two peers.
   std::pair<HostLinks::Leg, HostLinks::Leg> peer_route(const Seat& from, const Seat& to) const;
@@ -103,7 +103,7 @@ class Interconnect final : private NetworkClient {
   std::vector<Seat> seats_;
   std::vector<Time> nic_free_at_;
   KernelQueues kernels_;
-  Pool<Journey> journeys_;
+  Pool<InFlight> in_flight_;
   Route route_;
   MemberHandler<Interconnect, &Interconnect::leave_host> leave_host_{*this};
   MemberHandler<Interconnect, &Interconnect::crossed_pcie> crossed_pcie_{*this};

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/machine.hpp"
-#include "common/settings.hpp"
+#include "common/config/settings.hpp"
+#include "common/machine/machine.hpp"
 
 /// What a host's costs become in a particular job.
 namespace collsim {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/protocol.hpp"
+#include "common/machine/protocol.hpp"
 #include "models/hosts/host_links.hpp"
 
 namespace collsim {

@@ -49,14 +49,14 @@ void Connection::add(const Transfer& transfer) {
       {end_, transfer.client, transfer.id, static_cast<std::int32_t>(last_payload.count)});
 }
 
-const Connection::Message& Connection::message_of(Sequence sequence) const {
+const Connection::QueuedTransfer& Connection::message_of(Sequence sequence) const {
   if (sequence < messages_[0].end) return messages_[0];
-  const std::span<const Message> messages = messages_.items();
-  return *std::ranges::upper_bound(messages, sequence, {}, &Message::end);
+  const std::span<const QueuedTransfer> messages = messages_.items();
+  return *std::ranges::upper_bound(messages, sequence, {}, &QueuedTransfer::end);
 }
 
 std::int32_t Connection::size_of(Sequence sequence) const {
-  const Message& message = message_of(sequence);
+  const QueuedTransfer& message = message_of(sequence);
   return static_cast<std::int32_t>(sequence + 1 == message.end
                                        ? message.last_payload + commons_->framing.header.count
                                        : sizes().full.count);
@@ -136,7 +136,7 @@ bool Connection::accept(const Packet& packet) {
   return true;
 }
 
-std::pair<Connection::Message, Delivery> Connection::take_delivery() {
+std::pair<Connection::QueuedTransfer, Delivery> Connection::take_delivery() {
   const Hotspot hotspot = commons_->switches->take_hotspot(id_);
   // On a shared link, gaps between packets are others' turns, unless the link idled too.
   if (hotspot.link != no_link) {
@@ -175,9 +175,9 @@ bool Connection::may_retry(int timeouts_in_a_row, int limit) {
   return !out_of_retries_;
 }
 
-std::vector<Connection::Message> Connection::fail() {
-  const std::span<const Message> missing = messages_.items().subspan(delivered_);
-  std::vector<Message> result(missing.begin(), missing.end());
+std::vector<Connection::QueuedTransfer> Connection::fail() {
+  const std::span<const QueuedTransfer> missing = messages_.items().subspan(delivered_);
+  std::vector<QueuedTransfer> result(missing.begin(), missing.end());
   messages_.clear();
   delivered_ = 0;
   out_of_retries_ = false;

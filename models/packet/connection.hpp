@@ -3,7 +3,7 @@
 #include <array>
 #include <memory>
 
-#include "common/flat_map.hpp"
+#include "common/base/flat_map.hpp"
 #include "models/packet/agent.hpp"
 #include "models/packet/packet_set.hpp"
 #include "models/packet/paths.hpp"
@@ -37,7 +37,7 @@ struct Commons {
 /// what has arrived of them. An Agent decides what to send. The object is reused once it is idle.
 class Connection {
  public:
-  struct Message {
+  struct QueuedTransfer {
     Sequence end;  ///< one past its last packet
     NetworkClient* client;
     std::uint32_t id;
@@ -94,9 +94,9 @@ class Connection {
   bool has_delivery() const {
     return delivered_ < messages_.size() && messages_[delivered_].end <= received_.first_missing();
   }
-  std::pair<Message, Delivery> take_delivery();
+  std::pair<QueuedTransfer, Delivery> take_delivery();
   /// Ends the connection, and returns the messages that have not arrived.
-  std::vector<Message> fail();
+  std::vector<QueuedTransfer> fail();
   bool out_of_retries() const { return out_of_retries_; }
   bool failed() const { return failed_; }
 
@@ -114,7 +114,7 @@ class Connection {
     Time event = Time::never();
   };
 
-  const Message& message_of(Sequence sequence) const;
+  const QueuedTransfer& message_of(Sequence sequence) const;
   void schedule(Timer timer);
   PacketId launch(const Packet& contents, NicId destination, const LinkId* path);
 
@@ -129,7 +129,7 @@ class Connection {
   Sequence end_ = 0;
   Sequence first_unsent_ = 0;
   /// Those not yet acknowledged, of which the first `delivered_` have arrived.
-  Fifo<Message> messages_;
+  Fifo<QueuedTransfer> messages_;
   std::size_t delivered_ = 0;
   PacketSet received_;
   Time last_progress_;

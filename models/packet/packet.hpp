@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "common/pool.hpp"
+#include "common/base/pool.hpp"
 #include "topologies/fabric.hpp"
 
 namespace collsim::packet {

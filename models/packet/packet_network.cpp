@@ -235,10 +235,11 @@ void PacketNetwork::give_up(Connection& connection) {
 void PacketNetwork::abort(Connection& connection, const std::string& reason) {
   if (connection.failed()) return;
   open_.erase(open_.find(connection.key()));
-  const std::vector<Connection::Message> messages = connection.fail();
+  const std::vector<Connection::QueuedTransfer> messages = connection.fail();
   unfinished_ -= std::ssize(messages);
   close_if_idle(connection);
-  for (const Connection::Message& message : messages) message.client->aborted(message.id, reason);
+  for (const Connection::QueuedTransfer& message : messages)
+    message.client->aborted(message.id, reason);
 }
 
 }  // namespace collsim::packet

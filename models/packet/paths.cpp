@@ -33,7 +33,7 @@ PathScale PathFinder::measure_any_path(NicId source, NicId destination) {
 bool PathFinder::append_route(NicId source, NicId destination, std::uint32_t label, Paths& paths) {
   fabric_->router().find_route(source, destination, label, route_);
   for (std::size_t hop = 1; hop < route_.hops.size(); ++hop) {
-    paths.links.push_back(route_.hops[hop].channel);
+    paths.links.push_back(route_.hops[hop].resource);
   }
   return !route_.hops.empty();
 }
@@ -46,7 +46,7 @@ void PathFinder::find(NicId source, NicId destination, std::uint32_t label, Path
     return;
   }
   paths.scale = {};
-  for (const Route::Hop& hop : route_.hops) add_to_scale(hop.channel, paths.scale);
+  for (const Route::Hop& hop : route_.hops) add_to_scale(hop.resource, paths.scale);
   paths.back_offset = paths.links.size();
   const auto [answerer, asker] = std::pair{destination, source};
   if (!append_route(answerer, asker, label, paths)) paths.links.clear();

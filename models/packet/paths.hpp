@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "models/live_fabric.hpp"
+#include "models/links/live_fabric.hpp"
 #include "models/packet/switch_policy.hpp"
 
 namespace collsim::packet {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "common/units.hpp"
+#include "common/base/units.hpp"
 
 namespace collsim::packet {
 

@@ -48,59 +48,59 @@ void Switches::link_changed(LinkId link) {
   if (sizes_.full / rate > Time{Time::limit_ps / 2}) Time::overflow();
   port.ps_per_byte = 1e12 / rate.bytes_per_second;
   const Link& nominal = fabric_->nominal().link(link);
-  port.lanes = rate == nominal.rate ? lanes_for(nominal) : no_lanes;
+  port.fifos = rate == nominal.rate ? fifos_for(nominal) : no_fifos;
 }
 
-std::uint8_t Switches::lanes_for(const Link& link) {
+std::uint8_t Switches::fifos_for(const Link& link) {
   const std::pair sort{link.rate, link.latency};
   const auto index = std::ranges::find(sorts_, sort) - sorts_.begin();
-  if (index == most_sorts) return no_lanes;
+  if (index == most_sorts) return no_fifos;
   if (index == std::ssize(sorts_)) sorts_.push_back(sort);
-  return static_cast<std::uint8_t>(index * lanes_per_sort);
+  return static_cast<std::uint8_t>(index * fifos_per_sort);
 }
 
 Time Switches::next_time() const {
-  return lanes_.next_time(lanes_.earliest(most_sorts * lanes_per_sort));
+  return fifos_.next_time(fifos_.earliest(most_sorts * fifos_per_sort));
 }
 
 [[gnu::flatten]] void Switches::run() {
-  const int count = static_cast<int>(sorts_.size()) * lanes_per_sort;
+  const int count = static_cast<int>(sorts_.size()) * fifos_per_sort;
   while (true) {
     // A constant count unrolls the search, and most fabrics have one sort of link.
-    const int lane =
-        count == lanes_per_sort ? lanes_.earliest(lanes_per_sort) : lanes_.earliest(count);
-    if (!scheduler_->step_to(lanes_.next_time(lane))) return;
-    const std::uint64_t argument = lanes_.pop(lane);
-    const int kind = lane % lanes_per_sort;
+    const int fifo =
+        count == fifos_per_sort ? fifos_.earliest(fifos_per_sort) : fifos_.earliest(count);
+    if (!scheduler_->step_to(fifos_.next_time(fifo))) return;
+    const std::uint64_t argument = fifos_.pop(fifo);
+    const int kind = fifo % fifos_per_sort;
     if (kind >= full_arrival) {
-      prefetch_arrivals(lane);
+      prefetch_arrivals(fifo);
       arrive(argument);
     } else if (kind == signal) {
       signal_arrives(argument);
     } else {
-      prefetch_departures(lane);
+      prefetch_departures(fifo);
       serve(argument);
     }
   }
 }
 
 /// A large fabric's packets and ports do not fit the cache, and each leads to the next.
-inline void Switches::prefetch_arrivals(int lane) {
-  if (lanes_.size(lane) <= 12) return;
+inline void Switches::prefetch_arrivals(int fifo) {
+  if (fifos_.size(fifo) <= 12) return;
   const auto ahead = [&](int events) -> const Packet& {
-    return packets_[static_cast<PacketId>(lanes_.peek(lane, events))];
+    return packets_[static_cast<PacketId>(fifos_.peek(fifo, events))];
   };
   __builtin_prefetch(&ahead(12));
   __builtin_prefetch(ahead(6).path);
-  if (const LinkId* path = ahead(3).path; path != nullptr && (lanes_.peek(lane, 3) >> 32) == 0) {
+  if (const LinkId* path = ahead(3).path; path != nullptr && (fifos_.peek(fifo, 3) >> 32) == 0) {
     __builtin_prefetch(&ports_[*path]);
   }
 }
 
-inline void Switches::prefetch_departures(int lane) {
-  if (lanes_.size(lane) <= 8) return;
-  __builtin_prefetch(&ports_[lanes_.peek(lane, 8)]);
-  const Port& port = ports_[lanes_.peek(lane, 4)];
+inline void Switches::prefetch_departures(int fifo) {
+  if (fifos_.size(fifo) <= 8) return;
+  __builtin_prefetch(&ports_[fifos_.peek(fifo, 8)]);
+  const Port& port = ports_[fifos_.peek(fifo, 4)];
   __builtin_prefetch(&packets_[port.queue.empty() ? 0 : port.queue.head]);
   __builtin_prefetch(&packets_[port.urgent.empty() ? 0 : port.urgent.head]);
 }
@@ -336,13 +336,13 @@ inline void Switches::transmit(LinkId link, PacketId id) {
       static_cast<std::int64_t>(std::max(packet.size * port.ps_per_byte + 0.5, 1.0));
   if (port.watched) note_usage(link, packet, {duration});
   port.busy_until = scheduler_->now() + Time{duration};
-  Lane lane = packet.size == sizes_.control.count ? control_arrival : other_arrival;
+  Fifo fifo = packet.size == sizes_.control.count ? control_arrival : other_arrival;
   if (packet.size == sizes_.full.count) {
-    lane = full_arrival;
+    fifo = full_arrival;
     port.waking = true;
     schedule(port, full_sent, port.busy_until, on_free_, link);
   }
-  schedule(port, lane, port.busy_until + port.latency, on_arrival_,
+  schedule(port, fifo, port.busy_until + port.latency, on_arrival_,
            (static_cast<std::uint64_t>(port.to_nic) << 32) | id);
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "models/network.hpp"
-#include "models/packet/lanes.hpp"
+#include "models/packet/event_fifos.hpp"
 #include "models/packet/packet.hpp"
 #include "models/packet/switch_policy.hpp"
 
@@ -61,7 +61,7 @@ class Edge {
 /// Every link with the output queue in front of it. Switches store and forward.
 ///
 /// A hop costs a full packet two events, the end of its transmission and its arrival, and both go
-/// into lanes. For a shorter packet, the first is scheduled only if another packet waits for it.
+/// into FIFOs. For a shorter packet, the first is scheduled only if another packet waits for it.
 class Switches final : private EventStream {
  public:
   Switches(const NetworkContext& context, const SwitchPolicy& policy, PacketSizes sizes,
@@ -103,19 +103,19 @@ class Switches final : private EventStream {
   void watch(const DropListener& listener);
 
  private:
-  /// A sort of link has a lane for each. At one instant, ports come free before packets arrive.
-  enum Lane : std::uint8_t {
+  /// A sort of link has a FIFO for each. At one instant, ports come free before packets arrive.
+  enum Fifo : std::uint8_t {
     full_sent,
     other_sent,
     signal,
     full_arrival,
     control_arrival,
     other_arrival,
-    lanes_per_sort
+    fifos_per_sort
   };
   static constexpr int most_sorts = 4;
   /// The events of a link that is slow, or of a rare sort, go to the scheduler.
-  static constexpr std::uint8_t no_lanes = UINT8_MAX;
+  static constexpr std::uint8_t no_fifos = UINT8_MAX;
   /// Where a NIC is, as seen from the fabric.
   struct Access {
     NodeId leaf;
@@ -149,8 +149,8 @@ class Switches final : private EventStream {
     bool from_nic : 1 = false;
     bool to_nic : 1 = false;
     bool watched : 1 = false;  ///< its Usage is kept
-    /// The first of the lanes that it shares with like links.
-    std::uint8_t lanes = no_lanes;
+    /// The first of the FIFOs that it shares with like links.
+    std::uint8_t fifos = no_fifos;
   };
   static_assert(sizeof(Port) == 64);
 
@@ -180,15 +180,15 @@ class Switches final : private EventStream {
 
   Time next_time() const override;
   void run() override;
-  std::uint8_t lanes_for(const Link& link);
-  void schedule(const Port& port, Lane lane, Time when, Handler& handler, std::uint64_t argument) {
-    if (when.ps > Time::limit_ps || port.lanes == no_lanes ||
-        !lanes_.push(port.lanes + lane, when, argument)) {
+  std::uint8_t fifos_for(const Link& link);
+  void schedule(const Port& port, Fifo fifo, Time when, Handler& handler, std::uint64_t argument) {
+    if (when.ps > Time::limit_ps || port.fifos == no_fifos ||
+        !fifos_.push(port.fifos + fifo, when, argument)) {
       scheduler_->at(when, handler, argument);
     }
   }
-  void prefetch_arrivals(int lane);
-  void prefetch_departures(int lane);
+  void prefetch_arrivals(int fifo);
+  void prefetch_departures(int fifo);
 
   // Events.
   /// The low half of the argument is the packet; the high half is 1 if the link ends at a NIC.
@@ -238,7 +238,7 @@ class Switches final : private EventStream {
   std::vector<NodeId> far_ends_;
   std::vector<Access> accesses_;
   std::vector<std::pair<Rate, Time>> sorts_;
-  Lanes<most_sorts * lanes_per_sort> lanes_;
+  EventFifos<most_sorts * fifos_per_sort> fifos_;
   int blocked_links_ = 0;
   int dead_links_ = 0;
   PacketCounters counters_;

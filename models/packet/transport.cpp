@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "common/quantity_text.hpp"
+#include "common/base/quantity_text.hpp"
 
 namespace collsim::packet {
 namespace {

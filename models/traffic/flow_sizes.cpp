@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "common/quantity_text.hpp"
-#include "common/registry.hpp"
+#include "common/base/quantity_text.hpp"
+#include "common/base/registry.hpp"
 
 namespace collsim {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/pool.hpp"
+#include "common/base/pool.hpp"
 #include "models/network.hpp"
 #include "models/traffic/flow_sizes.hpp"
 

@@ -76,18 +76,18 @@ void DeviceLink::end_piece(Piece& piece) {
 
 Transfer& DeviceLink::message(Piece& piece, void* data, std::size_t bytes, Label label,
                               void (DeviceLink::*then)(Piece&)) {
-  Transfer& transfer = piece.messages[label.channel == Label::Channel::answer ? 1 : 0];
+  Transfer& transfer = piece.messages[label.purpose == Label::Purpose::answer ? 1 : 0];
   return transfer = {piece.before(then), static_cast<std::byte*>(data), bytes, piece.whole->peer,
                      label};
 }
 
-Label DeviceLink::reply_label(const Piece& piece, Label::Channel channel) {
-  return {piece.label.context, piece.offer.serial, piece.label.round, channel};
+Label DeviceLink::reply_label(const Piece& piece, Label::Purpose purpose) {
+  return {piece.label.context, piece.offer.serial, piece.label.round, purpose};
 }
 
 void DeviceLink::send(Transfer& transfer) {
-  // A channel of their own keeps host messages from overtaking those that wait for a copy.
-  transfer.label.channel = Label::Channel::device;
+  // A label of their own keeps host messages from overtaking those that wait for a copy.
+  transfer.label.purpose = Label::Purpose::device;
   transfer.pieces = 0;
   if (host_->is_neighbour(transfer.peer)) {
     offer(begin_piece(transfer, transfer.label));
@@ -99,7 +99,7 @@ void DeviceLink::send(Transfer& transfer) {
 }
 
 void DeviceLink::receive(Transfer& transfer) {
-  transfer.label.channel = Label::Channel::device;
+  transfer.label.purpose = Label::Purpose::device;
   transfer.pieces = 0;
   if (host_->is_neighbour(transfer.peer)) {
     Piece& piece = begin_piece(transfer, transfer.label);
@@ -144,7 +144,7 @@ void DeviceLink::send_queued_offer(Piece& piece) {
 
 void DeviceLink::send_offer(Piece& piece) {
   Transfer& answer = message(piece, &piece.accepted, sizeof piece.accepted,
-                             reply_label(piece, Label::Channel::answer), &DeviceLink::after_answer);
+                             reply_label(piece, Label::Purpose::answer), &DeviceLink::after_answer);
   host_->send(
       message(piece, &piece.offer, sizeof piece.offer, piece.label, &DeviceLink::after_answer));
   host_->receive(answer);
@@ -166,16 +166,16 @@ void DeviceLink::take_offer(Piece& piece) {
 
 void DeviceLink::answer_offer(Piece& piece) {
   host_->send(message(piece, &piece.accepted, sizeof piece.accepted,
-                      reply_label(piece, Label::Channel::answer), &DeviceLink::after_answering));
+                      reply_label(piece, Label::Purpose::answer), &DeviceLink::after_answering));
 }
 
 void DeviceLink::after_answering(Piece& piece) {
-  if (piece.accepted == 0) stage(*piece.whole, reply_label(piece, Label::Channel::fallback), false);
+  if (piece.accepted == 0) stage(*piece.whole, reply_label(piece, Label::Purpose::fallback), false);
   end_piece(piece);
 }
 
 void DeviceLink::after_answer(Piece& piece) {
-  if (piece.accepted == 0) stage(*piece.whole, reply_label(piece, Label::Channel::fallback), true);
+  if (piece.accepted == 0) stage(*piece.whole, reply_label(piece, Label::Purpose::fallback), true);
   end_piece(piece);
 }
 

@@ -76,7 +76,7 @@ class DeviceLink {
   void end_piece(Piece& piece);
   static Transfer& message(Piece& piece, void* data, std::size_t bytes, Label label,
                            void (DeviceLink::*then)(Piece&));
-  static Label reply_label(const Piece& piece, Label::Channel channel);
+  static Label reply_label(const Piece& piece, Label::Purpose purpose);
 
   void stage(Transfer& whole, Label label, bool sends);
   void send_staged(Piece& piece);

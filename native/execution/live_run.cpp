@@ -60,13 +60,13 @@ class LiveRun final : public Execution, Endpoint {
 
   native::Operation operation(OperationId id) { return {this, static_cast<int>(id)}; }
 
-  Transfer& transfer(OperationId id, const Message& message) {
+  Transfer& transfer(OperationId id, const Posting& posting) {
     if (id >= transfers_.size()) transfers_.resize(id + 1);
     Label label = context_->label;
-    label.tag = message.tag;
+    label.tag = posting.tag;
     return transfers_[id] = {
-               operation(id), address(message.span, routine_.place_for(message.protocol->on_cpu)),
-               routine_.bytes(message.span.count), routine_.layout->rank_at[message.peer], label};
+               operation(id), address(posting.span, routine_.place_for(posting.protocol->on_cpu)),
+               routine_.bytes(posting.span.count), routine_.layout->rank_at[posting.peer], label};
   }
 
   Sweep sweep(Span target, std::span<const Span> sources, Place place) {
@@ -76,11 +76,11 @@ class LiveRun final : public Execution, Endpoint {
             routine_.bytes(target.count)};
   }
 
-  void start_send(OperationId id, const Message& message) override {
-    backend_->send(transfer(id, message), routine_.on_device(message.protocol->on_cpu));
+  void start_send(OperationId id, const Posting& posting) override {
+    backend_->send(transfer(id, posting), routine_.on_device(posting.protocol->on_cpu));
   }
-  void start_receive(OperationId id, const Message& message) override {
-    backend_->receive(transfer(id, message), routine_.on_device(message.protocol->on_cpu));
+  void start_receive(OperationId id, const Posting& posting) override {
+    backend_->receive(transfer(id, posting), routine_.on_device(posting.protocol->on_cpu));
   }
   void start_reduce(OperationId id, Span target, std::span<const Span> sources,
                     const Protocol& protocol) override {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/rules.hpp"
+#include "algorithms/choosers/rules.hpp"
 #include "native/execution/execution.hpp"
 
 namespace collsim::native {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/arrival.hpp"
+#include "common/job/arrival.hpp"
 #include "common/row.hpp"
 #include "native/options.hpp"
 

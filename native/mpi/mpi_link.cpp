@@ -50,7 +50,7 @@ void MpiLink::post(Transfer& transfer, bool sends) {
     throw RunError(fmt::format("the algorithm's lanes need more than this MPI library's {} tags",
                                highest_tag_));
   }
-  const int tag = (2 * label.tag) + (label.channel == Label::Channel::host ? 0 : 1);
+  const int tag = (2 * label.tag) + (label.purpose == Label::Purpose::host ? 0 : 1);
   MPI_Comm comm = label.context == 0 ? comm_ : contexts_.at(label.context).get();
   transfer.moved = 0;
   transfer.pieces = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/rules.hpp"
+#include "algorithms/choosers/rules.hpp"
 
 namespace collsim::native {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "sim/graph/call_plans.hpp"
+#include "sim/communicator/ranks.hpp"
+#include "sim/graph/resolved_calls.hpp"
 #include "sim/graph/step_clock.hpp"
-#include "sim/ranks.hpp"
 
 namespace collsim {
 
@@ -67,7 +67,7 @@ class CollectiveCalls {
   Ranks::Listener* listener_;
   CallLog* log_;
   StepClock* clock_;
-  CallPlans plans_;
+  ResolvedCalls plans_;
   std::vector<int> communicator_of_;  ///< by operation
   std::vector<Communicator> communicators_;
   MemberHandler<CollectiveCalls, &CollectiveCalls::end_rehearsed> end_rehearsed_{*this};

@@ -4,9 +4,9 @@
 
 #include <numbers>
 
+#include "sim/explain/timeline.hpp"
 #include "sim/graph/blockages.hpp"
 #include "sim/graph/collective_calls.hpp"
-#include "sim/timeline.hpp"
 
 namespace collsim {
 namespace {
@@ -293,9 +293,9 @@ class GraphPlayer final : public Activity, private Ranks::Listener {
   }
 
   void arrived(const Envelope& envelope) override {
-    end({envelope.shipment.from, envelope.send}, envelope.path);
-    if (envelope.has_receive) end({envelope.shipment.to, envelope.receive}, envelope.path);
-    if (envelope.is_put) count_down(envelope.shipment.to, envelope.path);
+    end({envelope.message.from, envelope.send}, envelope.path);
+    if (envelope.has_receive) end({envelope.message.to, envelope.receive}, envelope.path);
+    if (envelope.is_put) count_down(envelope.message.to, envelope.path);
     advance(envelope.path);
   }
 
@@ -309,7 +309,8 @@ class GraphPlayer final : public Activity, private Ranks::Listener {
 
   void show(RankNode at, Time since) const {
     if (context_.timeline == nullptr) return;
-    context_.timeline->ran(at.rank, graph_->operations[graph_->nodes[at.node].operation].name, since);
+    context_.timeline->ran(at.rank, graph_->operations[graph_->nodes[at.node].operation].name,
+                           since);
   }
 
   RankContext context_;

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "algorithms/algorithm.hpp"
-#include "sim/matcher.hpp"
+#include "sim/communicator/matcher.hpp"
 
 namespace collsim {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
 namespace collsim {
 

@@ -9,9 +9,9 @@
 #include <csignal>
 #include <set>
 
+#include "common/base/spool.hpp"
 #include "common/input/inputs.hpp"
 #include "common/results/json.hpp"
-#include "common/spool.hpp"
 #include "study/store/files.hpp"
 
 namespace collsim {

@@ -5,9 +5,9 @@
 
 #include "common/input/inputs.hpp"
 #include "common/input/text_file.hpp"
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 #include "common/results/json.hpp"
-#include "sim/jobs/job_mix.hpp"
+#include "sim/run/job_mix.hpp"
 #include "study/store/files.hpp"
 
 namespace collsim {

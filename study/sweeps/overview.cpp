@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "models/traffic/tenants.hpp"
-#include "sim/jobs/job_mix.hpp"
+#include "sim/run/job_mix.hpp"
 
 namespace collsim {
 namespace {
 
-std::vector<std::string> facts_of(const JobPlan& job, const std::string& preset) {
+std::vector<std::string> facts_of(const JobSpec& job, const std::string& preset) {
   const std::string what = job.trace ? job.trace->summary : job.kind();
   return {job.is_collective() ? what + " of " + job.settings.text_of("job.type") : what,
           fmt::format("{} ranks on {} hosts", job.placement.ranks(), job.placement.nodes()),
@@ -21,7 +21,7 @@ std::vector<std::string> facts_of(const JobMix& mix, const std::string& preset) 
   if (!mix.is_list()) return facts_of(mix.own(), preset);
   std::vector<std::string> facts;
   facts.reserve(mix.jobs.size() + 1);
-  for (const JobPlan& job : mix.jobs) {
+  for (const JobSpec& job : mix.jobs) {
     facts.push_back(
         fmt::format("{} ({} on {} hosts)", job.name, job.kind(), job.placement.nodes()));
   }
@@ -29,7 +29,7 @@ std::vector<std::string> facts_of(const JobMix& mix, const std::string& preset) 
   return facts;
 }
 
-std::vector<std::string> facts_of_arrival(const JobPlan& job) {
+std::vector<std::string> facts_of_arrival(const JobSpec& job) {
   if (job.measured) return {"measured", fmt::format("{} steps", job.steps.size())};
   if (!job.arrival.has_skew()) return {};
   const std::string factor = job.settings.text_of("job.arrival.imbalance");

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "models/network.hpp"
-#include "sim/jobs/job_mix.hpp"
+#include "sim/run/job_mix.hpp"
 
 namespace collsim {
 
@@ -17,7 +17,7 @@ RuntimeEstimate::RuntimeEstimate(const Experiment& experiment) : experiment_(&ex
     constexpr double us_per_flow_byte = 2e-5;
     us_of_tenants_per_byte_ = busy_hosts * us_per_flow_byte;
   }
-  for (const JobPlan& job : experiment.jobs->jobs) {
+  for (const JobSpec& job : experiment.jobs->jobs) {
     const double skew = job.settings.get<Time>("job.arrival.skew").seconds();
     fixed_us_.push_back(of_traffic(0, skew * settings[keys::bandwidth].bytes_per_second, 0) +
                         (job.trace ? of_other_nodes(job.trace->graph, job.placement.nodes()) : 0));
@@ -28,7 +28,7 @@ float RuntimeEstimate::of(const Trial& trial) const {
   constexpr double us_to_start = 2000;
   double us = us_to_start + experiment_->fabric.hosts;
   for (std::size_t index = 0; index < fixed_us_.size(); ++index) {
-    const JobPlan& plan = experiment_->jobs->jobs[index];
+    const JobSpec& plan = experiment_->jobs->jobs[index];
     const Trial own = plan.own_trial(trial);
     const Job job = make_job(plan.settings, own.size);
     double call = fixed_us_[index];
@@ -62,7 +62,7 @@ double RuntimeEstimate::of_call(const Choice& algorithm, Collective collective, 
 }
 
 double RuntimeEstimate::of_collectives(const JobGraph& graph,
-                                   const std::vector<Choice>& algorithms) const {
+                                       const std::vector<Choice>& algorithms) const {
   if (graph.calls.empty()) return 0;
   const int ranks_per_host = experiment_->host.ranks;
   double us = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/experiment.hpp"
+#include "sim/run/experiment.hpp"
 
 namespace collsim {
 

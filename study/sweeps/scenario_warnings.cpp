@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/calibration.hpp"
-#include "common/jobs/keys.hpp"
+#include "common/config/calibration.hpp"
+#include "common/job/keys.hpp"
 
 namespace collsim {
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <ranges>
 
-#include "common/jobs/keys.hpp"
-#include "common/spool.hpp"
-#include "sim/jobs/job_mix.hpp"
+#include "common/base/spool.hpp"
+#include "common/job/keys.hpp"
+#include "sim/run/job_mix.hpp"
 #include "study/sweeps/runtime_estimate.hpp"
 #include "study/sweeps/scenario_warnings.hpp"
 
@@ -170,7 +170,7 @@ void Sweep::add_point(std::size_t point) {
 
 void Sweep::add_rows_of(const Experiment& experiment) {
   const Settings& settings = experiment.settings;
-  for (const JobPlan& job : experiment.jobs->jobs) {
+  for (const JobSpec& job : experiment.jobs->jobs) {
     for (const auto& file : std::array<std::shared_ptr<const void>, 2>{job.trace, job.measured}) {
       if (file && std::ranges::count(files_, file) == 0) files_.push_back(file);
     }

@@ -1,6 +1,6 @@
 // Rules for libcollsim_pmpi.so.
 
-#include "algorithms/rules.hpp"
+#include "algorithms/choosers/rules.hpp"
 #include "study/tuning/target.hpp"
 
 namespace collsim::own_library_target {

@@ -19,8 +19,8 @@
 #include <system_error>
 #include <utility>
 
-#include "common/quantity_text.hpp"
-#include "sim/progress.hpp"
+#include "common/base/quantity_text.hpp"
+#include "sim/run/progress.hpp"
 
 namespace collsim {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/base/units.hpp"
 #include "common/error.hpp"
-#include "common/units.hpp"
 
 namespace collsim {
 

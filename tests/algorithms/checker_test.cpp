@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "algorithms/library/tree_shapes.hpp"
+#include "algorithms/patterns/tree_shapes.hpp"
 
 namespace collsim {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <sstream>
 
-#include "common/random.hpp"
+#include "common/base/random.hpp"
 #include "tests/bench/measure.hpp"
 #include "tests/models/packet/htsim_cases.hpp"
 #include "tests/support/words.hpp"

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <fstream>
 
-#include "common/quantity_text.hpp"
+#include "common/base/quantity_text.hpp"
 #include "study/workers/worker_pool.hpp"
 #include "tests/bench/validation/data_sets.hpp"
 #include "tests/support/process.hpp"
-#include "validate/calibration.hpp"
-#include "validate/errors.hpp"
+#include "validate/comparison/errors.hpp"
+#include "validate/fit/calibration.hpp"
 
 namespace collsim {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "common/base/spool.hpp"
 #include "common/results/csv.hpp"
 #include "common/results/json.hpp"
-#include "common/spool.hpp"
 
 namespace collsim {
 namespace {

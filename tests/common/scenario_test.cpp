@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "common/job.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/job/job.hpp"
 #include "tests/common/refusal.hpp"
 
 namespace collsim {

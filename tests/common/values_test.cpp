@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "common/arrival.hpp"
-#include "common/flat_map.hpp"
-#include "common/quantity_text.hpp"
+#include "common/base/flat_map.hpp"
+#include "common/base/quantity_text.hpp"
+#include "common/job/arrival.hpp"
 #include "common/row.hpp"
 #include "common/scenario.hpp"
 #include "tests/common/refusal.hpp"

@@ -5,16 +5,16 @@
 
 #include <sstream>
 
-#include "algorithms/rules.hpp"
-#include "common/jobs/keys.hpp"
+#include "algorithms/choosers/rules.hpp"
+#include "common/job/keys.hpp"
+#include "sim/importers/tables/measured_arrivals.hpp"
 #include "sim/importers/traces/trace_file.hpp"
-#include "sim/replay/measured_arrivals.hpp"
 #include "study/store/files.hpp"
 #include "study/store/result_folder.hpp"
 #include "tests/support/process.hpp"
 #include "topologies/files/fabric_file.hpp"
 #include "topologies/survey/survey.hpp"
-#include "validate/measurement.hpp"
+#include "validate/logs/measurement.hpp"
 
 namespace collsim::fuzz {
 namespace {

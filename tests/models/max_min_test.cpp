@@ -10,26 +10,26 @@ namespace {
 using Hops = std::vector<Route::Hop>;
 using Flows = std::map<MaxMin::FlowId, Hops>;
 
-/// The textbook method: raise all rates together, and freeze the flows of each channel that fills.
+/// The textbook method: raise all rates together, and freeze the flows of each resource that fills.
 std::map<MaxMin::FlowId, double> water_fill(Flows flows, std::vector<double> room) {
   std::map<MaxMin::FlowId, double> rates;
   while (!flows.empty()) {
     std::vector<double> shares(room.size());
     for (const auto& [id, hops] : flows) {
-      for (const Route::Hop& hop : hops) shares[hop.channel] += hop.share;
+      for (const Route::Hop& hop : hops) shares[hop.resource] += hop.share;
     }
     int fullest = -1;
-    for (int channel = 0; channel < std::ssize(room); ++channel) {
-      if (shares[channel] == 0) continue;
-      if (fullest < 0 || room[channel] / shares[channel] < room[fullest] / shares[fullest]) {
-        fullest = channel;
+    for (int resource = 0; resource < std::ssize(room); ++resource) {
+      if (shares[resource] == 0) continue;
+      if (fullest < 0 || room[resource] / shares[resource] < room[fullest] / shares[fullest]) {
+        fullest = resource;
       }
     }
     const double level = room[fullest] / shares[fullest];
     std::erase_if(flows, [&](const auto& flow) {
-      if (std::ranges::count(flow.second, fullest, &Route::Hop::channel) == 0) return false;
+      if (std::ranges::count(flow.second, fullest, &Route::Hop::resource) == 0) return false;
       rates[flow.first] = level;
-      for (const Route::Hop& hop : flow.second) room[hop.channel] -= hop.share * level;
+      for (const Route::Hop& hop : flow.second) room[hop.resource] -= hop.share * level;
       return true;
     });
   }
@@ -42,7 +42,7 @@ class Churn {
   Churn(int seed, double tolerance) : solver(tolerance), random_(Seed{}.child(seed)) {
     capacities.resize(3 + random_.below(14));
     most_flows_ = 4 + random_.below(80);
-    for (int channel = 0; channel < std::ssize(capacities); ++channel) resize(channel);
+    for (int resource = 0; resource < std::ssize(capacities); ++resource) resize(resource);
   }
 
   void step() {
@@ -68,17 +68,17 @@ class Churn {
   std::map<MaxMin::FlowId, double> reported;
 
  private:
-  void resize(int channel) {
+  void resize(int resource) {
     // Few distinct values, so that levels tie; and now and then a dead link.
-    capacities[channel] = random_.below(25) == 0 ? 0 : 1e9 * (1 + random_.below(3));
-    solver.set_capacity(channel, capacities[channel]);
+    capacities[resource] = random_.below(25) == 0 ? 0 : 1e9 * (1 + random_.below(3));
+    solver.set_capacity(resource, capacities[resource]);
   }
   void add() {
     Hops hops;
     for (int tries = 1 + random_.below(4); tries > 0; --tries) {
-      const int channel = random_.below(static_cast<int>(capacities.size()));
-      if (std::ranges::count(hops, channel, &Route::Hop::channel) > 0) continue;
-      hops.push_back({channel, random_.below(4) == 0 ? 0.25F : 1.0F});
+      const int resource = random_.below(static_cast<int>(capacities.size()));
+      if (std::ranges::count(hops, resource, &Route::Hop::resource) > 0) continue;
+      hops.push_back({resource, random_.below(4) == 0 ? 0.25F : 1.0F});
     }
     const MaxMin::FlowId id = solver.add(hops);
     flows[id] = hops;
@@ -101,7 +101,7 @@ TEST(MaxMin, AgreesWithWaterFillingAfterEveryChange) {
   }
 }
 
-TEST(MaxMin, WithAToleranceOverloadsNoChannelAndLeavesEveryFlowANearlyFullBottleneck) {
+TEST(MaxMin, WithAToleranceOverloadsNoResourceAndLeavesEveryFlowANearlyFullBottleneck) {
   constexpr double tolerance = 0.02;
   int inexact = 0;
   for (int seed = 0; seed < 40; ++seed) {
@@ -112,14 +112,14 @@ TEST(MaxMin, WithAToleranceOverloadsNoChannelAndLeavesEveryFlowANearlyFullBottle
       std::vector<double> fastest(churn.capacities.size());
       for (const auto& [id, hops] : churn.flows) {
         for (const Route::Hop& hop : hops) {
-          loads[hop.channel] += hop.share * churn.reported[id];
-          fastest[hop.channel] = std::max(fastest[hop.channel], churn.reported[id]);
+          loads[hop.resource] += hop.share * churn.reported[id];
+          fastest[hop.resource] = std::max(fastest[hop.resource], churn.reported[id]);
         }
       }
       for (const auto& [id, hops] : churn.flows) {
         SCOPED_TRACE(fmt::format("seed {}, step {}", seed, step));
         for (const Route::Hop& hop : hops) {
-          ASSERT_LE(loads[hop.channel], churn.capacities[hop.channel] + 1e3);
+          ASSERT_LE(loads[hop.resource], churn.capacities[hop.resource] + 1e3);
         }
         const int bottleneck = churn.solver.bottleneck(id);
         ASSERT_GE(loads[bottleneck], (churn.capacities[bottleneck] * (1 - tolerance)) - 1e3);

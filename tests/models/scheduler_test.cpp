@@ -1,11 +1,11 @@
-#include "models/scheduler.hpp"
+#include "models/events/scheduler.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
+#include "common/base/random.hpp"
 #include "common/error.hpp"
-#include "common/random.hpp"
 
 namespace collsim {
 namespace {

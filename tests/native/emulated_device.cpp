@@ -6,8 +6,8 @@
 #include <functional>
 #include <map>
 
+#include "common/base/random.hpp"
 #include "common/error.hpp"
-#include "common/random.hpp"
 #include "native/device/fused_sweep.hpp"
 #include "native/shared/segment.hpp"
 

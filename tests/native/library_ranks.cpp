@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "algorithms/rules.hpp"
+#include "algorithms/choosers/rules.hpp"
 #include "native/execution/layout.hpp"
 #include "native/mpi/ranks.hpp"
 #include "tests/native/emulated_device.hpp"

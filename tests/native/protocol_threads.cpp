@@ -7,7 +7,7 @@
 #include <deque>
 #include <thread>
 
-#include "common/random.hpp"
+#include "common/base/random.hpp"
 #include "native/shared/counter_barrier.hpp"
 #include "native/shared/node_link.hpp"
 #include "native/shared/segment.hpp"

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "common/base/random.hpp"
 #include "common/parameter.hpp"
-#include "common/random.hpp"
 #include "native/reduction/arithmetic.hpp"
 #include "tests/native/emulated_device.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/auto_sample.hpp"
 
 namespace collsim {

@@ -6,7 +6,7 @@
 
 #include <cstdarg>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "nccl_plugin/interface.hpp"
 #include "tests/study/tune_fixture.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/study/tune_fixture.hpp"
 
 namespace collsim {

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "algorithms/algorithm.hpp"
-#include "common/input/file_key.hpp"
+#include "common/config/file_key.hpp"
 
 namespace collsim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "algorithms/rules.hpp"
+#include "algorithms/choosers/rules.hpp"
 #include "tests/common/refusal.hpp"
 #include "tests/study/tune_fixture.hpp"
 

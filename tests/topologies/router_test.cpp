@@ -1,4 +1,4 @@
-#include "topologies/router.hpp"
+#include "topologies/routing/router.hpp"
 
 #include <gmock/gmock.h>
 
@@ -19,7 +19,7 @@ Path path_of(Router& router, NicId source, NicId destination, std::uint32_t conn
   Route route;
   router.find_route(source, destination, connection, route);
   Path path;
-  for (const Route::Hop hop : route.hops) path.push_back(hop.channel);
+  for (const Route::Hop hop : route.hops) path.push_back(hop.resource);
   return path;
 }
 
@@ -180,12 +180,12 @@ std::map<LinkId, double> link_shares(const Fabric& fabric, const std::vector<Rat
   };
   std::map<LinkId, double> shares;
   for (const Route::Hop hop : route.hops) {
-    const Channel& channel = router.channels()[hop.channel];
+    const Resource& resource = router.resources()[hop.resource];
     for (LinkId id = 0; id < std::ssize(rates); ++id) {
-      const bool in_bundle = hop.channel >= std::ssize(rates) && fabric.link(id).tier != 0 &&
-                             kind(id) == kind(channel.example);
-      if (id != hop.channel && !in_bundle) continue;
-      shares[id] += hop.share * rates[id].bytes_per_second / channel.rate.bytes_per_second;
+      const bool in_bundle = hop.resource >= std::ssize(rates) && fabric.link(id).tier != 0 &&
+                             kind(id) == kind(resource.example);
+      if (id != hop.resource && !in_bundle) continue;
+      shares[id] += hop.share * rates[id].bytes_per_second / resource.rate.bytes_per_second;
     }
   }
   return shares;
@@ -246,9 +246,9 @@ TEST(Router, ASlowUplinkPacesASprayedFlowButCostsAnAdaptiveOneOnlyItsOwnRate) {
     router.find_route(0, 4, 0, route);
     double most = 4;
     for (const Route::Hop hop : route.hops) {
-      const Channel& channel = router.channels()[hop.channel];
-      if (fabric.link(channel.example).tier == 0) continue;
-      most = std::min(most, channel.rate.bytes_per_second / 12.5e9 / hop.share);
+      const Resource& resource = router.resources()[hop.resource];
+      if (fabric.link(resource.example).tier == 0) continue;
+      most = std::min(most, resource.rate.bytes_per_second / 12.5e9 / hop.share);
     }
     return most;
   };
@@ -265,15 +265,15 @@ std::pair<double, double> all_pairs_load(const Fabric& fabric, const std::string
   for (int pair = 0; pair < nics * nics; ++pair) {
     router.find_route(pair / nics, pair % nics, 0, route);
     for (const Route::Hop hop : route.hops) {
-      const Channel& channel = router.channels()[hop.channel];
-      const Link& link = fabric.link(channel.example);
+      const Resource& resource = router.resources()[hop.resource];
+      const Link& link = fabric.link(resource.example);
       if (fabric.tier_name(link.tier) != tier) continue;
-      per_link[hop.channel] +=
-          hop.share * link.rate.bytes_per_second / channel.rate.bytes_per_second;
+      per_link[hop.resource] +=
+          hop.share * link.rate.bytes_per_second / resource.rate.bytes_per_second;
     }
   }
   std::pair<double, double> range{nics * nics, 0};
-  for (const auto& [channel, load] : per_link) {
+  for (const auto& [resource, load] : per_link) {
     range = {std::min(range.first, load), std::max(range.second, load)};
   }
   return range;
@@ -350,12 +350,12 @@ TEST(Router, FindsNoRouteToALeafThatIsCutOff) {
   }
 }
 
-TEST(Router, ASprayedRouteOnAFatTreeIsSixChannelsWhateverItsSize) {
+TEST(Router, ASprayedRouteOnAFatTreeIsSixResourcesWhateverItsSize) {
   const Fabric fabric = fabric_of("topology: fat-tree, k: 16");
   Router router(fabric, Routing::spray, Seed{1});
   std::vector<double> links;
-  for (const int channel : path_of(router, 0, 1023))
-    links.push_back(router.channels()[channel].rate.bytes_per_second / 12.5e9);
+  for (const int resource : path_of(router, 0, 1023))
+    links.push_back(router.resources()[resource].rate.bytes_per_second / 12.5e9);
   EXPECT_THAT(links, testing::ElementsAre(1, 8, 64, 64, 8, 1));
 }
 

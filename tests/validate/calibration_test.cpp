@@ -1,4 +1,4 @@
-#include "validate/calibration.hpp"
+#include "validate/fit/calibration.hpp"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -10,9 +10,9 @@
 #include "tests/support/simulate.hpp"
 #include "tests/support/within.hpp"
 #include "topologies/topology.hpp"
-#include "validate/errors.hpp"
+#include "validate/comparison/errors.hpp"
+#include "validate/comparison/health.hpp"
 #include "validate/fit/least_squares.hpp"
-#include "validate/health.hpp"
 
 namespace collsim {
 namespace {

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "tests/support/process.hpp"
-#include "validate/measurement.hpp"
+#include "validate/logs/measurement.hpp"
 
 namespace collsim {
 namespace {

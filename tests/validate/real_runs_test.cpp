@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/process.hpp"
-#include "validate/measurement.hpp"
+#include "validate/logs/measurement.hpp"
 
 namespace collsim {
 namespace {

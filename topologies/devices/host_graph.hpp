@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/machine.hpp"
-#include "topologies/router.hpp"
+#include "common/machine/machine.hpp"
+#include "topologies/routing/router.hpp"
 
 namespace collsim {
 

@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "common/quantity_text.hpp"
+#include "common/base/quantity_text.hpp"
 #include "topologies/files/wiring.hpp"
 #include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"

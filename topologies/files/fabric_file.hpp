@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/input/file_key.hpp"
+#include "common/config/file_key.hpp"
 #include "topologies/topology.hpp"
 
 namespace collsim {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/quantity_text.hpp"
+#include "common/base/quantity_text.hpp"
 #include "topologies/files/wiring.hpp"
 #include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "common/quantity_text.hpp"
-#include "common/yaml_source.hpp"
+#include "common/base/quantity_text.hpp"
+#include "common/input/yaml_source.hpp"
 #include "topologies/files/wiring.hpp"
 
 namespace collsim {

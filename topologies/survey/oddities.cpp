@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "topologies/hostlist.hpp"
 #include "topologies/survey/survey.hpp"
 

@@ -3,7 +3,7 @@
 #include <boost/graph/breadth_first_search.hpp>
 #include <fmt/format.h>
 
-#include "common/quantity_text.hpp"
+#include "common/base/quantity_text.hpp"
 #include "topologies/fabric_graph.hpp"
 
 namespace collsim {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "topologies/fabric.hpp"
 
 namespace collsim {

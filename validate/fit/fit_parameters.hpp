@@ -1,6 +1,6 @@
 #pragma once
 
-#include "validate/prediction.hpp"
+#include "validate/comparison/prediction.hpp"
 
 namespace collsim::fit {
 

@@ -8,7 +8,7 @@
 
 #include "study/workers/worker_pool.hpp"
 #include "topologies/topology.hpp"
-#include "validate/errors.hpp"
+#include "validate/comparison/errors.hpp"
 
 namespace collsim::fit {
 namespace {

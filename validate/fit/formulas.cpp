@@ -1,9 +1,9 @@
 #include "validate/fit/formulas.hpp"
 
-#include "common/calibration.hpp"
+#include "common/config/calibration.hpp"
 #include "models/hosts/job_costs.hpp"
 #include "models/network.hpp"
-#include "sim/experiment.hpp"
+#include "sim/run/experiment.hpp"
 
 namespace collsim::fit {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "algorithms/algorithm.hpp"
-#include "validate/prediction.hpp"
+#include "validate/comparison/prediction.hpp"
 
 namespace collsim::fit {
 

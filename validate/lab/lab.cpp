@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "study/workers/worker_pool.hpp"
 #include "validate/logs/log.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "sim/experiment.hpp"
-#include "validate/measurement.hpp"
+#include "sim/run/experiment.hpp"
+#include "validate/logs/measurement.hpp"
 
 namespace collsim::lab {
 

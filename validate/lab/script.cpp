@@ -7,10 +7,10 @@
 #include <cmath>
 #include <set>
 
-#include "common/quantity_text.hpp"
-#include "common/shell.hpp"
-#include "common/text.hpp"
-#include "models/faults.hpp"
+#include "common/base/quantity_text.hpp"
+#include "common/base/shell.hpp"
+#include "common/base/text.hpp"
+#include "models/links/faults.hpp"
 #include "models/network.hpp"
 #include "models/traffic/tenants.hpp"
 #include "validate/lab/lab.hpp"
@@ -72,10 +72,10 @@ std::string routes_of(const Fabric& fabric) {
       if (from == to) continue;
       router.find_route(from, to, 0, route);
       for (const Route::Hop& hop : route.hops) {
-        const NodeId at = fabric.link(hop.channel).from;
+        const NodeId at = fabric.link(hop.resource).from;
         if (!fabric.is_nic(at))
           lines.insert(fmt::format("ip -n {} route add 10.1.0.{}/32 dev port{}\n", fabric.name(at),
-                                   to + 1, hop.channel));
+                                   to + 1, hop.resource));
       }
     }
   }

@@ -6,8 +6,8 @@
 #include <array>
 #include <filesystem>
 
+#include "common/base/text.hpp"
 #include "common/input/text_file.hpp"
-#include "common/text.hpp"
 #include "validate/logs/log.hpp"
 
 namespace collsim {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "validate/logs/log.hpp"
 
 namespace collsim::logs {

@@ -4,7 +4,7 @@
 #include <sstream>
 #include <utility>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "validate/logs/log.hpp"
 
 namespace collsim::logs {

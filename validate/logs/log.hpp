@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "validate/measurement.hpp"
+#include "validate/logs/measurement.hpp"
 
 namespace collsim::logs {
 

@@ -1,7 +1,7 @@
 // The text of nccl-tests and rccl-tests. A row is printed in three parts, so NCCL's own messages
 // can cut it in pieces.
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "validate/logs/nccl_table.hpp"
 
 namespace collsim::logs {

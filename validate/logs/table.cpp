@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "algorithms/algorithm.hpp"
-#include "common/input/file_key.hpp"
-#include "common/shipped_files.hpp"
-#include "common/text.hpp"
-#include "sim/replay/csv_table.hpp"
-#include "validate/conditions.hpp"
+#include "common/base/shipped_files.hpp"
+#include "common/base/text.hpp"
+#include "common/config/file_key.hpp"
+#include "sim/importers/tables/csv_table.hpp"
+#include "validate/logs/conditions.hpp"
 #include "validate/logs/log.hpp"
 
 namespace collsim::logs {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 #include "sim/graph/graph_builder.hpp"
 #include "sim/graph/graph_walk.hpp"
 #include "sim/importers/traces/line_reader.hpp"

@@ -6,8 +6,8 @@
 #include <memory_resource>
 #include <unordered_map>
 
-#include "common/job.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/job/job.hpp"
 #include "sim/graph/blockages.hpp"
 #include "sim/graph/graph_builder.hpp"
 #include "sim/importers/traces/line_reader.hpp"

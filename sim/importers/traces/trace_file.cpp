@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "common/base/text.hpp"
 #include "common/input/text_file.hpp"
-#include "common/jobs/keys.hpp"
-#include "common/text.hpp"
+#include "common/job/keys.hpp"
 #include "sim/graph/blockages.hpp"
 #include "sim/importers/read_once.hpp"
 #include "sim/importers/traces/line_reader.hpp"

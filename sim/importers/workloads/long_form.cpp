@@ -5,8 +5,8 @@
 #include <numeric>
 #include <set>
 
-#include "common/jobs/keys.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/job/keys.hpp"
 #include "sim/importers/workloads/step_builder.hpp"
 
 namespace collsim {

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 #include "sim/importers/workloads/step_builder.hpp"
 
 namespace collsim {

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "common/input/index_list.hpp"
+#include "common/job/index_list.hpp"
 
 namespace collsim {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/jobs/keys.hpp"
+#include "common/job/keys.hpp"
 #include "sim/importers/workloads/step_builder.hpp"
 
 namespace collsim {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "validate/prediction.hpp"
+#include "validate/comparison/prediction.hpp"
 
 namespace collsim {
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/bench/validation/data_sets.hpp"
 #include "tests/support/process.hpp"
 

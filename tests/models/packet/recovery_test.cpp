@@ -236,17 +236,17 @@ TEST(PacketSet, AgreesWithAPlainSet) {
   }
 }
 
-TEST(Lanes, GiveEventsInOrderOfTimeAndRefuseEarlyOnes) {
-  Lanes<2> lanes;
+TEST(EventFifos, GiveEventsInOrderOfTimeAndRefuseEarlyOnes) {
+  EventFifos<2> fifos;
   for (int time = 0; time < 1000; ++time) {
-    ASSERT_TRUE(lanes.push(time % 3 == 0 ? 0 : 1, Time{time}, time));
+    ASSERT_TRUE(fifos.push(time % 3 == 0 ? 0 : 1, Time{time}, time));
     if (time % 4 == 3) {
-      ASSERT_EQ(lanes.pop(lanes.earliest(2)), time / 4);
+      ASSERT_EQ(fifos.pop(fifos.earliest(2)), time / 4);
     }
   }
-  EXPECT_FALSE(lanes.push(0, Time{998}, 0));
-  for (int time = 250; time < 1000; ++time) ASSERT_EQ(lanes.pop(lanes.earliest(2)), time);
-  EXPECT_EQ(lanes.next_time(lanes.earliest(2)), Time::never());
+  EXPECT_FALSE(fifos.push(0, Time{998}, 0));
+  for (int time = 250; time < 1000; ++time) ASSERT_EQ(fifos.pop(fifos.earliest(2)), time);
+  EXPECT_EQ(fifos.next_time(fifos.earliest(2)), Time::never());
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/scenario.hpp"
-#include "models/faults.hpp"
+#include "models/links/faults.hpp"
 #include "models/packet/packet_network.hpp"
 #include "models/packet/transport.hpp"
 #include "tests/support/simulate.hpp"

@@ -1,8 +1,8 @@
-#include "sim/matcher.hpp"
+#include "sim/communicator/matcher.hpp"
 
 #include <gtest/gtest.h>
 
-#include "common/random.hpp"
+#include "common/base/random.hpp"
 
 namespace collsim::matcher_test {
 namespace {

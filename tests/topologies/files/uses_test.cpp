@@ -1,6 +1,6 @@
 // Fabric files under the network models, in stored results, and in `collsim fabric`.
 
-#include "common/random.hpp"
+#include "common/base/random.hpp"
 #include "study/sweeps/sweep.hpp"
 #include "tests/topologies/files/fixture.hpp"
 #include "topologies/survey/survey.hpp"
@@ -75,8 +75,8 @@ TEST_F(FabricFile, TheModelsAgreeOnRandomGraphs) {
   }
 }
 
-// A fault that changes nothing makes the flow model keep every channel.
-TEST_F(FabricFile, LeavingOutAmpleChannelsChangesNoTime) {
+// A fault that changes nothing makes the flow model keep every resource.
+TEST_F(FabricFile, LeavingOutAmpleResourcesChangesNoTime) {
   const std::string tree =
       "SwitchName=a Nodes=host[0-4]\nSwitchName=b Nodes=host[5-6]\nSwitchName=c Nodes=host[7-9]\n"
       "SwitchName=d Switches=a,b\nSwitchName=e Switches=d,c\n";

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "common/base/units.hpp"
+
+namespace collsim {
+
+inline constexpr Rate unlimited{std::numeric_limits<double>::infinity()};
+
+/// How a running GPU kernel moves messages. Nothing is posted, there is no rendezvous, and
+/// reductions happen as the data passes.
+struct KernelTransport {
+  /// Until a peer on NVLink sees the data.
+  Time peer_latency{};
+  /// What the two hosts add to the fabric's latency.
+  Time proxy_latency{};
+  /// A message is split over this many channels, each a thread block with its own connection.
+  int channels = 1;
+  Rate channel_rate = unlimited;
+  /// What a channel can send to a rank whose kernel has not started.
+  Bytes channel_buffer{INT64_MAX};
+  /// The share of the bytes moved that is payload; flags make up the rest.
+  double payload_share = 1;
+  /// On NVLink, the receiver starts to pass a message on once it has this much of it.
+  Bytes cut_through{INT64_MAX};
+  /// Both ends use the NIC that this world rank has in its host. Negative: their own.
+  int rail = -1;
+  /// The sender reaches that NIC over NVLink and the PCIe link of the GPU beside it.
+  bool changes_rail = false;
+  /// What a byte takes of the sender's and of the receiver's NVLink. Not 1 where the switch copies
+  /// or merges messages.
+  double egress_share = 1;
+  double ingress_share = 1;
+};
+
+/// One simulated message of a kernel may stand for many real ones.
+struct Multiplicity {
+  /// It is a train of pieces, of which only so many are on the way at once.
+  double pieces = 1;
+  int pieces_at_once = 1;
+  /// The bytes that it is charged for, over those of its span.
+  double weight = 1;
+};
+
+/// How a communicator's operations are carried out. The checker ignores it, and a native run heeds
+/// only `on_cpu`.
+struct Protocol {
+  /// The data sits in host memory and the CPU reduces it, even where ranks are GPUs.
+  bool on_cpu = false;
+  std::optional<KernelTransport> kernel{};
+  Multiplicity stands_for{};
+
+  /// The bytes that links carry for a message of this size.
+  double bytes_moved(Bytes size) const {
+    return kernel ? size.real() * stands_for.weight / kernel->payload_share : size.real();
+  }
+};
+
+inline constexpr Protocol plain_protocol{};
+inline constexpr Protocol cpu_protocol{.on_cpu = true};
+
+}  // namespace collsim

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <vector>
+
+#include "models/links/hashed_paths.hpp"
+#include "models/links/slow_cables.hpp"
+#include "topologies/routing/router.hpp"
+
+namespace collsim {
+
+class FabricObserver {
+ public:
+  FabricObserver() = default;
+  FabricObserver(const FabricObserver&) = delete;
+  FabricObserver& operator=(const FabricObserver&) = delete;
+  virtual ~FabricObserver() = default;
+
+  /// The link's rate has changed, to 0 if it is down. Routing does not know yet.
+  virtual void link_changed(LinkId link) = 0;
+  /// There is a new router. Nothing that came from the old one holds.
+  virtual void routes_changed() = 0;
+  /// Transfers that have not advanced since the last such call never will. A model whose
+  /// transports give up by themselves needs no telling.
+  virtual void abandon_stalled() {}
+};
+
+/// The fabric as it is now: each link's rate, and the routes, which lag behind a fault.
+class LiveFabric {
+ public:
+  LiveFabric(const Fabric& fabric, Routing routing, Seed seed);
+
+  const Fabric& nominal() const { return *fabric_; }
+  Rate rate(LinkId link) const { return rates_[link]; }
+  Router& router() { return router_; }
+  const SlowCables& slow_cables() const { return slow_cables_; }
+  HashedPaths& hashed_paths() { return hashed_paths_; }
+
+  /// Whether no link has changed yet.
+  bool is_nominal() const { return !has_changed_; }
+
+  void observe(FabricObserver* observer) { observer_ = observer; }
+  /// Changes both directions of the link's cable.
+  void set_rate(LinkId link, Rate rate, Time now);
+  /// Routes around the links that are down now. Switches know nothing of a link that is only slow.
+  void reroute();
+  /// The same, but routing learns of this one cable only.
+  void reroute(LinkId link);
+  /// Says that no change is to come, so that a transfer without a path can give up.
+  void set_final(bool is_final) { is_final_ = is_final; }
+  bool is_final() const { return is_final_; }
+  void abandon_stalled() {
+    if (observer_ != nullptr) observer_->abandon_stalled();
+  }
+  /// Whether routing takes both NICs' own links to be up.
+  bool is_attached(NicId a, NicId b) const {
+    return !has_rerouted_ || (is_known_up(fabric_->uplink(a)) && is_known_up(fabric_->uplink(b)));
+  }
+
+  /// A router with the paths of `router`, whose resources keep links of different present rates
+  /// apart.
+  Router router_at_present_rates() const;
+
+ private:
+  void learn(LinkId link);
+  void renew_routes();
+  bool is_known_up(LinkId link) const { return known_rates_[link] > Rate{}; }
+
+  const Fabric* fabric_;
+  Seed seed_;
+  std::vector<Rate> rates_;
+  std::vector<Rate> known_rates_;  ///< to routing: nominal or 0
+  bool has_changed_ = false;
+  bool has_rerouted_ = false;
+  bool is_final_ = true;
+  Router router_;
+  SlowCables slow_cables_;
+  HashedPaths hashed_paths_;
+  FabricObserver* observer_ = nullptr;
+};
+
+}  // namespace collsim

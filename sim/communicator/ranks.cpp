@@ -1,0 +1,302 @@
+#include "sim/communicator/ranks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "algorithms/blocked_ranks.hpp"
+#include "sim/explain/timeline.hpp"
+
+namespace collsim {
+
+class Ranks::Rank final : public Endpoint {
+ public:
+  Rank(Ranks& all, int in_communicator, int rank)
+      : Endpoint(rank),
+        communicator(in_communicator),
+        element_size_(all.communicators_[in_communicator].element_size),
+        all_(&all) {}
+
+  Bytes size_of(Span span) const { return element_size_ * span.count; }
+
+  CriticalPath path;
+  int communicator;
+  /// Before it enters its call: what a kernel's buffers took for it, and the messages beyond that.
+  double early_bytes = 0;
+  std::vector<std::uint32_t> kept_waiting;
+
+ private:
+  TicketOffice& tickets() const { return all_->communicators_[communicator].tickets; }
+
+  // Every message of a collective passes these two. Inlining saves a tenth of a ring's
+  // instructions.
+  [[gnu::flatten]] void start_send(OperationId id, const Posting& posting) override {
+    // Far from the small numbers that tags are.
+    constexpr std::uint32_t between_communicators = 0x9e3779b1;
+    const auto tag = static_cast<std::uint32_t>(posting.tag);
+    const Message message{rank(), posting.peer, tag + (communicator * between_communicators),
+                          size_of(posting.span), posting.protocol};
+    all_->post_send(all_->new_envelope(communicator, message, id), tag, path);
+  }
+  [[gnu::flatten]] void start_receive(OperationId id, const Posting& posting) override {
+    const auto tag = static_cast<std::uint32_t>(posting.tag);
+    if (all_->receive(all_->key_in(communicator, posting.peer, rank(), tag), id, path))
+      complete(id);
+  }
+
+  void start_reduce(OperationId id, Span target, std::span<const Span> sources,
+                    const Protocol& protocol) override {
+    Processors& processors = *all_->context_.processors;
+    if (processors.passes_are_free(protocol)) {
+      complete(id);
+      return;
+    }
+    processors.pass(rank(), size_of(target) * (std::ssize(sources) + 1), protocol, all_->end_work_,
+                    all_->begin_work(*this, id, Cause::reduction));
+  }
+  void start_staging(OperationId id, Span target, Span source) override {
+    // The copy on the host is made after the buffer that it stands for.
+    const bool to_host = target.buffer > source.buffer;
+    all_->context_.processors->stage(rank(), size_of(target), to_host, all_->end_work_,
+                                     all_->begin_work(*this, id, Cause::reduction));
+  }
+  void start_launch(OperationId id) override {
+    all_->context_.processors->launch(rank(), all_->end_work_,
+                                      all_->begin_work(*this, id, Cause::launch));
+  }
+
+  int take_ticket(const Group& group) override {
+    const TicketOffice::Ticket ticket = tickets().take(group, rank());
+    for (const TicketOffice::Waiter& waiter : ticket.released) {
+      const std::uint32_t work = all_->begin_work(*this, waiter.operation, Cause::latency);
+      all_->work_[work].rank = all_->ranks_[(communicator * all_->size_) + waiter.rank].get();
+      all_->context_.scheduler->after({}, all_->end_work_, work);
+    }
+    return ticket.position;
+  }
+  void start_ticket_wait(OperationId id, const Group& group, int position) override {
+    if (tickets().wait(group, position, {rank(), id})) complete(id);
+  }
+  int ticket_holder(const Group& group, int position) override {
+    return tickets().holder(group, position, rank());
+  }
+
+  Bytes element_size_;
+  Ranks* all_;
+};
+
+Ranks::Ranks(const RankContext& context, int ranks, Bytes rendezvous, CallLog& log,
+             Listener& listener)
+    : context_(context), size_(ranks), rendezvous_(rendezvous), log_(&log), listener_(&listener) {
+  context_.interconnect->deliver_to(*this);
+}
+
+Ranks::~Ranks() = default;
+
+void Ranks::add_communicator(Bytes element_size) {
+  communicators_.push_back({element_size});
+  ranks_.resize(ranks_.size() + size_);
+}
+
+Endpoint& Ranks::endpoint(int communicator, int rank) {
+  std::unique_ptr<Rank>& kept = ranks_[(communicator * size_) + rank];
+  if (!kept) kept = std::make_unique<Rank>(*this, communicator, rank);
+  return *kept;
+}
+
+void Ranks::enter(int communicator, int rank, Task task, const CriticalPath& path) {
+  Rank& entering = *ranks_[(communicator * size_) + rank];
+  entering.path = path;
+  entering.early_bytes = 0;
+  for (const std::uint32_t index : std::exchange(entering.kept_waiting, {})) {
+    envelopes_[index].since = context_.scheduler->now();
+    envelopes_[index].path = path;
+    dispatch(index);
+  }
+  entering.begin_call(std::move(task));
+  run(entering);
+}
+
+void Ranks::run(Rank& rank) {
+  rank.resume();
+  if (rank.returned()) listener_->left(rank.communicator, rank.rank(), rank.path);
+}
+
+void Ranks::allow_wildcards(std::vector<Matcher::PatternSet> patterns) {
+  matcher_ = Matcher(std::move(patterns));
+}
+
+inline Envelope& Ranks::new_envelope(int communicator, const Message& message,
+                                     std::uint32_t ticket) {
+  const std::uint32_t index = envelopes_.acquire();
+  Envelope& envelope = envelopes_[index];
+  envelope.message = message;
+  envelope.message.id = index;
+  envelope.communicator = communicator;
+  envelope.send = ticket;
+  envelope.has_receive = envelope.awaits_receive = envelope.has_arrived = envelope.is_put = false;
+  log_->count(message);
+  return envelope;
+}
+
+void Ranks::send(const Message& message, std::uint32_t tag, std::uint32_t ticket,
+                 const CriticalPath& path) {
+  post_send(new_envelope(Envelope::point_to_point, message, ticket), tag, path);
+}
+
+void Ranks::put(const Message& message, std::uint32_t ticket, const CriticalPath& path) {
+  Envelope& envelope = new_envelope(Envelope::point_to_point, message, ticket);
+  envelope.is_put = true;
+  envelope.post(context_, path, {INT64_MAX});
+  dispatch(envelope.message.id);
+}
+
+void Ranks::post_send(Envelope& envelope, std::uint32_t tag, const CriticalPath& path) {
+  const Message& message = envelope.message;
+  const PairKey key = key_in(envelope.communicator, message.from, message.to, tag);
+  if (const std::optional<std::uint32_t> receive = matcher_.post_send(key, message.id)) {
+    envelope.receive = *receive;
+    envelope.has_receive = true;
+  }
+  envelope.post(context_, path, rendezvous_);
+  if (message.protocol->kernel && !envelope.has_receive &&
+      waits_for_kernel(envelope.communicator, message.id)) {
+    return;
+  }
+  if (!envelope.awaits_receive) dispatch(message.id);
+}
+
+bool Ranks::waits_for_kernel(int communicator, std::uint32_t index) {
+  const Message& message = envelopes_[index].message;
+  auto& receiver = static_cast<Rank&>(endpoint(communicator, message.to));
+  if (!receiver.returned()) return false;
+  const Protocol& protocol = *message.protocol;
+  const KernelTransport kernel = protocol.kernel.value_or(KernelTransport{});
+  receiver.early_bytes += message.size.real() * protocol.stands_for.weight / kernel.channels;
+  if (receiver.early_bytes <= kernel.channel_buffer.real()) return false;
+  receiver.kept_waiting.push_back(index);
+  return true;
+}
+
+bool Ranks::receive(const PairKey& key, std::uint32_t ticket, const CriticalPath& path) {
+  const std::optional<std::uint32_t> index = matcher_.post_receive(key, ticket);
+  if (!index) return false;
+  Envelope& envelope = envelopes_[*index];
+  if (envelope.has_arrived) {
+    envelopes_.release(*index);
+    return true;
+  }
+  envelope.receive = ticket;
+  envelope.has_receive = true;
+  if (envelope.awaits_receive) {
+    envelope.answer(context_, path);
+    dispatch(*index);
+  }
+  return false;
+}
+
+void Ranks::dispatch(std::uint32_t index) {
+  log_->hold();
+  if (const Time when = envelopes_[index].since; when > context_.scheduler->now()) {
+    context_.scheduler->at(when, ship_, index);
+  } else {
+    ship(index);
+  }
+}
+
+void Ranks::ship(std::uint64_t index) {
+  context_.interconnect->ship(envelopes_[index].message);
+}
+
+void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
+  Envelope& arrived = envelopes_[index];
+  arrived.charge(context_, delivery);
+  arrived.has_arrived = true;
+  if (arrived.has_receive || arrived.is_put) envelopes_.release(index);
+  if (arrived.communicator != Envelope::point_to_point) {
+    wake_ends_of(arrived);
+  } else {
+    if (context_.timeline != nullptr) {
+      context_.timeline->delivered(arrived.message, arrived.since, false, false);
+    }
+    // A copy, since the listener's next send may take the slot.
+    listener_->arrived(Envelope(arrived));
+  }
+  log_->release();
+}
+
+inline void Ranks::wake_ends_of(const Envelope& arrived) {
+  Rank* sender = ranks_[(arrived.communicator * size_) + arrived.message.from].get();
+  Rank* receiver = ranks_[(arrived.communicator * size_) + arrived.message.to].get();
+  const bool sender_wakes = sender->complete(arrived.send);
+  const bool receiver_wakes = arrived.has_receive && receiver->complete(arrived.receive);
+  if (sender_wakes) sender->path = arrived.path;
+  if (receiver_wakes) receiver->path = arrived.path;
+  if (context_.timeline != nullptr) {
+    context_.timeline->delivered(arrived.message, arrived.since, sender_wakes && shows_waits(),
+                                 receiver_wakes && shows_waits());
+  }
+  if (sender_wakes) run(*sender);
+  if (receiver_wakes && (!sender_wakes || receiver != sender)) run(*receiver);
+}
+
+void Ranks::aborted(std::uint32_t index, const std::string& reason) {
+  log_->abort(envelopes_[index].message, reason);
+}
+
+std::uint32_t Ranks::begin_work(Rank& rank, OperationId id, Cause cause) {
+  const std::uint32_t index = work_.acquire();
+  work_[index] = {&rank, id, cause, context_.scheduler->now(), rank.path};
+  log_->hold();
+  return index;
+}
+
+void Ranks::end_work(std::uint64_t index) {
+  const Work& work = work_[index];
+  work_.release(static_cast<std::uint32_t>(index));
+  if (Rank& rank = *work.rank; rank.complete(work.operation)) {
+    if (shows_waits()) context_.timeline->worked(rank.rank(), work.cause, work.since);
+    rank.path = work.path;
+    rank.path.add(work.cause, context_.scheduler->now() - work.since);
+    run(rank);
+  }
+  log_->release();
+}
+
+void Ranks::check_finished() const {
+  if (log_->record.abort_reason) return;
+  if (!log_->all_have_left()) throw RunError("deadlock: " + blocked_ranks());
+  if (!matcher_.unmatched().empty()) throw RunError("unmatched messages: " + blocked_ranks());
+}
+
+std::vector<Matcher::Posting> Ranks::unmatched() const {
+  std::vector<Matcher::Posting> open = matcher_.unmatched();
+  std::erase_if(open, [this](const Matcher::Posting& each) { return each.key.to >= size_; });
+  for (Matcher::Posting& posting : open) {
+    if (posting.is_send) posting.ticket = envelopes_[posting.ticket].send;
+  }
+  return open;
+}
+
+std::string Ranks::blocked_ranks() const {
+  std::map<int, std::string> lines;
+  for (const Matcher::Posting& open : matcher_.unmatched()) {
+    const auto [from, to] = std::pair(open.key.from % size_, open.key.to % size_);
+    if (!open.is_send) {
+      lines[to] = fmt::format("rank {} waits for a message from rank {}", to, from);
+    } else if (!envelopes_[open.ticket].has_arrived || log_->all_have_left()) {
+      lines.try_emplace(from, fmt::format("rank {} waits for rank {} to receive", from, to));
+    }
+  }
+  for (const auto& rank : ranks_) {
+    if (!rank || rank->returned()) continue;
+    lines.try_emplace(rank->rank(), fmt::format("rank {} waits for a ticket", rank->rank()));
+  }
+  std::vector<std::string> ordered;
+  ordered.reserve(lines.size());
+  for (const auto& [rank, line] : lines) ordered.push_back(line);
+  return list_blocked_ranks(ordered);
+}
+
+}  // namespace collsim

@@ -1,0 +1,101 @@
+#include "sim/explain/critical_path.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace collsim {
+namespace {
+
+std::string words(int cause, const Fabric& fabric, LinkId slow_cable) {
+  if (cause == static_cast<int>(Cause::slow_cable)) {
+    const Link& link = fabric.link(slow_cable);
+    return fmt::format("slow cable {}-{}", fabric.name(link.from), fabric.name(link.to));
+  }
+  constexpr std::array names{"waiting for late ranks",
+                             "latency",
+                             "recovery from loss or faults",
+                             "reductions and copies",
+                             "overhead per message",
+                             "kernel launch",
+                             "compute",
+                             "the transport's window, credits or rate",
+                             "GPU channel throughput",
+                             "bandwidth inside hosts",
+                             "PCIe bandwidth",
+                             "slow cable",
+                             "host link bandwidth",
+                             "host link bandwidth"};
+  if (cause < std::ssize(names)) return names[cause];
+  if (const int tier = cause - static_cast<int>(Cause::tenants); tier >= 0) {
+    return "other tenants on " + fabric.tier_name(tier);
+  }
+  return "congestion on " + fabric.tier_name(cause - static_cast<int>(Cause::own_traffic));
+}
+
+Explanation::Part part_of(Cause cause) {
+  switch (cause) {
+    case Cause::late_arrival:
+      return Explanation::late_ranks;
+    case Cause::latency:
+      return Explanation::latency;
+    case Cause::recovery:
+      return Explanation::recovery;
+    case Cause::transport:
+      return Explanation::queueing;
+    case Cause::reduction:
+      return Explanation::reduction;
+    case Cause::overhead:
+    case Cause::launch:
+      return Explanation::overhead;
+    case Cause::compute:
+      return Explanation::compute;
+    default:
+      return cause < Cause::own_traffic ? Explanation::serialisation : Explanation::queueing;
+  }
+}
+
+}  // namespace
+
+Explanation::Parts CriticalPath::parts(Time total) const {
+  const double sum = std::accumulate(ps_.begin(), ps_.end(), 0.0);
+  // A larger gap would be time that was never attributed, which must show.
+  constexpr double most_rounding = 0.01;
+  const double scale = sum > 0 ? static_cast<double>(total.ps) / sum : 1;
+  const double us_per_ps = (std::abs(scale - 1) < most_rounding ? scale : 1) / 1e6;
+  Explanation::Parts parts{};
+  for (int cause = 0; cause < causes; ++cause) {
+    parts[part_of(static_cast<Cause>(cause))] += ps_[cause] * us_per_ps;
+  }
+  return parts;
+}
+
+double CriticalPath::share_of_links() const {
+  const double links =
+      std::accumulate(ps_.begin() + static_cast<int>(Cause::slow_cable), ps_.end(), 0.0) +
+      ps_[static_cast<int>(Cause::recovery)] + ps_[static_cast<int>(Cause::transport)];
+  return links > 0 ? links / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
+}
+
+std::string CriticalPath::describe(const Fabric& fabric) const {
+  const double total = std::accumulate(ps_.begin(), ps_.end(), 0.0);
+  if (total <= 0) return "none";
+  // In words, the two ends of a host's link are one cause.
+  auto ps = ps_;
+  ps[static_cast<int>(Cause::own_traffic)] +=
+      std::exchange(ps[static_cast<int>(Cause::sending)], 0);
+  std::array<int, causes> order{};
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&ps](int cause) { return ps[cause]; });
+  const auto phrase = [&](int cause) {
+    return fmt::format("{} ({:.0f}%)", words(cause, fabric, slow_cable_), 100 * ps[cause] / total);
+  };
+  constexpr double worth_naming = 0.2;
+  if (ps[order[1]] < worth_naming * total) return phrase(order[0]);
+  return phrase(order[0]) + ", " + phrase(order[1]);
+}
+
+}  // namespace collsim

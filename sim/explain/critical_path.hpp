@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "common/results/explanation.hpp"
+#include "topologies/fabric.hpp"
+
+namespace collsim {
+
+// NOLINTNEXTLINE(readability-enum-initial-value): only the last leaves a gap, for the tiers.
+enum class Cause : std::uint8_t {
+  late_arrival,
+  latency,
+  recovery,
+  reduction,
+  overhead,
+  launch,
+  compute,
+  transport,
+  kernel,
+  in_host_links,
+  pcie,
+  slow_cable,
+  /// On the sender's own link, which only the job uses.
+  sending,
+  /// These two stand once for each tier of links.
+  own_traffic,
+  tenants = own_traffic + Fabric::max_tiers,
+};
+
+/// The time since the first arrival, split by what the chain of waits that led here was spent on.
+/// Each message carries its sender's, and a rank adopts that of whatever wakes it.
+class CriticalPath {
+ public:
+  void add(Cause cause, Time time, int tier = 0) {
+    ps_[static_cast<int>(cause) + tier] += static_cast<float>(time.ps);
+  }
+  /// Of several slow cables, the path remembers the last that delayed it.
+  void name_slow_cable(LinkId link) { slow_cable_ = link & ~1; }
+  /// The share of the time that was spent on the fabric's links, latency apart.
+  double share_of_links() const;
+  /// The main cause in words, with its share, and the next if it is large too.
+  std::string describe(const Fabric& fabric) const;
+  /// In microseconds. `total` is the exact sum, which undoes the rounding of many small additions.
+  Explanation::Parts parts(Time total) const;
+
+ private:
+  static constexpr int causes = static_cast<int>(Cause::tenants) + Fabric::max_tiers;
+
+  // Floats are exact enough for percentages, and every message copies them.
+  std::array<float, causes> ps_{};
+  LinkId slow_cable_ = 0;
+};
+
+}  // namespace collsim

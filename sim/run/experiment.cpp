@@ -1,0 +1,49 @@
+#include "sim/run/experiment.hpp"
+
+#include <fmt/format.h>
+
+#include "models/hosts/job_costs.hpp"
+#include "models/links/faults.hpp"
+#include "models/traffic/tenants.hpp"
+#include "sim/run/job_run.hpp"
+
+namespace collsim {
+
+Experiment::Experiment(Settings point)
+    : settings(std::move(point)),
+      fabric(plan_fabric(settings)),
+      host(settings),
+      jobs(std::make_shared<JobMix>(settings, fabric.hosts, host)),
+      placement(jobs->own().placement) {
+  for (const JobSpec& job : jobs->jobs) {
+    if (job.trace && job.trace->add_faults) job.trace->add_faults(fabric.build(), settings);
+  }
+  if (jobs->is_list()) jobs->hosts(fabric.build(), {});  // refuses lists that overlap
+  host.costs.nic_share *= pace_of_slowest(settings, placement.nodes());
+  network_model_of(settings).check(settings);
+  Tenants::check(settings, fabric.hosts);
+  if (Faults::any(settings)) [[maybe_unused]]
+    const Faults checked(settings, fabric.build());
+}
+
+std::vector<std::string> Experiment::warnings() const {
+  std::vector<std::string> lines = fabric.warnings;
+  std::ranges::copy(jobs->warnings, std::back_inserter(lines));
+  std::ranges::move(settings.idle_keys(), std::back_inserter(lines));
+  if (const auto from_model = network_model_of(settings).warnings) {
+    std::ranges::move(from_model(settings), std::back_inserter(lines));
+  }
+  return lines;
+}
+
+Fabric Experiment::build_fabric() const {
+  Fabric built = fabric.build();
+  built.slow_host_links(host.costs.nic_share);
+  return built;
+}
+
+Row describe_trial(const Experiment& experiment, const Trial& trial) {
+  return describe_job(experiment.jobs->own(), trial);
+}
+
+}  // namespace collsim

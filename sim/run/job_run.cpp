@@ -1,0 +1,175 @@
+#include "sim/run/job_run.hpp"
+
+#include "sim/communicator/collective_player.hpp"
+#include "sim/graph/graph_player.hpp"
+#include "sim/graph/step_clock.hpp"
+
+namespace collsim {
+namespace {
+
+Job job_of(const JobSpec& plan, const Trial& trial, Seed seed) {
+  Job job = make_job(plan.settings, trial.size);
+  job.seed = seed;
+  // A workload or a trace is no one collective. It counts as a sendrecv of no bytes, so that
+  // neither its row nor its explanation applies some collective's formulas to it.
+  if (!plan.is_collective()) job.collective = Collective::sendrecv;
+  return job;
+}
+
+std::unique_ptr<Activity> activity_of(const JobSpec& plan, Allocation& allocation, const Job& job,
+                                      const Choice& algorithm) {
+  if (const JobGraph* graph = plan.graph()) {
+    return make_graph_player(allocation, *graph, plan.algorithms_of_operations(algorithm),
+                             job.seed);
+  }
+  return std::make_unique<CollectivePlayer>(allocation, job, algorithm);
+}
+
+}  // namespace
+
+Row describe_job(const JobSpec& plan, const Trial& trial) {
+  const Trial own = plan.own_trial(trial);
+  Row row;
+  row.collective = plan.kind();
+  row.algorithm = plan.uses_algorithm() ? own.algorithm.text() : plan.trace->format;
+  row.nodes = plan.placement.nodes();
+  row.ranks = plan.placement.ranks();
+  row.size_bytes = make_job(plan.settings, own.size).size().count;
+  row.repeat = trial.repeat;
+  return row;
+}
+
+JobRun::JobRun(const Stage& stage, const JobSpec& plan, const Trial& trial, const HostSpec& host,
+               std::vector<int> hosts)
+    : stage_(stage),
+      plan_(&plan),
+      trial_(plan.own_trial(trial)),
+      row_(describe_job(plan, trial)),
+      seed_(plan.seed_in(stage.context.seed)),
+      allocation_(
+          stage.context, stage.watch != nullptr ? *stage.watch : *stage.network,
+          host.for_vectors_of(plan.is_collective() ? trial_.size : plan.graph()->largest_call()),
+          std::move(hosts), plan.placement.ranks(), stage.timeline),
+      problem_{job_of(plan, trial_, seed_), &allocation_.world, &allocation_.machine},
+      activity_(activity_of(plan, allocation_, problem_.job, trial_.algorithm)),
+      timed_calls_(problem_.job.iterations * std::max<std::int64_t>(1, std::ssize(plan.steps))) {}
+
+std::optional<std::string> JobRun::prepare() {
+  if (std::optional<std::string> refusal = activity_->prepare()) return refusal;
+  row_.selected = activity_->selected().empty() ? row_.algorithm : activity_->selected();
+  if (stage_.watch != nullptr) explainer_.emplace(stage_.context, problem_, allocation_.hosts);
+  if (stage_.timeline != nullptr) stage_.timeline->name_ranks(allocation_.world, allocation_.hosts);
+  return std::nullopt;
+}
+
+void JobRun::start(Time delay, const Tenants* tenants) {
+  tenants_ = tenants;
+  stage_.context.scheduler->after(delay + plan_->start, begin_call_);
+}
+
+double JobRun::expected_seconds() const {
+  if (activity_->expected_seconds() == 0) return 0;
+  const double call = activity_->expected_seconds() + std::ranges::max(delays_of(0)).seconds();
+  return plan_->start.seconds() + (call * static_cast<double>(problem_.job.warmup + timed_calls_));
+}
+
+Result JobRun::result() {
+  if (!explainer_ || row_.status != status::ok) return {row_};
+  return {row_, explainer_->explanation(stage_.watch->hottest())};
+}
+
+JobRun::Reading JobRun::take_reading() const {
+  return {stage_.context.scheduler->now(), tenants_ != nullptr ? stage_.network->tenant_bytes() : 0,
+          stage_.network->counters()};
+}
+
+std::vector<Time> JobRun::delays_of(int timed_call) const {
+  if (plan_->measured) {
+    const int turn = wrap(timed_call, static_cast<int>(plan_->steps.size()));
+    return plan_->measured->steps[plan_->steps[turn]].delays;
+  }
+  // Half of a ping-pong between the first rank and the last.
+  const int inside = allocation_.world.node_count() == 1 ? 1 : 0;
+  const Time message = Time::from_seconds(problem_.time({problem_.bytes(), inside, 1 - inside}));
+  return plan_->arrival.delays(
+      problem_.ranks(), message,
+      seed_.child("arrival").child(static_cast<std::uint64_t>(timed_call)));
+}
+
+void JobRun::begin_call(std::uint64_t /*unused*/) {
+  // Numbered from the first timed call, so that warm-up calls do not shift the draws.
+  const int timed_call = calls_begun_++ - problem_.job.warmup;
+  if (timed_call == 0) on_first_timed_call();
+  if (timed_call == 0 && stage_.watch != nullptr) stage_.watch->begin();
+  if (stage_.timeline != nullptr) {
+    stage_.timeline->begin_call(row_.collective + " by " + row_.selected, timed_call < 0);
+  }
+  before_ = take_reading();
+  activity_->begin_call(delays_of(timed_call),
+                        seed_.child("compute").child(static_cast<std::uint64_t>(timed_call)),
+                        end_call_);
+}
+
+void JobRun::end_call(std::uint64_t /*unused*/) {
+  const CallRecord& call = activity_->log.record;
+  if (call.abort_reason) {
+    row_ = with_counters(call);
+    row_.status = status::aborted;
+    row_.reason = *call.abort_reason;
+    on_end();
+    return;
+  }
+  activity_->check_finished();
+  if (calls_begun_ > problem_.job.warmup) {
+    times_.push_back(call_times(call.arrivals, call.exits));
+    rows_.push_back(with_counters(call));
+    rows_.back().bottleneck = call.path.describe(*allocation_.context.fabric);
+    if (rests_on_hashes(call)) rows_.back().ecmp_draw = 1;
+    activity_->annotate(rows_.back());
+    if (explainer_) explainer_->add(call, times_.back());
+  }
+  if (std::ssize(times_) < timed_calls_) {
+    begin_call(0);
+    return;
+  }
+  sum_up();
+  on_end();
+}
+
+bool JobRun::rests_on_hashes(const CallRecord& call) const {
+  constexpr double worth_saying = 0.1;
+  LiveFabric& fabric = *stage_.context.fabric;
+  const HashedPaths& paths = fabric.hashed_paths();
+  const bool paths_differ =
+      tenants_ != nullptr || !fabric.is_nominal() || fabric.slow_cables().any();
+  return (paths.can_collide() || (paths.any() && paths_differ)) &&
+         call.path.share_of_links() >= worth_saying;
+}
+
+Row JobRun::with_counters(const CallRecord& call) const {
+  Row row = row_;
+  row.messages = call.messages;
+  row.bytes_sent = call.bytes_sent.count;
+  const Reading after = take_reading();
+  if (before_.counters && after.counters) record_counters(row, *before_.counters, *after.counters);
+  row.background_load = 0;
+  if (tenants_ != nullptr && after.time > before_.time) {
+    row.background_load =
+        tenants_->load_of(after.tenant_bytes - before_.tenant_bytes, after.time - before_.time);
+  }
+  return row;
+}
+
+void JobRun::sum_up() {
+  row_ = rows_[record_times(row_, problem_.job, problem_.ranks(), times_)];
+  record_times(row_, problem_.job, problem_.ranks(), times_);
+  row_.status = status::ok;
+  if (!plan_->is_collective()) row_.algbw = row_.busbw = std::nullopt;
+  if (row_.compute_us) average_steps(row_, rows_, times_, problem_.job.takes_mean);
+  if (plan_->name.empty()) return;
+  Time total;
+  for (const CallTimes& call : times_) total += call.total;
+  row_.total_us = total.us();
+}
+
+}  // namespace collsim

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "models/traffic/tenants.hpp"
+#include "sim/communicator/activity.hpp"
+#include "sim/run/explainer.hpp"
+#include "sim/run/job_mix.hpp"
+
+namespace collsim {
+
+/// One job in a simulation: makes its calls one after another, and fills in its row.
+class JobRun {
+ public:
+  /// What the job runs on, and who watches it. Only the first two are never null.
+  struct Stage {
+    NetworkContext context;
+    Network* network;
+    Timeline* timeline = nullptr;
+    LinkWatch* watch = nullptr;
+  };
+
+  JobRun(const Stage& stage, const JobSpec& plan, const Trial& trial, const HostSpec& host,
+         std::vector<int> hosts);
+
+  /// Why the job cannot run, if it cannot.
+  std::optional<std::string> prepare();
+  void start(Time delay, const Tenants* tenants);
+  double expected_seconds() const;
+  Result result();
+
+  std::function<void()> on_first_timed_call = [] {};
+  std::function<void()> on_end = [] {};
+
+ private:
+  struct Reading {
+    Time time;
+    double tenant_bytes = 0;
+    std::optional<PacketCounters> counters;
+  };
+
+  Reading take_reading() const;
+  std::vector<Time> delays_of(int timed_call) const;
+  void begin_call(std::uint64_t /*unused*/);
+  void end_call(std::uint64_t /*unused*/);
+  bool rests_on_hashes(const CallRecord& call) const;
+  Row with_counters(const CallRecord& call) const;
+  void sum_up();
+
+  Stage stage_;
+  const JobSpec* plan_;
+  Trial trial_;
+  Row row_;
+  Seed seed_;
+  Allocation allocation_;
+  Problem problem_;
+  std::unique_ptr<Activity> activity_;
+  const Tenants* tenants_ = nullptr;
+  std::optional<Explainer> explainer_;
+
+  std::int64_t timed_calls_;
+  int calls_begun_ = 0;
+  Reading before_;
+  std::vector<CallTimes> times_;
+  std::vector<Row> rows_;  ///< of each timed call, without times
+  MemberHandler<JobRun, &JobRun::begin_call> begin_call_{*this};
+  MemberHandler<JobRun, &JobRun::end_call> end_call_{*this};
+};
+
+/// The row without its results.
+Row describe_job(const JobSpec& plan, const Trial& trial);
+
+}  // namespace collsim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+
+#include "models/events/scheduler.hpp"
+
+namespace collsim {
+
+/// How far a worker's simulation has come, in memory that it shares with its parent.
+struct SimulationProgress {
+  /// While it exists, a timer copies the scheduler's clock into the progress that this process
+  /// has adopted, if any. So the event loop pays nothing for it.
+  class Sampler {
+   public:
+    Sampler(const Scheduler& scheduler, double expected_seconds);
+    Sampler(const Sampler&) = delete;
+    Sampler& operator=(const Sampler&) = delete;
+    ~Sampler();
+  };
+
+  /// Makes this process's simulation report here.
+  void adopt();
+  /// A guess from 0 to 1. Congestion can make a call take longer than its cost formula says, so the
+  /// guess slows down near 1 and never reaches it.
+  double share_done() const;
+
+  std::atomic<std::int64_t> simulated_ps = 0;
+  std::atomic<double> expected_seconds = 0;
+};
+
+}  // namespace collsim

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+
+#include "common/base/random.hpp"
+#include "common/config/settings.hpp"
+#include "topologies/routing/switch_classes.hpp"
+
+namespace collsim {
+
+enum class Routing : std::uint8_t { fixed, ecmp, spray, adaptive };
+
+Routing routing_of(const Settings& settings);
+constexpr bool has_one_path(Routing routing) {
+  return routing == Routing::fixed || routing == Routing::ecmp;
+}
+
+/// What flows compete for: one link or, where traffic is sprayed, a bundle of like links.
+struct Resource {
+  Rate rate;
+  LinkId example;
+};
+
+/// The resources that a flow loads, with the share of its bytes on each.
+struct Route {
+  struct Hop {
+    int resource;
+    float share;
+  };
+  std::vector<Hop> hops;
+  Time latency;  ///< of its longest path
+};
+
+/// Shortest-path routing on any fabric. It keeps one small table for each destination leaf in use,
+/// and nothing for a pair of hosts.
+class Router {
+ public:
+  Router(const Fabric& fabric, Routing routing, Seed seed);
+  /// With each link's present rate. Routes avoid links at 0, and adaptive ones favour fast links.
+  Router(const Fabric& fabric, Routing routing, Seed seed, std::vector<Rate> rates);
+
+  Routing routing() const { return routing_; }
+  /// The first are the links, by LinkId. A route with one path uses only those.
+  const std::vector<Resource>& resources() const { return resources_; }
+
+  /// `connection` tells apart connections between the same NICs, which ECMP hashes separately.
+  /// Leaves the route without hops if there is no path.
+  void find_route(NicId source, NicId destination, std::uint32_t connection, Route& route);
+
+  /// The ports of a switch that lead closer to a leaf, for `link_at`. Empty at that leaf.
+  std::span<const int> next_ports(NodeId at, NodeId leaf) {
+    return next_hops(classes_.class_of(at), classes_.class_of(leaf)).ports;
+  }
+  LinkId link_at(NodeId at, int port) const { return classes_.port(at, port); }
+
+ private:
+  /// The equally short ways on from a class.
+  struct NextHops {
+    std::vector<int> bundles;
+    std::vector<int> ports;
+    double total_weight;
+  };
+  struct Reached {
+    int a_class;
+    double share;
+    Time latency;
+  };
+
+  const NextHops& next_hops(int from, int destination) {
+    if (tables_[destination].empty()) build_table(destination);
+    return next_hops_[tables_[destination][from]];
+  }
+  double weight_of(const SwitchClasses::Bundle& bundle) const;
+  void build_table(int destination);
+  bool follow_one_path(NicId source, NicId destination, std::uint32_t connection, Route& route);
+  bool spread_over_paths(NicId source, NicId destination, Route& route);
+  void add_link(LinkId link, Route& route) const;
+
+  const Fabric* fabric_;
+  Routing routing_;
+  Seed seed_;
+  SwitchClasses classes_;
+  std::vector<std::uint32_t> addresses_;
+  std::vector<Resource> resources_;
+  /// By destination class, then class: an index into next_hops_, which holds each set once.
+  std::vector<std::vector<std::uint32_t>> tables_;
+  std::vector<NextHops> next_hops_;
+  std::map<std::vector<int>, std::uint32_t> next_hops_by_bundles_;
+  std::vector<Reached> frontier_;
+  std::vector<Reached> next_frontier_;
+};
+
+namespace keys {
+extern const Key<std::string> routing;
+}
+
+}  // namespace collsim

@@ -1,0 +1,165 @@
+#include "validate/comparison/prediction.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "common/base/quantity_text.hpp"
+#include "common/base/text.hpp"
+#include "common/config/calibration.hpp"
+#include "common/results/json.hpp"
+#include "sim/run/experiment.hpp"
+#include "study/workers/worker_pool.hpp"
+#include "validate/logs/conditions.hpp"
+
+namespace collsim {
+namespace {
+
+void put(Settings& settings, const std::string& key, Value value) {
+  settings.set(key, {std::move(value), {}});
+}
+
+void size_hosts(Settings& cluster, const Measurement& measurement) {
+  const std::int64_t here = measurement.ranks_per_node();
+  const std::int64_t room = cluster.find<std::int64_t>("host.ranks").value_or(1);
+  // Ranks use the NICs beside them, so a part of a host has its part of the NICs.
+  if (here < room) put(cluster, keys::nics.key, ((cluster[keys::nics] * here) + room - 1) / room);
+  put(cluster, "host.ranks", here);
+  if (measurement.memory != "host" || cluster.text_of("host.gpu") == "none") return;
+  // The ranks are cores, and a message between two of them is a copy: a read and a write.
+  put(cluster, "host.gpu", std::string("none"));
+  cluster.erase("host.link_bandwidth");
+  if (const auto core = cluster.find<Rate>("host.core_bandwidth")) {
+    put(cluster, "host.link_bandwidth", *core * 0.5);
+  }
+}
+
+/// Without packets, other tenants, faults or lateness, every call takes the same time.
+bool calls_are_alike(const Settings& cluster) {
+  return cluster.text_of("network.model") != "packet" &&
+         std::ranges::none_of(cluster.assignments(), [](const auto& entry) {
+           return entry.first.starts_with("background.") || entry.first.starts_with("faults.") ||
+                  entry.first.starts_with("job.arrival.");
+         });
+}
+
+Result simulate_measurement(const Settings& cluster, const Measurement& measurement) {
+  const Experiment experiment(sized_for(cluster, measurement));
+  if (experiment.placement.nodes() != measurement.nodes) {
+    Row row;
+    row.status = status::inapplicable;
+    row.reason = fmt::format("{} ranks do not fill {} nodes in order, as the simulator needs",
+                             measurement.ranks, measurement.nodes);
+    return {row};
+  }
+  const Choice choice =
+      Choice::parse(measurement.selected.empty() ? measurement.algorithm : measurement.selected);
+  return simulate(experiment, {choice, measurement.size});
+}
+
+Prediction prediction_from(const WorkerResult& result, const Settings& cluster,
+                           const Measurement& measurement) {
+  if (!result.succeeded) return {.reason = result.text, .failed = true};
+  const Row row = decode_result(result.text).row;
+  if (row.status != status::ok) return {.reason = row.reason};
+  const Time overhead =
+      includes_timing_overhead(measurement) ? cluster[keys::calibration_timing_overhead] : Time{};
+  return {
+      .time_us = (measurement.is_mean ? row.mean_rank_us : row.time_us).value_or(0) + overhead.us(),
+      .selected = row.selected,
+      .messages = row.messages.value_or(0)};
+}
+
+}  // namespace
+
+Settings cluster_of(const Scenario& scenario) {
+  if (!scenario.axes().empty()) {
+    const Axis& axis = scenario.axes().front();
+    throw InputError(
+        axis.values.front().origin,
+        fmt::format(
+            "{0} is swept, but measurements come from one cluster; give one value, as in {0}={1}",
+            axis.key, to_text(axis.values.front().value)));
+  }
+  return scenario.point(0);
+}
+
+bool includes_timing_overhead(const Measurement& measurement) {
+  return !measurement.is_nccl() && !runs_in_pairs(measurement.collective) &&
+         measurement.collective != Collective::sendrecv;
+}
+
+Settings sized_for(Settings cluster, const Measurement& measurement) {
+  size_hosts(cluster, measurement);
+  take_conditions(measurement, cluster);
+  make_room(cluster, measurement.nodes, {});
+  put(cluster, keys::collective.key, std::string(name_of(measurement.collective)));
+  put(cluster, keys::ranks.key, std::int64_t{measurement.ranks});
+  if (make_job(cluster, measurement.size).size() != measurement.size)
+    put(cluster, "job.type", std::string("int8"));
+  if (calls_are_alike(cluster)) {
+    cluster.erase("job.warmup");
+    cluster.erase("job.iterations");
+  }
+  return cluster;
+}
+
+std::vector<Prediction> Predictor::operator()(const Settings& cluster,
+                                              std::span<const Measurement> measurements) const {
+  std::map<std::string, std::size_t> run_by_name;
+  std::set<std::tuple<int, int, std::string>> layouts;
+  std::vector<const Measurement*> runs;
+  std::vector<std::size_t> run_of;
+  for (const Measurement& each : measurements) {
+    const auto [entry, is_new] = run_by_name.try_emplace(each.setting(), runs.size());
+    if (is_new) runs.push_back(&each);
+    run_of.push_back(entry->second);
+    if (layouts.emplace(each.nodes, each.ranks, each.conditions_text()).second) {
+      [[maybe_unused]] const Experiment checked(sized_for(cluster, each));
+    }
+  }
+  std::vector<Prediction> results;
+  run_in_workers(
+      runs.size(), workers,
+      [&](std::size_t index) { return encode_result(simulate_measurement(cluster, *runs[index])); },
+      [&](std::size_t index, const WorkerResult& result) {
+        results.push_back(prediction_from(result, cluster, *runs[index]));
+        if (progress) progress(index + 1, runs.size());
+      });
+  std::vector<Prediction> predictions;
+  predictions.reserve(run_of.size());
+  for (const std::size_t run : run_of) predictions.push_back(results[run]);
+  return predictions;
+}
+
+std::vector<Point> compare(std::span<const Measurement> measurements,
+                           std::span<const Prediction> predictions,
+                           std::vector<std::string>& warnings) {
+  std::vector<Point> points;
+  std::map<std::string, int> left_out;
+  for (std::size_t i = 0; i < measurements.size(); ++i) {
+    const Prediction& prediction = predictions[i];
+    if (prediction.failed) {
+      throw RunError(fmt::format("{} of {} on {} ranks failed: {}", measurements[i].job(),
+                                 to_text(measurements[i].size), measurements[i].ranks,
+                                 prediction.reason));
+    }
+    if (measurements[i].ranks == 1) {
+      ++left_out["one rank communicates with nobody"];
+    } else if (prediction.time_us) {
+      points.push_back({measurements[i], *prediction.time_us, prediction.selected});
+    } else {
+      ++left_out[prediction.reason];
+    }
+  }
+  std::vector<std::string> lines;
+  lines.reserve(left_out.size());
+  for (const auto& [reason, count] : left_out) {
+    lines.push_back(fmt::format("{} of the measurements left out: {}", count, reason));
+  }
+  if (points.empty()) throw InputError("nothing to compare; " + join(lines, "; "));
+  warnings.insert(warnings.end(), lines.begin(), lines.end());
+  return points;
+}
+
+}  // namespace collsim

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/job/job.hpp"
+
+namespace collsim {
+
+/// Values of scenario keys that say under what lateness, load, loss and faults a run was made.
+using Conditions = std::map<std::string, Value>;
+
+/// One timed size of one benchmark run.
+struct Measurement {
+  Collective collective = Collective::allreduce;
+  std::string algorithm{};
+  /// What really ran, where the source says so and `algorithm` leaves a choice.
+  std::string selected{};
+  int nodes = 0;
+  int ranks = 0;
+  Bytes size{};  ///< the whole vector
+  double time_us = 0;
+  bool is_mean = false;    ///< over the ranks, in place of the slowest
+  std::string memory{};    ///< "host", "cuda", or empty where the source does not say
+  std::int64_t wrong = 0;  ///< elements that the benchmark's own check rejected
+  std::string source{};    ///< the file
+  Conditions conditions{};
+  /// Otherwise it is from a benchmark, whose ranks start together.
+  bool is_from_table = false;
+
+  int ranks_per_node() const { return (ranks + nodes - 1) / nodes; }
+  bool is_nccl() const { return algorithm.starts_with("nccl"); }
+  /// Such as "allreduce by nccl".
+  std::string job() const { return std::string(name_of(collective)) + " by " + algorithm; }
+  /// All that it was measured under. Repeats have the same.
+  std::string setting() const {
+    return job() + " " + selected + " " + std::to_string(nodes) + " " + std::to_string(ranks) +
+           " " + std::to_string(size.count) + (is_mean ? " mean " : " max ") + memory +
+           conditions_text();
+  }
+  /// Such as " job.arrival.skew=100us", with a space before each.
+  std::string conditions_text() const {
+    std::string text;
+    for (const auto& [key, value] : conditions) text += " " + key + "=" + to_text(value);
+    return text;
+  }
+};
+
+using Measurements = std::vector<Measurement>;
+
+/// What the user supplies for logs that do not state it.
+struct LogHints {
+  std::optional<Collective> collective{};
+  std::optional<std::string> algorithm{};
+  std::optional<int> nodes{};
+  std::optional<int> ranks{};
+};
+
+/// Reads measurement tables and the logs of nccl-tests, rccl-tests, OSU and Intel MPI Benchmarks.
+/// Throws an InputError for a file that gives no measurement.
+Measurements read_measurements(const std::vector<std::string>& files, const LogHints& hints,
+                               std::vector<std::string>& warnings);
+
+}  // namespace collsim
