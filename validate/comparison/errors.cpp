@@ -28,17 +28,17 @@ Errors::Errors(std::span<const Point> points) {
 }
 
 Winners::Winners(std::span<const Point> points) {
-  using Contest = std::tuple<Collective, int, int, Bytes, std::string>;
-  std::map<Contest, std::map<std::string, std::vector<const Point*>>> contests;
+  using Case = std::tuple<Collective, int, int, Bytes, std::string>;
+  std::map<Case, std::map<std::string, std::vector<const Point*>>> cases;
   for (const Point& point : points) {
     const Measurement& run = point.measured;
-    contests[{run.collective, run.nodes, run.ranks, run.size, run.memory + run.conditions_text()}]
-            [run.algorithm]
-                .push_back(&point);
+    cases[{run.collective, run.nodes, run.ranks, run.size, run.memory + run.conditions_text()}]
+         [run.algorithm]
+             .push_back(&point);
   }
-  for (const auto& [contest, entrants] : contests) {
+  for (const auto& [measured_case, algorithms] : cases) {
     std::vector<std::pair<double, double>> times;  // predicted, then measured
-    for (const auto& [algorithm, repeats] : entrants) {
+    for (const auto& [algorithm, repeats] : algorithms) {
       std::vector<double> measured;
       for (const Point* point : repeats) measured.push_back(point->measured.time_us);
       times.emplace_back(repeats.front()->predicted_us, percentile(measured, 0.5));
