@@ -23,19 +23,16 @@ if(NOT TARGET yaml-cpp::yaml-cpp)  # its name since 0.8
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
+collsim_precompile_libraries()
 collsim_layer(common EXCEPT results USES fmt::fmt yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
 # Apart, so that the libraries which applications load hold no JSON.
 collsim_layer(common/results ABOVE common USES nlohmann_json::nlohmann_json)
 collsim_layer(algorithms ABOVE common)
 collsim_layer(topologies ABOVE common USES Boost::headers)
 collsim_layer(models ABOVE topologies)
-collsim_shareable(collsim_common_objects collsim_results_objects collsim_algorithms_objects
-                  collsim_topologies_objects collsim_models_objects)
-collsim_layer(cli/program ABOVE algorithms USES CLI11::CLI11)
-collsim_layer(cli/output ABOVE results)
+collsim_layer(cli/program COLD ABOVE algorithms USES CLI11::CLI11)
+collsim_layer(cli/output COLD ABOVE results)
 target_compile_definitions(collsim_program_objects PRIVATE COLLSIM_VERSION="${PROJECT_VERSION}")
-# Parsing a command line takes no time; optimising CLI11 does.
-target_compile_options(collsim_program_objects PRIVATE -O0)
 
 # NCCL loads it on nodes that may have nothing else of ours, so it links none of the layers.
 add_library(collsim_nccl_tuner MODULE nccl_plugin/tuner.cpp)

@@ -14,7 +14,7 @@ install(FILES README.md LICENSE DESTINATION share/doc/collsim)
 
 # The public headers are few (docs/library.md). The others are here because those include them.
 install(DIRECTORY common algorithms DESTINATION include/collsim FILES_MATCHING PATTERN *.hpp
-        REGEX "/(checker|library|nccl|plan|results)$" EXCLUDE)
+        REGEX "/(checker|choosers|classic|library|nccl|papers|patterns|plan|results)$" EXCLUDE)
 set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/collsim>)
 
 # A plug-in links nothing: it takes its symbols from the program that loads it.

@@ -24,16 +24,49 @@ function(collsim_compile_options target)
   # Fused multiply-add would make results differ between processors.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -ffp-contract=off
                          $<$<BOOL:${COLLSIM_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # Collecting its garbage more often would cost g++ a tenth of its time. The warning is meant for
+    # headers, and takes a joined source for one.
+    target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=1048576 -Wno-subobject-linkage)
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # g++ 12 wrongly warns about "text" + std::string.
     target_compile_options(${target} PRIVATE -Wno-restrict)
   endif()
 endfunction()
 
+function(collsim_cache_precompiled target)
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
+    # Without this, ccache passes over every file that uses a precompiled header.
+    set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER
+                          "env;CCACHE_SLOPPINESS=pch_defines,time_macros;${CMAKE_CXX_COMPILER_LAUNCHER}")
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpch-preprocess>)
+  endif()
+endfunction()
+
+# Layers go into shared libraries, and share one precompiled header, which needs the same flags.
+function(collsim_layer_options target)
+  collsim_compile_options(${target})
+  collsim_cache_precompiled(${target})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+endfunction()
+
+function(collsim_precompile_libraries)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/no_code.cpp CONTENT "")
+  add_library(collsim_headers OBJECT ${PROJECT_BINARY_DIR}/no_code.cpp)
+  collsim_layer_options(collsim_headers)
+  target_precompile_headers(collsim_headers PRIVATE <fmt/format.h> <algorithm> <array> <cmath> <coroutine>
+                            <deque> <filesystem> <fstream> <functional> <map> <memory> <numeric> <optional>
+                            <ranges> <set> <span> <sstream> <string> <unordered_map> <variant> <vector>)
+endfunction()
+
 # Defines collsim::<last part of folder> from its sources but main.cpp. Algorithms, topologies and
 # keys register themselves, so programs link the objects: a linker would drop them from an archive.
+# A COLD layer only starts work that others do.
 function(collsim_layer folder)
-  cmake_parse_arguments(LAYER "" "NAME" "ABOVE;USES;EXCEPT" ${ARGN})
+  cmake_parse_arguments(LAYER "COLD" "NAME" "ABOVE;USES;EXCEPT" ${ARGN})
   cmake_path(GET folder FILENAME name)
   if(LAYER_NAME)
     set(name ${LAYER_NAME})
@@ -44,10 +77,11 @@ function(collsim_layer folder)
   foreach(subfolder ${LAYER_EXCEPT})
     list(FILTER sources EXCLUDE REGEX "/${folder}/${subfolder}/[^/]*$")
   endforeach()
-  collsim_join_sources(${name} sources)
+  collsim_join_sources(${name} sources $<IF:$<BOOL:${LAYER_COLD}>,-Og,-O1>)
 
   add_library(collsim_${name}_objects OBJECT ${sources})
-  collsim_compile_options(collsim_${name}_objects)
+  collsim_layer_options(collsim_${name}_objects)
+  target_precompile_headers(collsim_${name}_objects REUSE_FROM collsim_headers)
   target_link_libraries(collsim_${name}_objects PUBLIC ${LAYER_ABOVE} ${LAYER_USES})
 
   add_library(collsim_${name} INTERFACE)
@@ -66,11 +100,4 @@ endfunction()
 # The program exports its symbols to the plug-ins that it loads.
 function(collsim_takes_plugins name)
   target_link_options(${name} PRIVATE LINKER:--export-dynamic)
-endfunction()
-
-function(collsim_shareable)
-  foreach(target ${ARGN})
-    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
-  endforeach()
 endfunction()

@@ -6,7 +6,6 @@ collsim_layer(native EXCEPT cuda harness pmpi ABOVE algorithms
               USES MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
 collsim_layer(native/harness ABOVE native)
 collsim_layer(native/pmpi ABOVE native)
-collsim_shareable(collsim_native_objects collsim_pmpi_objects)
 # At -O2, g++ vectorises only loops whose length it knows.
 set_source_files_properties(native/reduction/host_reduction.cpp PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
@@ -51,6 +50,6 @@ target_link_options(collsim_preload PRIVATE
                     LINKER:--no-undefined,--version-script=${PROJECT_SOURCE_DIR}/native/pmpi/exports.map)
 
 # The models are linked for their keys, which a native run checks.
-collsim_layer(cli/native NAME native_commands ABOVE harness models program output)
+collsim_layer(cli/native COLD NAME native_commands ABOVE harness models program output)
 collsim_program(collsim-native cli/native/main.cpp USES collsim::native_commands)
 collsim_takes_plugins(collsim-native)

@@ -38,7 +38,7 @@ target_compile_options(collsim_readers PRIVATE -O0)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/support/process\\.cpp$|/tests/native/[^/]*$")
-collsim_join_sources(tests test_sources)
+collsim_join_sources(tests test_sources -O0)
 collsim_program(collsim_tests ${test_sources} USES collsim_readers collsim::validate collsim_process GTest::gmock_main)
 collsim_program(collsim-stuck ../cli/main.cpp cli/stuck_algorithm.cpp study/sweep_hazards.cpp USES collsim::commands)
 collsim_program(what_if install/project/what_if.cpp USES collsim::simulator)
@@ -49,12 +49,7 @@ target_compile_options(collsim_tests PRIVATE -O0)
 # Parsing these is a third of the cost of a test file. scripts/lint precompiles the same list.
 target_precompile_headers(collsim_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <algorithm> <coroutine>
                           <filesystem> <fstream> <numeric> <ranges> <span> <variant>)
-if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
-  # Without this, ccache passes over every file that uses a precompiled header.
-  set_target_properties(collsim_tests PROPERTIES CXX_COMPILER_LAUNCHER
-                        "env;CCACHE_SLOPPINESS=pch_defines,time_macros;${CMAKE_CXX_COMPILER_LAUNCHER}")
-  target_compile_options(collsim_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
-endif()
+collsim_cache_precompiled(collsim_tests)
 gtest_discover_tests(collsim_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_seconds})
 
 if(NOT COLLSIM_SANITIZE)

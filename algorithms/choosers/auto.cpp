@@ -4,7 +4,7 @@
 #include "algorithms/choosers/simulation_effort.hpp"
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::auto_algorithm {
 namespace {
 
 const Parameter<bool> native{
@@ -142,4 +142,4 @@ const Registered<Algorithm> automatic{
      .choose = choose}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::auto_algorithm

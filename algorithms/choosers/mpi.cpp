@@ -6,7 +6,7 @@
 #include "algorithms/patterns/tree_shapes.hpp"
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::mpi_algorithm {
 namespace {
 
 enum class Pick : std::uint8_t {
@@ -221,4 +221,4 @@ const Registered<Algorithm> mpi{
      .blind_pick = false}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::mpi_algorithm

@@ -5,7 +5,7 @@
 #include "algorithms/patterns/two_levels.hpp"
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::hierarchical_algorithm {
 namespace {
 
 const Parameter<std::string> inside{part_declaration(
@@ -199,4 +199,4 @@ const Registered<Algorithm> hierarchical{
      .variants = {"scheme=rails", "scheme=leader"}}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::hierarchical_algorithm

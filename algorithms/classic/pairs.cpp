@@ -2,7 +2,7 @@
 
 #include "algorithms/algorithm.hpp"
 
-namespace collsim {
+namespace collsim::pairs_algorithm {
 namespace {
 
 bool goes_first(const Comm& comm, const Call& call) {
@@ -74,4 +74,4 @@ const Registered<Algorithm> pairs{
                  {Collective::bandwidth, bandwidth, bandwidth_cost}}}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::pairs_algorithm

@@ -5,7 +5,7 @@
 #include "algorithms/patterns/power_of_two.hpp"
 #include "algorithms/patterns/radix_steps.hpp"
 
-namespace collsim {
+namespace collsim::rabenseifner_algorithm {
 namespace {
 
 /// Gives half of the vector to the partner, reduces the other half with all ranks farther away, and
@@ -55,4 +55,4 @@ const Registered<Algorithm> rabenseifner{
      .logarithmic = true}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::rabenseifner_algorithm

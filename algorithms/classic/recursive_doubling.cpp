@@ -6,7 +6,7 @@
 #include "algorithms/patterns/radix_steps.hpp"
 #include "algorithms/patterns/tree_shapes.hpp"
 
-namespace collsim {
+namespace collsim::recursive_doubling_algorithm {
 namespace {
 
 Task swap_and_reduce(Comm comm, Call call, Core core) {
@@ -112,4 +112,4 @@ const Registered<Algorithm> recursive_doubling{
      .logarithmic = true}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::recursive_doubling_algorithm

@@ -4,7 +4,7 @@
 #include "algorithms/patterns/tree_steps.hpp"
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::ring_algorithm {
 namespace {
 
 Task reduce_scatter(Comm comm, Call call) {
@@ -115,4 +115,4 @@ const Registered<Algorithm> ring{
      .choose = choose}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::ring_algorithm

@@ -4,7 +4,7 @@
 #include "algorithms/patterns/tree_steps.hpp"
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::tree_algorithm {
 namespace {
 
 struct NamedShape {
@@ -162,4 +162,4 @@ const Registered<Algorithm> tree{
      .variants = {"shape=binomial", "shape=binary", "shape=4-nomial"}}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::tree_algorithm

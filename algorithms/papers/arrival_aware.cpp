@@ -7,7 +7,7 @@
 #include "algorithms/patterns/two_levels.hpp"
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::arrival_aware_algorithm {
 namespace {
 
 const Parameter<std::string> inside{
@@ -300,4 +300,4 @@ const Registered<Algorithm> arrival_aware{describe<InNode::either>(
     {&inside, &segments_parameter})};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::arrival_aware_algorithm

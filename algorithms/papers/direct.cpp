@@ -5,7 +5,7 @@
 
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::direct_algorithm {
 namespace {
 
 const Parameter<std::int64_t> throttle{
@@ -344,4 +344,4 @@ const Registered<Algorithm> direct{
      .takes_peer_counts = true}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::direct_algorithm

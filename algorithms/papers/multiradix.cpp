@@ -15,7 +15,7 @@
 #include "algorithms/selection.hpp"
 #include "common/base/quantity_text.hpp"
 
-namespace collsim {
+namespace collsim::multiradix_algorithm {
 namespace {
 
 Radices parse_radices(std::string_view text) {
@@ -307,4 +307,4 @@ const Registered<Algorithm> multiradix{
      .logarithmic = true}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::multiradix_algorithm

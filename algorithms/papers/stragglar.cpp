@@ -11,7 +11,7 @@
 #include "algorithms/patterns/tree_shapes.hpp"
 #include "algorithms/selection.hpp"
 
-namespace collsim {
+namespace collsim::stragglar_algorithm {
 namespace {
 
 const Parameter<std::int64_t> straggler{{.key = "straggler",
@@ -220,4 +220,4 @@ const Registered<Algorithm> stragglar{
      .parts = {&early}}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::stragglar_algorithm

@@ -73,16 +73,16 @@ int children_in_a_round(TreeShape shape) {
 }
 
 /// Hops of one sort on the longest way between a leaf and the root.
-struct Level {
+struct TreeLevel {
   Burst burst;
   int hops = 1;
   int ranks_below = 1;  ///< under each child, itself included
 };
 
 /// From the leaves up.
-std::vector<Level> levels_of(const Problem& problem, TreeShape shape, double bytes) {
+std::vector<TreeLevel> tree_levels(const Problem& problem, TreeShape shape, double bytes) {
   const int size = problem.ranks();
-  std::vector<Level> levels;
+  std::vector<TreeLevel> levels;
   if (shape.sort == Sort::chain) {
     const int nodes = problem.group->node_count();
     if (size > nodes) levels.push_back({{bytes, 1, 0}, size - nodes});
@@ -124,7 +124,7 @@ int memory_traffic(const Problem& problem, TreeShape shape, bool reduces) {
 double pipeline_cost(const Problem& problem, TreeShape shape, int segments, bool reduces) {
   double first = 0;
   double pace = 0;
-  for (Level level : levels_of(problem, shape, problem.block(segments))) {
+  for (TreeLevel level : tree_levels(problem, shape, problem.block(segments))) {
     Burst& burst = level.burst;
     burst.converging = reduces;
     const int sources = 1 + burst.in_node + burst.between_nodes;
@@ -264,7 +264,7 @@ double gather_along_cost(const Problem& problem, TreeShape shape) {
   const int parents = std::max(1, problem.per_node() / shape.radix);
   double copy = only_root_copies ? problem.own_copy(block, 1) : problem.pass(block, 1, parents);
   double seconds = 0;
-  for (Level level : levels_of(problem, shape, block)) {
+  for (TreeLevel level : tree_levels(problem, shape, block)) {
     level.burst.bytes *= level.ranks_below;
     level.burst.converging = true;
     seconds = std::max(seconds + problem.time(level.burst), std::exchange(copy, 0));

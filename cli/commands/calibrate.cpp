@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "cli/commands/logs.hpp"
-#include "cli/output/output_file.hpp"
+#include "cli/commands/output_file.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/sweeps/sweep_runner.hpp"

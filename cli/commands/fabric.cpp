@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "cli/output/output_file.hpp"
+#include "cli/commands/output_file.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"

@@ -4,7 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "cli/output/output_file.hpp"
+#include "cli/commands/output_file.hpp"
 #include "cli/program/command.hpp"
 #include "common/base/shipped_files.hpp"
 #include "study/store/files.hpp"

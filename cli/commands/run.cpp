@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "cli/output/output_file.hpp"
+#include "cli/commands/output_file.hpp"
 #include "cli/program/command.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
 #include "common/config/calibration.hpp"
@@ -64,7 +64,7 @@ int run(const Arguments& arguments) {
   note_inputs_of(sweep.scenario());
   plan_timeline(flags, sweep, options);
   const SweepRunner runner(sweep, flags);
-  // By now the files of the --output folder are inputs too.
+  // The --output folder may have come into being since the first check.
   output_file(flags, timeline_file);
   const auto printer =
       make_printer(flags, sweep.scenario(), {sweep.overview().lines(), sweep.overview().fields});

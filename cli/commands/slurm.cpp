@@ -54,8 +54,7 @@ std::string shell_line(Words words) {
 
 /// It has no #SBATCH lines, whose quoting is not the shell's. sbatch looks for none after a
 /// command. Its argument is the shard of the array's task 0.
-std::string script_for(const Arguments& arguments, const fs::path& folder) {
-  const Settings& flags = arguments.flags;
+std::string script_for(const Settings& flags, const fs::path& folder) {
   Words options{fs::read_symlink("/proc/self/exe"), "run", "--output=" + folder.string(),
                 fmt::format("--jobs={}", flags[cores])};
   for (const Declaration* limit :
@@ -64,13 +63,12 @@ std::string script_for(const Arguments& arguments, const fs::path& folder) {
       options.push_back(limit->key + "=" + to_text(*value));
   }
   for (const fs::path& plugin : loaded_plugins()) options.push_back("--plugin=" + plugin.string());
-  Words operands = arguments.rest;
-  const bool looks_like_flag = arguments.subject.starts_with('-');
-  operands.insert(operands.begin(), (looks_like_flag ? "./" : "") + arguments.subject);
+  // The folder's own copies, since the user's files may change while a task is queued.
+  options.push_back(folder / Manifest::scenario_name);
   return fmt::format(
-      "#!/bin/sh\nset -eu\ncd {}\nshard=$((${{1:-0}} + ${{SLURM_ARRAY_TASK_ID:-0}}))\n"
-      "exec {} --shard=\"$shard/{}\" {} >/dev/null\n",
-      for_shell(fs::current_path()), shell_line(options), flags[shards], shell_line(operands));
+      "#!/bin/sh\nset -eu\nshard=$((${{1:-0}} + ${{SLURM_ARRAY_TASK_ID:-0}}))\n"
+      "exec {} --shard=\"$shard/{}\" >/dev/null\n",
+      shell_line(options), flags[shards]);
 }
 
 /// As a shell splits it, but nothing is expanded.
@@ -171,12 +169,11 @@ void await(slurm::Jobs& jobs, ResultFolder& folder, const Limits& limits, std::s
   meter.clear();
 }
 
-void submit(const Arguments& arguments, const fs::path& root, const std::vector<int>& needed,
+void submit(const Settings& flags, const fs::path& root, const std::vector<int>& needed,
             slurm::Jobs& jobs) {
-  const Settings& flags = arguments.flags;
   const fs::path script = root / "slurm" / "job.sh";
   fs::create_directory(script.parent_path());
-  write_whole_file(script, script_for(arguments, root));
+  write_whole_file(script, script_for(flags, root));
   if (!flags[dry_run]) {
     fmt::print(stderr, "submitting shards {} of {}; they go on if you leave\n", ranges_text(needed),
                flags[shards]);
@@ -215,7 +212,7 @@ int run(const Arguments& arguments) {
                  ranges_text(job.shards), job.shard_count, job.id);
     }
     const std::vector<int> needed = shards_to_submit(sweep, flags.count(shards), open_rows, queued);
-    if (!needed.empty()) submit(arguments, root, needed, jobs);
+    if (!needed.empty()) submit(flags, root, needed, jobs);
     if (flags[dry_run] || flags[no_wait]) return 0;
     await(jobs, folder, limits, open_rows.size());
   }

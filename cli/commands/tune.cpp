@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "cli/output/output_file.hpp"
+#include "cli/commands/output_file.hpp"
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "cli/sweeps/sweep_runner.hpp"

@@ -13,6 +13,7 @@
 #include "study/store/validation_folder.hpp"
 #include "validate/comparison/errors.hpp"
 #include "validate/comparison/health.hpp"
+#include "study/store/stored_inputs.hpp"
 
 namespace collsim::validate_command {
 namespace {
@@ -32,7 +33,7 @@ std::optional<ValidationFolder> claim_folder(const Settings& flags, const Scenar
     flags.refuse(output,
                  "a folder holds a whole validation; keep each shard's --format csv instead");
   }
-  std::string inputs = scenario_text(input.scenario);
+  std::string inputs = scenario_text(StoredInputs(input.scenario).with_copies(input.scenario, ""));
   for (const Measurement& run : input.measurements) {
     inputs += fmt::format("\n{} {}", run.setting(), run.time_us);
   }

@@ -165,6 +165,10 @@ void FlowNetwork::send(std::uint32_t index) {
     TransferState& state = transfers_[index];
     const Route& route = route_of(state.transfer).route;
     state.delivery.latency = route.latency;
+    if (fabric_->is_cut_for_good(state.transfer.source, state.transfer.destination)) {
+      index = leave_connection(index, Stage::lost);
+      continue;
+    }
     if (route.hops.empty() ||
         !fabric_->is_attached(state.transfer.source, state.transfer.destination)) {
       if (fabric_->is_final()) {

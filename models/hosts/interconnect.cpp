@@ -84,16 +84,19 @@ NicId Interconnect::nic_of(int rank, const Protocol& protocol) const {
 auto Interconnect::find_slow_cable(const Message& message, const Delivery& delivery,
                                    Time since) const -> std::optional<SlowCable> {
   const SlowCables& cables = fabric_->slow_cables();
-  if (delivery.contended != Delivery::no_link && cables.share_of(delivery.contended, since)) {
-    return SlowCable{delivery.contended, Time::never()};
+  const Time now = scheduler_->now();
+  if (delivery.contended != Delivery::no_link) {
+    if (const auto spell = cables.spell_of(delivery.contended, since, now)) {
+      return SlowCable{delivery.contended, spell->longest};
+    }
   }
   // A message that is alone on its NIC's cable waits in no queue, however slow that is.
   for (const int rank : {message.from, message.to}) {
     for (int nic = 0; nic < nics_per_rank_; ++nic) {
       const LinkId link = fabric_->nominal().uplink(nic_of(rank, *message.protocol) + nic);
-      if (const std::optional<double> share = cables.share_of(link, since)) {
-        const double most = serialisation(message).seconds() * ((1 / *share) - 1);
-        return SlowCable{link, Time::from_seconds(std::min(most, scheduler_->now().seconds()))};
+      if (const auto spell = cables.spell_of(link, since, now)) {
+        const double most = serialisation(message).seconds() * ((1 / spell->share) - 1);
+        return SlowCable{link, Time::from_seconds(std::min(most, spell->longest.seconds()))};
       }
     }
   }

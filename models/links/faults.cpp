@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "common/base/text.hpp"
+#include <numeric>
 
 namespace collsim {
 namespace {
@@ -57,11 +58,6 @@ const Key<Time> reroute_delay{{.key = "fabric.reroute_delay",
                                        "again, for routing to learn of it.",
                                .fallback = "10ms",
                                .max = "86400s"}};
-
-/// Links that flap without end never become final. A transfer that has not moved a byte in this
-/// many periods of the slowest has no path, and gives up.
-constexpr double periods_of_patience = 20;
-constexpr Time longest_patience = Time::from_us(std::int64_t{5} * 86'400'000'000);
 
 /// The nodes by their canonical names.
 class NodeNames {
@@ -189,16 +185,34 @@ void Faults::start(Scheduler& scheduler, LiveFabric& fabric) {
   scheduler_ = &scheduler;
   fabric_ = &fabric;
   for (std::size_t index = 0; index < faults_.size(); ++index) {
-    const Fault& fault = faults_[index];
-    if (fault.at) schedule(*fault.at, index);
-    if (!fault.repeats_left) patience_ = std::max(patience_, fault.period * periods_of_patience);
+    if (const std::optional<Time> delay = faults_[index].at) schedule(*delay, index);
   }
-  if (patience_ > Time{}) {
-    patience_ = std::min(patience_ + reroute_delay_, longest_patience);
+  is_endless_ = std::ranges::any_of(faults_, [](const Fault& each) { return !each.repeats_left; });
+  if (!is_endless_) return;
+  for (const Fault& fault : faults_) {
+    if (!fault.at && fault.rate == Rate{}) fabric.give_up_on(fault.link);
+  }
+  if (const std::optional<Time> cycle = common_period()) {
+    // In the first cycle, routing may still remember what came before.
+    patience_ = *cycle + *cycle + reroute_delay_;
     scheduler.after(patience_, watchdog_);
   }
 }
 
+std::optional<Time> Faults::common_period() const {
+  constexpr std::int64_t longest_ps = Time::limit_ps / 16;
+  std::int64_t common = 1;
+  for (const Fault& fault : faults_) {
+    if (fault.repeats_left) continue;
+    const std::int64_t factor = fault.period.ps / std::gcd(common, fault.period.ps);
+    if (common > longest_ps / factor) return std::nullopt;
+    common *= factor;
+  }
+  return Time{common};
+}
+
+/// Links may flap so that they are never up together. What has not moved in a whole cycle of all of
+/// them never will.
 void Faults::watch(std::uint64_t /*unused*/) {
   const bool only_cycles = std::ranges::all_of(faults_, [](const Fault& fault) {
     return !fault.at || (fault.repeats_left ? fault.is_over : fault.has_begun);
@@ -230,6 +244,7 @@ void Faults::toggle(std::size_t index) {
     schedule(reroute_delay_, reroute_event | fault.link);
   }
   fabric_->set_rate(fault.link, rate, scheduler_->now());
+  if (is_endless_ && fault.is_over && fault.active && fault.rate == Rate{}) fabric_->give_up_on(fault.link);
 }
 
 void Faults::handle(std::uint64_t argument) {

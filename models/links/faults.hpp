@@ -38,6 +38,8 @@ class Faults final : private Handler {
   static Fault read(const Settings& entry, const Fabric& fabric, LinkId link, double nic_share);
   void handle(std::uint64_t argument) override;
   void toggle(std::size_t index);
+  /// After which the endless faults repeat. Empty if it is longer than any job.
+  std::optional<Time> common_period() const;
   void watch(std::uint64_t /*unused*/);
   void schedule(Time delay, std::uint64_t argument);
   /// The lowest rate among the cable's active faults.
@@ -49,6 +51,7 @@ class Faults final : private Handler {
   int events_pending_ = 0;
   Scheduler* scheduler_ = nullptr;
   LiveFabric* fabric_ = nullptr;
+  bool is_endless_ = false;  ///< some link never stops flapping, so the fabric is never final
   Time patience_;
   MemberHandler<Faults, &Faults::watch> watchdog_{*this};
 };

@@ -13,10 +13,14 @@ LiveFabric::LiveFabric(const Fabric& fabric, Routing routing, Seed seed)
   rates_.reserve(fabric.links().size());
   for (const Link& link : fabric.links()) rates_.push_back(link.rate);
   known_rates_ = rates_;
+  for (LinkId link = 0; slow_cables_.any() && link < std::ssize(rates_); link += 2) {
+    if (fabric.link(link).tier != 0 && slow_cables_.spell_of(link, {}, {})) has_uneven_paths_ = true;
+  }
 }
 
 void LiveFabric::set_rate(LinkId link, Rate rate, Time now) {
   has_changed_ = true;
+  has_uneven_paths_ = has_uneven_paths_ || fabric_->link(link).tier != 0;
   slow_cables_.set_rate(link, rate, now);
   for (const LinkId direction : {link, reverse(link)}) {
     rates_[direction] = rate;
@@ -34,6 +38,21 @@ void LiveFabric::reroute(LinkId link) {
   learn(link);
   learn(reverse(link));
   renew_routes();
+}
+
+void LiveFabric::give_up_on(LinkId link) {
+  for (auto each = static_cast<LinkId>(best_rates_.size()); each < std::ssize(rates_); ++each) {
+    best_rates_.push_back(fabric_->link(each).rate);
+  }
+  best_rates_[link] = best_rates_[reverse(link)] = {};
+  best_case_ = std::make_unique<Router>(*fabric_, Routing::fixed, seed_, best_rates_);
+  renew_routes();
+}
+
+bool LiveFabric::has_path_at_best(NicId a, NicId b) {
+  if (std::min(best_rates_[fabric_->uplink(a)], best_rates_[fabric_->uplink(b)]) == Rate{}) return false;
+  const NodeId leaf = fabric_->leaf_of(b);
+  return fabric_->leaf_of(a) == leaf || !best_case_->next_ports(fabric_->leaf_of(a), leaf).empty();
 }
 
 void LiveFabric::learn(LinkId link) {

@@ -37,6 +37,8 @@ class LiveFabric {
 
   /// Whether no link has changed yet.
   bool is_nominal() const { return !has_changed_; }
+  /// Whether a cable between switches is slow or has had a fault, so that it matters which is taken.
+  bool has_uneven_paths() const { return has_uneven_paths_; }
 
   void observe(FabricObserver* observer) { observer_ = observer; }
   /// Changes both directions of the link's cable.
@@ -48,6 +50,10 @@ class LiveFabric {
   /// Says that no change is to come, so that a transfer without a path can give up.
   void set_final(bool is_final) { is_final_ = is_final; }
   bool is_final() const { return is_final_; }
+  /// Says of a fabric that goes on changing that this cable is down for good.
+  void give_up_on(LinkId link);
+  /// Whether such cables leave no path, whatever the others do.
+  bool is_cut_for_good(NicId a, NicId b) { return best_case_ && !has_path_at_best(a, b); }
   void abandon_stalled() {
     if (observer_ != nullptr) observer_->abandon_stalled();
   }
@@ -63,6 +69,7 @@ class LiveFabric {
  private:
   void learn(LinkId link);
   void renew_routes();
+  bool has_path_at_best(NicId a, NicId b);
   bool is_known_up(LinkId link) const { return known_rates_[link] > Rate{}; }
 
   const Fabric* fabric_;
@@ -70,9 +77,13 @@ class LiveFabric {
   std::vector<Rate> rates_;
   std::vector<Rate> known_rates_;  ///< to routing: nominal or 0
   bool has_changed_ = false;
+  bool has_uneven_paths_ = false;
   bool has_rerouted_ = false;
   bool is_final_ = true;
   Router router_;
+  /// With every cable up but those that are down for good. Null until there is one of those.
+  std::unique_ptr<Router> best_case_;
+  std::vector<Rate> best_rates_;
   SlowCables slow_cables_;
   HashedPaths hashed_paths_;
   FabricObserver* observer_ = nullptr;

@@ -21,16 +21,22 @@ void SlowCables::set_rate(LinkId link, Rate rate, Time now) {
   const Link& nominal = fabric_->link(link);
   const Rate usual = std::max(usual_rates_[nominal.tier], nominal.rate);
   if (rate > Rate{} && rate < usual) {
-    cables_[link & ~1] = {rate.bytes_per_second / usual.bytes_per_second};
+    const auto [known, is_new] = cables_.try_emplace(link & ~1);
+    const Cable last = known->second;
+    known->second = {.share = rate.bytes_per_second / usual.bytes_per_second,
+                     .from = now,
+                     .earlier = is_new ? Time{} : last.earlier + (std::min(last.until, now) - last.from)};
   } else if (const auto known = cables_.find(link & ~1); known != cables_.end()) {
     known->second.until = std::min(known->second.until, now);
   }
 }
 
-std::optional<double> SlowCables::share_of(LinkId link, Time since) const {
+std::optional<SlowCables::Spell> SlowCables::spell_of(LinkId link, Time since, Time now) const {
   const auto known = cables_.find(link & ~1);
   if (known == cables_.end() || known->second.until <= since) return std::nullopt;
-  return known->second.share;
+  const Cable& cable = known->second;
+  const Time end = std::min(cable.until, now);
+  return Spell{cable.share, std::min(end - since, cable.earlier + (end - cable.from))};
 }
 
 }  // namespace collsim

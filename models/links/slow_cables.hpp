@@ -15,13 +15,20 @@ class SlowCables {
 
   bool any() const { return !cables_.empty(); }
   void set_rate(LinkId link, Rate rate, Time now);
-  /// The share of the usual rate that the link's cable had, if it was slow at any time since then.
-  std::optional<double> share_of(LinkId link, Time since) const;
+  struct Spell {
+    double share;  ///< of the usual rate
+    Time longest;  ///< that it can have been slow
+  };
+  /// Empty unless the link's cable was slow at some time from `since` to `now`.
+  std::optional<Spell> spell_of(LinkId link, Time since, Time now) const;
 
  private:
   struct Cable {
     double share = 1;
+    /// Its last spell, and the length of those before.
+    Time from{};
     Time until = Time::never();
+    Time earlier{};
   };
 
   const Fabric* fabric_;

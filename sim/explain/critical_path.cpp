@@ -11,9 +11,11 @@ namespace collsim {
 namespace {
 
 std::string words(int cause, const Fabric& fabric, LinkId slow_cable) {
-  if (cause == static_cast<int>(Cause::slow_cable)) {
+  const bool is_recovery = cause == static_cast<int>(Cause::recovery);
+  if (slow_cable >= 0 && (is_recovery || cause == static_cast<int>(Cause::slow_cable))) {
     const Link& link = fabric.link(slow_cable);
-    return fmt::format("slow cable {}-{}", fabric.name(link.from), fabric.name(link.to));
+    return fmt::format("{}slow cable {}-{}", is_recovery ? "recovery from loss or faults behind " : "",
+                       fabric.name(link.from), fabric.name(link.to));
   }
   constexpr std::array names{"waiting for late ranks",
                              "latency",

@@ -50,7 +50,7 @@ class CriticalPath {
 
   // Floats are exact enough for percentages, and every message copies them.
   std::array<float, causes> ps_{};
-  LinkId slow_cable_ = 0;
+  LinkId slow_cable_ = -1;
 };
 
 }  // namespace collsim

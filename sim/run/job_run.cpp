@@ -141,7 +141,7 @@ bool JobRun::rests_on_hashes(const CallRecord& call) const {
   LiveFabric& fabric = *stage_.context.fabric;
   const HashedPaths& paths = fabric.hashed_paths();
   const bool paths_differ =
-      tenants_ != nullptr || !fabric.is_nominal() || fabric.slow_cables().any();
+      tenants_ != nullptr || fabric.has_uneven_paths();
   return (paths.can_collide() || (paths.any() && paths_differ)) &&
          call.path.share_of_links() >= worth_saying;
 }

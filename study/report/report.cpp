@@ -99,6 +99,7 @@ class SweepData {
         times.push_back(or_null(time));
       }
     }
+    const char* mark = row.ecmp_draw && summary.repeats == 1 ? "; one ECMP draw" : "";
     return {point,
             index_of(row.algorithm),
             row.size_bytes.value_or(0),
@@ -106,7 +107,7 @@ class SweepData {
             {summary.repeats, summary.ok, summary.aborted, summary.failed},
             times,
             or_null(summary.busbw),
-            index_of(row.status == status::ok ? row.bottleneck : row.status + ": " + row.reason),
+            index_of(row.status == status::ok ? row.bottleneck + mark : row.status + ": " + row.reason),
             summary.typical.explanation ? list_of(*summary.typical.explanation) : Json()};
   }
 

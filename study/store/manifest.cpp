@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/input/inputs.hpp"
 #include "common/input/text_file.hpp"
 #include "common/results/json.hpp"
 #include "study/store/files.hpp"
 #include "study/store/stored_inputs.hpp"
+#include <set>
 
 namespace collsim {
 namespace {
@@ -108,6 +108,19 @@ void refuse_results_without_manifest(const fs::path& folder) {
 
 }  // namespace
 
+bool is_stored_result(const fs::path& file) {
+  static const std::set<fs::path> own{Manifest::file_name, Manifest::scenario_name, "results.csv", "rows", "inputs"};
+  std::error_code error;
+  fs::path part = fs::weakly_canonical(fs::absolute(file), error);
+  // A copy of an input lies deepest, as inputs/DIGEST/NAME.
+  for (int depth = 0; depth < 3; ++depth, part = part.parent_path()) {
+    if (own.contains(part.filename()) && fs::exists(part.parent_path() / Manifest::file_name, error) &&
+        fs::exists(part.parent_path() / Manifest::scenario_name, error))
+      return true;
+  }
+  return false;
+}
+
 Manifest Manifest::read(const fs::path& folder) {
   return manifest_from(folder, read_json(folder));
 }
@@ -163,7 +176,6 @@ Manifest Manifest::claim(const fs::path& folder, const Sweep& sweep,
                      json_text(to_json(inputs.with_copies(scenario, "inputs")), 2) + "\n",
                      IfPresent::keep);
   }
-  note_input(folder / scenario_name);
   return manifest;
 }
 

@@ -39,4 +39,7 @@ struct Manifest {
   std::map<std::string, std::string> first_paths{};
 };
 
+/// Whether the path is, or would be, one of the files in which a folder keeps its results.
+bool is_stored_result(const std::filesystem::path& file);
+
 }  // namespace collsim

@@ -10,7 +10,6 @@
 #include <set>
 
 #include "common/base/spool.hpp"
-#include "common/input/inputs.hpp"
 #include "common/results/json.hpp"
 #include "study/store/files.hpp"
 
@@ -77,7 +76,6 @@ void ResultFolder::scan() {
   for (const auto& [time, path] : found) {
     const std::size_t file = std::ranges::find(files_, path, &File::path) - files_.begin();
     if (file == files_.size()) files_.push_back({path});
-    note_input(path);
     const std::string name = path.filename();
     if (const std::size_t of = name.find("-of-"); of != std::string::npos) {
       latest_shard_count_ = std::max(1, std::atoi(name.c_str() + of + 4));

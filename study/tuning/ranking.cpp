@@ -123,7 +123,19 @@ std::size_t Ranking::number_of(const std::string& text) {
   return number;
 }
 
+void Ranking::warn_once(const std::string& message) {
+  if (warn_ && warned_.insert(message).second) warn_(message);
+}
+
 void Ranking::add(const Scenario& scenario, const Result& result) {
+  const Row& row = result.row;
+  if (row.status == status::inapplicable && !row.nodes) {
+    warn_once("a point is left out, as " + row.reason);
+    return;
+  }
+  if (row.ecmp_draw && !has_repeats(scenario)) {
+    warn_once("this ranking rests on one draw of ECMP's hashes, and may change with the seed; add repeats=20");
+  }
   repeats_.add(result);
   if (is_last_repeat(scenario, result.row)) add(repeats_.take());
 }

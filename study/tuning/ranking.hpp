@@ -48,6 +48,7 @@ class Ranking {
   void add_candidates(Collective collective, const std::vector<Choice>& listed,
                       std::set<std::string>& used);
   void add(const Summary& summary);
+  void warn_once(const std::string& message);
   std::size_t number_of(const std::string& text);
   /// The best first.
   std::vector<Score> scores(const std::vector<std::size_t>& eligible,
@@ -62,6 +63,7 @@ class Ranking {
   bool robust_;
   Assumptions assumed_;
   Warn warn_;
+  std::set<std::string> warned_;
   Settings fixed_;
   Repeats repeats_;
   /// The untuned library is the first.

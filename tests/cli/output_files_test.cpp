@@ -31,11 +31,11 @@ TEST_F(OutputFiles, AnInputOrAFolderIsRefused) {
   }
 }
 
-void expect_refused(const Overrides& command, const std::string& input) {
+void expect_refused(const Overrides& command, const std::string& input, const std::string& cause = "is an input") {
   const std::string before = read_file(input);
   const Finished refused = run_collsim(command);
   EXPECT_EQ(refused.status, 2) << command.front() << " " << input;
-  EXPECT_THAT(refused.err, testing::HasSubstr("is an input"));
+  EXPECT_THAT(refused.err, testing::HasSubstr(cause));
   EXPECT_EQ(read_file(input), before);
 }
 
@@ -67,9 +67,11 @@ TEST_F(OutputFiles, StoredResultsAndOtherOutputsAreSafe) {
   const Overrides stored{"run", scenario, "--output", folder.path("results")};
   ASSERT_EQ(run_collsim(stored).status, 0);
   const std::string rows = std::filesystem::directory_iterator(folder.path("results/rows"))->path();
-  for (const std::string& file :
-       {folder.path("results/manifest.json"), folder.path("results/scenario.json"), rows}) {
-    expect_refused(stored + Overrides{"--trace", file}, file);
+  const std::filesystem::path copies = *std::filesystem::directory_iterator(folder.path("results/inputs"));
+  for (const std::string& file : {folder.path("results/manifest.json"), folder.path("results/scenario.json"),
+        folder.path("results/results.csv"), rows, (copies / "late.csv").string()}) {
+    expect_refused(stored + Overrides{"--trace", file}, file, "belongs to stored results");
+    expect_refused({"fabric", base, "--export", file}, file, "belongs to stored results");
   }
   const std::string both = folder.path("both.dot");
   EXPECT_THAT(run_collsim({"fabric", base, "--draw", both, "--export", both}).err,

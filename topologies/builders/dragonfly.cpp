@@ -7,7 +7,7 @@
 #include "topologies/routing/router.hpp"
 #include "topologies/topology.hpp"
 
-namespace collsim {
+namespace collsim::dragonfly_builder {
 namespace {
 
 constexpr int max_ports = 256;
@@ -126,4 +126,4 @@ const Registered<Topology> dragonfly{
      plan}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::dragonfly_builder

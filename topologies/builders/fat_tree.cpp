@@ -6,7 +6,7 @@
 
 #include "topologies/topology.hpp"
 
-namespace collsim {
+namespace collsim::fat_tree_builder {
 namespace {
 
 const Key<std::int64_t> radix{
@@ -90,4 +90,4 @@ const Registered<Topology> fat_tree{{"fat-tree",
                                      enlarge}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::fat_tree_builder

@@ -2,7 +2,7 @@
 
 #include "topologies/builders/two_tier.hpp"
 
-namespace collsim {
+namespace collsim::leaf_spine_builder {
 namespace {
 
 FabricPlan plan(const Settings& settings) {
@@ -30,4 +30,4 @@ const Registered<Topology> leaf_spine{
      {&keys::oversubscription, &keys::hosts_per_leaf}}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::leaf_spine_builder

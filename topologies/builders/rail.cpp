@@ -2,7 +2,7 @@
 
 #include "topologies/builders/two_tier.hpp"
 
-namespace collsim {
+namespace collsim::rail_builder {
 namespace {
 
 Fabric build(const Cabling& cabling, int hosts_per_group, int leaves, const Uplinks& uplinks) {
@@ -44,4 +44,4 @@ const Registered<Topology> rail{
      {&keys::oversubscription, &keys::hosts_per_leaf}}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::rail_builder

@@ -2,7 +2,7 @@
 
 #include "topologies/topology.hpp"
 
-namespace collsim {
+namespace collsim::star_builder {
 namespace {
 
 FabricPlan plan(const Settings& settings) {
@@ -15,4 +15,4 @@ FabricPlan plan(const Settings& settings) {
 const Registered<Topology> star{{"star", "Every NIC on one switch.", plan}};
 
 }  // namespace
-}  // namespace collsim
+}  // namespace collsim::star_builder

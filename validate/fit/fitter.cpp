@@ -168,7 +168,7 @@ std::vector<Guess> Fitter::descend_from_each(const std::vector<Guess>& starts) {
       [&](std::size_t index, const WorkerResult& result) {
         // A start that is far out may overflow the clock.
         ends[index].loss = INFINITY;
-        if (!result.succeeded) return;
+        if (!result.succeeded || !std::isfinite(std::stod(result.text))) return;
         std::istringstream in(result.text);
         in >> ends[index].loss;
         for (double& logarithm : ends[index].logarithms) in >> logarithm;

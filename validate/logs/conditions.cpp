@@ -12,7 +12,7 @@ namespace collsim {
 namespace {
 
 constexpr std::string_view lateness = "job.arrival";
-constexpr std::array<std::string_view, 4> condition_sections{lateness, "background", "faults",
+constexpr std::array<std::string_view, 5> condition_sections{lateness, "job.placement", "background", "faults",
                                                              "network.loss"};
 
 /// Empty for a key that is no condition.
@@ -56,7 +56,7 @@ std::optional<std::string> state_conditions(const Settings& cluster, const Setti
   if (unused.empty()) return std::nullopt;
   return fmt::format(
       "the measurements are simulated without the scenario's {}; if they were made under such "
-      "conditions, state those in a table's columns or as key=value",
+      "conditions, state those in a table's columns or as key=value. A benchmark's ranks are never late",
       join({unused.begin(), unused.end()}));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Late ranks, other tenants, loss and faults are what a scenario asks "what if" about. They say
+// Late ranks, placement, other tenants, loss and faults are what a scenario asks "what if" about. They say
 // nothing of how a measurement was made, so each measurement brings its own.
 
 #include "common/config/settings.hpp"

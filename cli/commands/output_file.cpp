@@ -1,9 +1,10 @@
-#include "cli/output/output_file.hpp"
+#include "cli/commands/output_file.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "common/input/inputs.hpp"
+#include "study/store/manifest.hpp"
 
 namespace collsim {
 
@@ -22,6 +23,9 @@ std::optional<fs::path> output_file(const Settings& flags, const Parameter<std::
     flags.refuse(
         flag,
         fmt::format("cannot write '{}'; name a file in a folder of yours that exists", *file));
+  }
+  if (is_stored_result(*file)) {
+    flags.refuse(flag, fmt::format("'{}' belongs to stored results; write to another file", *file));
   }
   try {
     refuse_to_replace_input(*file);
