@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "test_paths.h"
@@ -31,6 +32,57 @@ const std::map<std::string, Names> allowed{
       "yaml-cpp", "CLI", "nlohmann", "boost"}},
     {"scripts", {"clang"}}};
 
+/// The parts of each folder, lowest first: a file includes only its own part and earlier ones. A
+/// file belongs to the first part that its path starts with, and "." stands for those in no
+/// sub-folder. Public headers stay where users find them, and count with the sub-folder beside
+/// their name.
+const std::map<std::string, std::vector<Names>> parts{
+    {"common",
+     {{"base/", "error."},
+      {"input/"},
+      {"config/", "parameter.", "scenario."},
+      {"job/"},
+      {"machine/"},
+      {"results/", "row."}}},
+    {"algorithms",
+     {{"."},
+      {"checker/"},
+      {"plan/"},
+      {"patterns/"},
+      {"classic/"},
+      {"papers/"},
+      {"nccl/"},
+      {"choosers/"},
+      {"library/"}}},
+    {"topologies", {{"."}, {"routing/"}, {"builders/"}, {"survey/"}, {"files/"}, {"devices/"}}},
+    {"models",
+     {{"events/"}, {"links/"}, {"."}, {"flow/"}, {"packet/"}, {"gpu/"}, {"hosts/"}, {"traffic/"}}},
+    {"sim",
+     {{"simgrid/"},
+      {"explain/"},
+      {"communicator/"},
+      {"graph/"},
+      {"importers/"},
+      {"run/"},
+      {"simulator."}}},
+    {"study", {{"workers/"}, {"sweeps/"}, {"store/"}, {"report/"}, {"tuning/"}, {"study."}}},
+    {"validate", {{"logs/"}, {"comparison/"}, {"fit/"}, {"lab/"}}},
+    {"native",
+     {{"reduction/"},
+      {"shared_error.", "device/device.", "options.", "operation."},
+      {"shared/"},
+      {"mpi/"},
+      {"host_link."},
+      {"device/", "cuda/"},
+      {"execution/"},
+      {"communicator."},
+      {"harness/"},
+      {"pmpi/"}}},
+    {"cli",
+     {{"program/"}, {"output/"}, {"sweeps/"}, {"slurm/"}, {"commands/"}, {"native/"}, {"main."}}},
+    {"nccl_plugin", {{"."}}},
+    {"scripts", {{"."}}}};
+
 std::string first_part(const std::string& path) {
   return path.substr(0, path.find('/'));
 }
@@ -45,25 +97,52 @@ std::string owner_of(const std::string& header) {
   return first == header && !header.ends_with(".hpp") ? "" : first;
 }
 
+/// Empty for a file that no part takes.
+std::optional<std::size_t> level_of(const std::string& file) {
+  const std::string inside = file.substr(file.find('/') + 1);
+  const std::vector<Names>& levels = parts.at(first_part(file));
+  for (std::size_t level = 0; level < levels.size(); ++level) {
+    for (const std::string& start : levels[level]) {
+      if (start == "." ? first_part(inside) == inside : inside.starts_with(start)) return level;
+    }
+  }
+  return std::nullopt;
+}
+
 bool may_include(const std::string& file, const std::string& header) {
   const std::string folder = first_part(file);
   const std::string owner = owner_of(header);
   if (header.find("..") != std::string::npos) return false;
   if (folder == "tests") return owner != "simgrid" || file.starts_with("tests/bench/");
-  return allowed.contains(folder) &&
-         (owner.empty() || owner == folder || allowed.at(folder).contains(owner));
+  // The algorithms are known by their names, through the registry.
+  for (const char* library : {"classic", "papers", "nccl", "patterns"}) {
+    if (folder != "algorithms" && header.starts_with(std::string("algorithms/") + library))
+      return false;
+  }
+  if (!allowed.contains(folder) || !level_of(file)) return false;
+  if (owner == folder) return level_of(header) <= level_of(file);
+  return owner.empty() || allowed.at(folder).contains(owner);
 }
 
 struct Source {
   std::string path;
   Names includes;
   int lines = 0;
+  /// In its code, apart from comments and texts.
+  bool names_nccl = false;
 };
 
 Source read_source(const fs::path& file) {
   Source source{file.lexically_relative(COLLSIM_SOURCE_DIR).string(), {}};
   std::ifstream stream(file);
   for (std::string line; std::getline(stream, line); ++source.lines) {
+    bool is_text = false;
+    std::string code;
+    for (const unsigned char letter : line.substr(0, line.find("//"))) {
+      is_text = is_text != (letter == '"');
+      if (!is_text) code += static_cast<char>(std::tolower(letter));
+    }
+    source.names_nccl = source.names_nccl || code.find("nccl") != std::string::npos;
     if (!line.starts_with("#include")) continue;
     const std::size_t start = line.find_first_of("<\"") + 1;
     source.includes.insert(line.substr(start, line.find_first_of(">\"", start) - start));
@@ -86,12 +165,17 @@ std::vector<Source> read_sources() {
 }
 
 TEST(Layout, TheRulesCatchEachKindOfBreach) {
-  EXPECT_FALSE(may_include("common/a.cpp", "models/network.hpp"));
+  EXPECT_FALSE(may_include("common/base/a.cpp", "models/network.hpp"));
+  EXPECT_FALSE(may_include("common/base/a.cpp", "common/scenario.hpp"));
+  EXPECT_FALSE(may_include("sim/communicator/a.cpp", "sim/graph/job_graph.hpp"));
+  EXPECT_TRUE(may_include("sim/graph/a.cpp", "sim/communicator/ranks.hpp"));
+  EXPECT_FALSE(may_include("sim/unlisted/a.cpp", "vector"));
+  EXPECT_FALSE(may_include("sim/run/a.cpp", "algorithms/nccl/plan.hpp"));
   EXPECT_FALSE(may_include("models/flow/a.cpp", "algorithms/comm.hpp"));
   EXPECT_FALSE(may_include("models/a.cpp", "common/../sim/a.hpp"));
   EXPECT_FALSE(may_include("algorithms/a.cpp", "mpi.h"));
   EXPECT_FALSE(may_include("sim/a.cpp", "study/workers/worker_pool.hpp"));
-  EXPECT_FALSE(may_include("cli/a.cpp", "simgrid/s4u.hpp"));
+  EXPECT_FALSE(may_include("cli/commands/a.cpp", "simgrid/s4u.hpp"));
   EXPECT_FALSE(may_include("tests/sim/a.cpp", "xbt/log.h"));
   EXPECT_FALSE(may_include("unlisted/a.cpp", "vector"));
 }
@@ -105,6 +189,16 @@ TEST(Layout, FoldersIncludeOnlyTheLayersBelowThem) {
       EXPECT_TRUE(may_include(source.path, header)) << source.path << " includes " << header;
     }
   }
+}
+
+TEST(Layout, TheModelsDoNotKnowNccl) {
+  Names folders;
+  for (const Source& source : read_sources()) {
+    if (source.names_nccl) folders.insert(first_part(source.path));
+  }
+  EXPECT_THAT(folders, testing::Contains("algorithms"));
+  EXPECT_THAT(folders,
+              testing::Each(testing::Not(testing::AnyOf("common", "topologies", "models", "sim"))));
 }
 
 TEST(Layout, FilesAreShort) {

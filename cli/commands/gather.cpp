@@ -21,7 +21,9 @@ int run(const Arguments& arguments) {
   ResultFolder folder(Manifest::read(arguments.subject), warn);
   const Manifest& manifest = folder.manifest();
   if (manifest.fingerprint.empty() && folder.latest_shard_count() > 1) {
-    warn(fmt::format("collsim {} did not mark its rows, so those copied in from other folders cannot be checked", manifest.collsim));
+    warn(fmt::format(
+        "collsim {} did not mark its rows, so those copied in from other folders cannot be checked",
+        manifest.collsim));
   }
   if (folder.stored_rows() == manifest.rows) return print_stored(folder, arguments.flags);
   std::string advice = "repeat their commands, or run without --shard to fill in all";

@@ -10,10 +10,10 @@
 #include "cli/sweeps/sweep_runner.hpp"
 #include "common/base/text.hpp"
 #include "common/config/calibration.hpp"
+#include "study/store/stored_inputs.hpp"
 #include "study/store/validation_folder.hpp"
 #include "validate/comparison/errors.hpp"
 #include "validate/comparison/health.hpp"
-#include "study/store/stored_inputs.hpp"
 
 namespace collsim::validate_command {
 namespace {

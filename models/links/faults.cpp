@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 #include "common/base/text.hpp"
-#include <numeric>
 
 namespace collsim {
 namespace {
@@ -244,7 +244,8 @@ void Faults::toggle(std::size_t index) {
     schedule(reroute_delay_, reroute_event | fault.link);
   }
   fabric_->set_rate(fault.link, rate, scheduler_->now());
-  if (is_endless_ && fault.is_over && fault.active && fault.rate == Rate{}) fabric_->give_up_on(fault.link);
+  if (is_endless_ && fault.is_over && fault.active && fault.rate == Rate{})
+    fabric_->give_up_on(fault.link);
 }
 
 void Faults::handle(std::uint64_t argument) {

@@ -14,7 +14,8 @@ LiveFabric::LiveFabric(const Fabric& fabric, Routing routing, Seed seed)
   for (const Link& link : fabric.links()) rates_.push_back(link.rate);
   known_rates_ = rates_;
   for (LinkId link = 0; slow_cables_.any() && link < std::ssize(rates_); link += 2) {
-    if (fabric.link(link).tier != 0 && slow_cables_.spell_of(link, {}, {})) has_uneven_paths_ = true;
+    if (fabric.link(link).tier != 0 && slow_cables_.spell_of(link, {}, {}))
+      has_uneven_paths_ = true;
   }
 }
 
@@ -50,7 +51,8 @@ void LiveFabric::give_up_on(LinkId link) {
 }
 
 bool LiveFabric::has_path_at_best(NicId a, NicId b) {
-  if (std::min(best_rates_[fabric_->uplink(a)], best_rates_[fabric_->uplink(b)]) == Rate{}) return false;
+  if (std::min(best_rates_[fabric_->uplink(a)], best_rates_[fabric_->uplink(b)]) == Rate{})
+    return false;
   const NodeId leaf = fabric_->leaf_of(b);
   return fabric_->leaf_of(a) == leaf || !best_case_->next_ports(fabric_->leaf_of(a), leaf).empty();
 }

@@ -37,7 +37,8 @@ class LiveFabric {
 
   /// Whether no link has changed yet.
   bool is_nominal() const { return !has_changed_; }
-  /// Whether a cable between switches is slow or has had a fault, so that it matters which is taken.
+  /// Whether a cable between switches is slow or has had a fault, so that it matters which is
+  /// taken.
   bool has_uneven_paths() const { return has_uneven_paths_; }
 
   void observe(FabricObserver* observer) { observer_ = observer; }

@@ -23,9 +23,10 @@ void SlowCables::set_rate(LinkId link, Rate rate, Time now) {
   if (rate > Rate{} && rate < usual) {
     const auto [known, is_new] = cables_.try_emplace(link & ~1);
     const Cable last = known->second;
-    known->second = {.share = rate.bytes_per_second / usual.bytes_per_second,
-                     .from = now,
-                     .earlier = is_new ? Time{} : last.earlier + (std::min(last.until, now) - last.from)};
+    known->second = {
+        .share = rate.bytes_per_second / usual.bytes_per_second,
+        .from = now,
+        .earlier = is_new ? Time{} : last.earlier + (std::min(last.until, now) - last.from)};
   } else if (const auto known = cables_.find(link & ~1); known != cables_.end()) {
     known->second.until = std::min(known->second.until, now);
   }

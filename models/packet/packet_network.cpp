@@ -170,7 +170,9 @@ void PacketNetwork::lost(const Packet& packet, Loss loss) {
   Connection& connection = *slots_[packet.connection].connection;
   connection.lost(loss);
   close_if_idle(connection);
-  if (has_tenants_ && !packet.tenant && (fabric_->is_final() || fabric_->is_cut_for_good(connection.key().from, connection.key().to)) &&
+  if (has_tenants_ && !packet.tenant &&
+      (fabric_->is_final() ||
+       fabric_->is_cut_for_good(connection.key().from, connection.key().to)) &&
       (loss.cause == Loss::Cause::link_down || loss.cause == Loss::Cause::no_route)) {
     commons_.scheduler->after({}, on_cut_, packet.connection);
   }

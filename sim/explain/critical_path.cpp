@@ -14,7 +14,8 @@ std::string words(int cause, const Fabric& fabric, LinkId slow_cable) {
   const bool is_recovery = cause == static_cast<int>(Cause::recovery);
   if (slow_cable >= 0 && (is_recovery || cause == static_cast<int>(Cause::slow_cable))) {
     const Link& link = fabric.link(slow_cable);
-    return fmt::format("{}slow cable {}-{}", is_recovery ? "recovery from loss or faults behind " : "",
+    return fmt::format("{}slow cable {}-{}",
+                       is_recovery ? "recovery from loss or faults behind " : "",
                        fabric.name(link.from), fabric.name(link.to));
   }
   constexpr std::array names{"waiting for late ranks",

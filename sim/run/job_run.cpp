@@ -140,8 +140,7 @@ bool JobRun::rests_on_hashes(const CallRecord& call) const {
   constexpr double worth_saying = 0.1;
   LiveFabric& fabric = *stage_.context.fabric;
   const HashedPaths& paths = fabric.hashed_paths();
-  const bool paths_differ =
-      tenants_ != nullptr || fabric.has_uneven_paths();
+  const bool paths_differ = tenants_ != nullptr || fabric.has_uneven_paths();
   return (paths.can_collide() || (paths.any() && paths_differ)) &&
          call.path.share_of_links() >= worth_saying;
 }

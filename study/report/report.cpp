@@ -100,15 +100,16 @@ class SweepData {
       }
     }
     const char* mark = row.ecmp_draw && summary.repeats == 1 ? "; one ECMP draw" : "";
-    return {point,
-            index_of(row.algorithm),
-            row.size_bytes.value_or(0),
-            row.ranks.value_or(0),
-            {summary.repeats, summary.ok, summary.aborted, summary.failed},
-            times,
-            or_null(summary.busbw),
-            index_of(row.status == status::ok ? row.bottleneck + mark : row.status + ": " + row.reason),
-            summary.typical.explanation ? list_of(*summary.typical.explanation) : Json()};
+    return {
+        point,
+        index_of(row.algorithm),
+        row.size_bytes.value_or(0),
+        row.ranks.value_or(0),
+        {summary.repeats, summary.ok, summary.aborted, summary.failed},
+        times,
+        or_null(summary.busbw),
+        index_of(row.status == status::ok ? row.bottleneck + mark : row.status + ": " + row.reason),
+        summary.typical.explanation ? list_of(*summary.typical.explanation) : Json()};
   }
 
   ResultFolder* folder_;

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
+
 #include "common/input/text_file.hpp"
 #include "common/results/json.hpp"
 #include "study/store/files.hpp"
 #include "study/store/stored_inputs.hpp"
-#include <set>
 
 namespace collsim {
 namespace {
@@ -109,12 +110,14 @@ void refuse_results_without_manifest(const fs::path& folder) {
 }  // namespace
 
 bool is_stored_result(const fs::path& file) {
-  static const std::set<fs::path> own{Manifest::file_name, Manifest::scenario_name, "results.csv", "rows", "inputs"};
+  static const std::set<fs::path> own{Manifest::file_name, Manifest::scenario_name, "results.csv",
+                                      "rows", "inputs"};
   std::error_code error;
   fs::path part = fs::weakly_canonical(fs::absolute(file), error);
   // A copy of an input lies deepest, as inputs/DIGEST/NAME.
   for (int depth = 0; depth < 3; ++depth, part = part.parent_path()) {
-    if (own.contains(part.filename()) && fs::exists(part.parent_path() / Manifest::file_name, error) &&
+    if (own.contains(part.filename()) &&
+        fs::exists(part.parent_path() / Manifest::file_name, error) &&
         fs::exists(part.parent_path() / Manifest::scenario_name, error))
       return true;
   }

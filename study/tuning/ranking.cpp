@@ -134,7 +134,9 @@ void Ranking::add(const Scenario& scenario, const Result& result) {
     return;
   }
   if (row.ecmp_draw && !has_repeats(scenario)) {
-    warn_once("this ranking rests on one draw of ECMP's hashes, and may change with the seed; add repeats=20");
+    warn_once(
+        "this ranking rests on one draw of ECMP's hashes, and may change with the seed; add "
+        "repeats=20");
   }
   repeats_.add(result);
   if (is_last_repeat(scenario, result.row)) add(repeats_.take());

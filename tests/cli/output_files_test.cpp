@@ -31,7 +31,8 @@ TEST_F(OutputFiles, AnInputOrAFolderIsRefused) {
   }
 }
 
-void expect_refused(const Overrides& command, const std::string& input, const std::string& cause = "is an input") {
+void expect_refused(const Overrides& command, const std::string& input,
+                    const std::string& cause = "is an input") {
   const std::string before = read_file(input);
   const Finished refused = run_collsim(command);
   EXPECT_EQ(refused.status, 2) << command.front() << " " << input;
@@ -67,8 +68,10 @@ TEST_F(OutputFiles, StoredResultsAndOtherOutputsAreSafe) {
   const Overrides stored{"run", scenario, "--output", folder.path("results")};
   ASSERT_EQ(run_collsim(stored).status, 0);
   const std::string rows = std::filesystem::directory_iterator(folder.path("results/rows"))->path();
-  const std::filesystem::path copies = *std::filesystem::directory_iterator(folder.path("results/inputs"));
-  for (const std::string& file : {folder.path("results/manifest.json"), folder.path("results/scenario.json"),
+  const std::filesystem::path copies =
+      *std::filesystem::directory_iterator(folder.path("results/inputs"));
+  for (const std::string& file :
+       {folder.path("results/manifest.json"), folder.path("results/scenario.json"),
         folder.path("results/results.csv"), rows, (copies / "late.csv").string()}) {
     expect_refused(stored + Overrides{"--trace", file}, file, "belongs to stored results");
     expect_refused({"fabric", base, "--export", file}, file, "belongs to stored results");

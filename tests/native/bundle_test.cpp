@@ -31,8 +31,10 @@ void expect_self_contained(const fs::path& top) {
 }
 
 TEST(Bundle, RunsWhereverItIsUnpacked) {
-  if (is_sanitized || !has_program("patchelf") || !fs::exists(program("collsim"))) {
-    GTEST_SKIP() << "it needs patchelf, and the simulator in a build without sanitizers";
+  if (is_sanitized || !has_program("patchelf") || !fs::exists(program("collsim")) ||
+      !fs::exists(program("bench-gpu"))) {
+    GTEST_SKIP()
+        << "it needs patchelf, and the simulator and the benchmarks in a build without sanitizers";
   }
   const TemporaryFolder folder;
   const std::string archive = folder.path("node.tar.gz");

@@ -12,7 +12,7 @@ endfunction()
 collsim_mock(mock-rocm hsa-runtime64 vendors/mock_runtime.cpp)
 collsim_mock(mock-level-zero ze_loader vendors/mock_runtime.cpp)
 collsim_program(vendor-ranks vendors/vendor_ranks.cpp USES collsim::pmpi collsim_ranks_main)
-target_compile_options(vendor-ranks PRIVATE -O0)
+collsim_test_code(vendor-ranks)
 # A sanitizer's dlopen would not see a RUNPATH of the program.
 target_link_options(vendor-ranks PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(vendor-ranks PROPERTIES BUILD_RPATH
@@ -24,8 +24,7 @@ if(collsim_has_cuda)
   collsim_mock(mock-cuda cuda cuda/mock_cuda.cpp)
   target_link_libraries(mock-cuda PRIVATE CUDA::toolkit)
   add_library(collsim_application OBJECT cuda/application_ranks.cpp)
-  collsim_compile_options(collsim_application)
-  target_compile_options(collsim_application PRIVATE -O0)
+  collsim_test_code(collsim_application)
   target_link_libraries(collsim_application PUBLIC collsim_ranks_main CUDA::toolkit fmt::fmt)
   collsim_program(cuda-ranks USES collsim_application collsim::pmpi)
   # The mock comes first, so the linker takes nothing from the runtime's archive or the kernel's.

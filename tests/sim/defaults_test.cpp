@@ -63,21 +63,26 @@ TEST(Flapping, DoesNotKeepAJobWithoutAPathWaiting) {
 }
 
 TEST(Flapping, WaitsForLinksThatDriftIntoStep) {
-  // The second link's up time comes 10 us later in each period, and first meets the other's after 100.
-  const Row row = simulate(two_hosts + Overrides{"job.size=2kB",
-      "faults=[{link: host0, duration: 4ms, period: 5ms}, {link: host1, duration: 2ms}, "
-      "{link: host1, at: 2ms, duration: 4ms, period: 5.01ms}]"});
+  // The second link's up time comes 10 us later in each period, and first meets the other's after
+  // 100.
+  const Row row = simulate(
+      two_hosts +
+      Overrides{"job.size=2kB",
+                "faults=[{link: host0, duration: 4ms, period: 5ms}, {link: host1, duration: 2ms}, "
+                "{link: host1, at: 2ms, duration: 4ms, period: 5.01ms}]"});
   EXPECT_EQ(row.status, status::ok);
   EXPECT_GT(row.time_us.value_or(0), 100 * 5000);
 }
 
 TEST(Flapping, LeavesNoTenantToSimulateForAJobThatIsCutOff) {
   for (const std::string model : {"flow", "packet"}) {
-    EXPECT_EQ(simulate({"fabric.hosts=4", "job.size=1MiB", "job.algorithm=ring", "background.load=0.3",
-                        "network.model=" + model, "network.transport=tcp",
-                        "faults=[{link: host0, at: 1s, duration: 1s, period: 60s}, {link: host1, at: 1us}]"})
-                  .status,
-              status::aborted);
+    EXPECT_EQ(
+        simulate(
+            {"fabric.hosts=4", "job.size=1MiB", "job.algorithm=ring", "background.load=0.3",
+             "network.model=" + model, "network.transport=tcp",
+             "faults=[{link: host0, at: 1s, duration: 1s, period: 60s}, {link: host1, at: 1us}]"})
+            .status,
+        status::aborted);
   }
 }
 
@@ -112,7 +117,8 @@ TEST(Corners, ALayoutThatDoesNotDivideIsOne) {
 }
 
 TEST(Corners, AreNamedByTune) {
-  const Finished tuned = run_collsim({"tune", "/dev/null", "fabric.hosts=8", "job.size=1KiB", "job.ranks=32,8", "--format=csv"});
+  const Finished tuned = run_collsim(
+      {"tune", "/dev/null", "fabric.hosts=8", "job.size=1KiB", "job.ranks=32,8", "--format=csv"});
   EXPECT_THAT(tuned.err, HasSubstr("left out, as job.ranks: 32 ranks do not fit"));
   EXPECT_EQ(csv_records(tuned.out).size(), 1);
 }
@@ -162,8 +168,9 @@ TEST(SlowCable, IsNamedUnderSprayingAndInAFabricFile) {
 }
 
 TEST(SlowCable, IsNamedWhereItMakesPacketsOvertakeEachOther) {
-  EXPECT_THAT(simulate(two_leaves + Overrides{"job.collective=alltoall", "job.algorithm=direct", "network.model=packet",
-                                              "fabric.routing=adaptive", "faults=[{link: leaf0-spine1, bandwidth: 10G}]"})
+  EXPECT_THAT(simulate(two_leaves + Overrides{"job.collective=alltoall", "job.algorithm=direct",
+                                              "network.model=packet", "fabric.routing=adaptive",
+                                              "faults=[{link: leaf0-spine1, bandwidth: 10G}]"})
                   .bottleneck,
               HasSubstr("slow cable leaf0-spine1"));
 }
@@ -188,7 +195,9 @@ TEST(EcmpDraw, IsMarkedJustWhereTheSeedMatters) {
     EXPECT_EQ(matters, change == "fabric.routing=ecmp");
     for (const Row& row : rows) EXPECT_EQ(row.ecmp_draw.has_value(), matters) << change;
   }
-  EXPECT_EQ(simulate(job + Overrides{"seed=1", "job.algorithm=ring", "faults=[{link: host3, bandwidth: 10G}]"}).ecmp_draw,
+  EXPECT_EQ(simulate(job + Overrides{"seed=1", "job.algorithm=ring",
+                                     "faults=[{link: host3, bandwidth: 10G}]"})
+                .ecmp_draw,
             std::nullopt);
   const Row chosen = simulate(job + Overrides{"seed=1", "job.algorithm=auto"});
   EXPECT_THAT(chosen.selected, StartsWith("ring"));
@@ -197,8 +206,10 @@ TEST(EcmpDraw, IsMarkedJustWhereTheSeedMatters) {
   EXPECT_THAT(run_collsim(command).out, HasSubstr("; one ECMP draw"));
   const TemporaryFolder folder;
   run_collsim(command + Overrides{"--output", folder.path()});
-  EXPECT_THAT(read_file(lines_of(run_collsim({"report", folder.path()}).out).at(0)), HasSubstr("; one ECMP draw"));
-  EXPECT_THAT(run_collsim(Overrides{"tune", "/dev/null"} + job + Overrides{"seed=1"}).err, HasSubstr("one draw of ECMP"));
+  EXPECT_THAT(read_file(lines_of(run_collsim({"report", folder.path()}).out).at(0)),
+              HasSubstr("; one ECMP draw"));
+  EXPECT_THAT(run_collsim(Overrides{"tune", "/dev/null"} + job + Overrides{"seed=1"}).err,
+              HasSubstr("one draw of ECMP"));
   EXPECT_THAT(run_collsim(command + Overrides{"repeats=3"}).out, Not(HasSubstr("ECMP draw")));
 }
 

@@ -72,7 +72,9 @@ TEST_F(StoredResults, AFolderAloneResumesFromItsOwnCopies) {
 
 TEST_F(StoredResults, AQueuedSlurmTaskRunsTheInputsAsTheyWere) {
   const std::string table = in("project", {"run", "study.yaml"}).out;
-  ASSERT_EQ(in("project", {"slurm", "study.yaml", "--output=results", "--shards=1", "--dry-run"}).status, 0);
+  ASSERT_EQ(
+      in("project", {"slurm", "study.yaml", "--output=results", "--shards=1", "--dry-run"}).status,
+      0);
   folder.write("project/fabric.yaml", star_of("400G"));
   EXPECT_EQ(run_process({"sh", folder.path("project/results/slurm/job.sh")}).status, 0);
   EXPECT_EQ(in("project", {"gather", "results"}).out, table);
@@ -80,7 +82,8 @@ TEST_F(StoredResults, AQueuedSlurmTaskRunsTheInputsAsTheyWere) {
 
 TEST_F(StoredResults, AValidationKnowsItsFabricByItsContents) {
   folder.write("project/cluster.yaml", "fabric: {topology: file, file: fabric.yaml}");
-  folder.write("project/m.csv", "collective,algorithm,nodes,ranks,size_bytes,time_us\nallreduce,ring,2,2,1024,9");
+  folder.write("project/m.csv",
+               "collective,algorithm,nodes,ranks,size_bytes,time_us\nallreduce,ring,2,2,1024,9");
   const Overrides validate{"validate", "cluster.yaml", "m.csv", "--output=checked"};
   ASSERT_EQ(in("project", validate).status, 0);
   fs::rename(folder.path("project"), folder.path("moved"));

@@ -61,10 +61,13 @@ TEST_F(Measured, ATableOrTheCommandStatesItsOwn) {
 
 TEST_F(Measured, PlacementIsOneOfThem) {
   const auto error_of = [&](const Overrides& runs, const std::string& scenario) {
-    const std::string table = table_of(runs + Overrides{"job.ranks=4", "job.algorithm=ring", "job.size=1KiB"});
+    const std::string table =
+        table_of(runs + Overrides{"job.ranks=4", "job.algorithm=ring", "job.size=1KiB"});
     return run_collsim({"validate", scenario, table, "--tolerance=0.1%"}).status;
   };
-  EXPECT_EQ(error_of({}, folder.write("far.yaml", "extends: leaves.yaml\njob: {placement: scattered}")), 0);
+  EXPECT_EQ(
+      error_of({}, folder.write("far.yaml", "extends: leaves.yaml\njob: {placement: scattered}")),
+      0);
   EXPECT_EQ(error_of({"job.placement=scattered,random"}, leaves), 0);
   EXPECT_EQ(error_of({"job.placement=scattered"}, leaves), 1);
 }

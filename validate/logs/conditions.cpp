@@ -12,8 +12,8 @@ namespace collsim {
 namespace {
 
 constexpr std::string_view lateness = "job.arrival";
-constexpr std::array<std::string_view, 5> condition_sections{lateness, "job.placement", "background", "faults",
-                                                             "network.loss"};
+constexpr std::array<std::string_view, 5> condition_sections{
+    lateness, "job.placement", "background", "faults", "network.loss"};
 
 /// Empty for a key that is no condition.
 std::string_view section_of_condition(std::string_view key) {
@@ -56,7 +56,8 @@ std::optional<std::string> state_conditions(const Settings& cluster, const Setti
   if (unused.empty()) return std::nullopt;
   return fmt::format(
       "the measurements are simulated without the scenario's {}; if they were made under such "
-      "conditions, state those in a table's columns or as key=value. A benchmark's ranks are never late",
+      "conditions, state those in a table's columns or as key=value. A benchmark's ranks are never "
+      "late",
       join({unused.begin(), unused.end()}));
 }
 

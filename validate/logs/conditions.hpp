@@ -1,7 +1,7 @@
 #pragma once
 
-// Late ranks, placement, other tenants, loss and faults are what a scenario asks "what if" about. They say
-// nothing of how a measurement was made, so each measurement brings its own.
+// Late ranks, placement, other tenants, loss and faults are what a scenario asks "what if" about.
+// They say nothing of how a measurement was made, so each measurement brings its own.
 
 #include "common/config/settings.hpp"
 #include "validate/logs/measurement.hpp"
