@@ -6,7 +6,7 @@
 #include "algorithms/call.hpp"
 #include "algorithms/comm.hpp"
 #include "algorithms/cost.hpp"
-#include "common/base/registry.hpp"
+#include "common/config/registry.hpp"
 
 namespace collsim {
 

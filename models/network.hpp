@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/base/registry.hpp"
+#include "common/config/registry.hpp"
 #include "common/row.hpp"
 #include "models/events/scheduler.hpp"
 #include "models/links/live_fabric.hpp"

@@ -16,13 +16,13 @@ Fabric::Fabric(Fabric&& other) noexcept = default;
 Fabric& Fabric::operator=(Fabric&& other) noexcept = default;
 Fabric::~Fabric() = default;
 
-NodeId Fabric::add_switch(std::string name) {
+VertexId Fabric::add_switch(std::string name) {
   switch_names_.push_back(std::move(name));
-  return static_cast<NodeId>(boost::add_vertex(*graph_));
+  return static_cast<VertexId>(boost::add_vertex(*graph_));
 }
 
-NodeId Fabric::add_switches(const std::string& stem, int count) {
-  const NodeId first = node_count();
+VertexId Fabric::add_switches(const std::string& stem, int count) {
+  const VertexId first = vertex_count();
   for (int i = 0; i < count; ++i) add_switch(stem + std::to_string(i));
   return first;
 }
@@ -33,12 +33,12 @@ int Fabric::add_tier(std::string name, int cost) {
   return static_cast<int>(tiers_.size()) - 1;
 }
 
-void Fabric::attach(NicId nic, NodeId to_switch, Rate rate, Time latency) {
+void Fabric::attach(NicId nic, VertexId to_switch, Rate rate, Time latency) {
   uplinks_[nic] = static_cast<LinkId>(links_.size());
   connect(nic, to_switch, rate, latency, 0);
 }
 
-void Fabric::connect(NodeId a, NodeId b, Rate rate, Time latency, int tier) {
+void Fabric::connect(VertexId a, VertexId b, Rate rate, Time latency, int tier) {
   for (const auto& [from, to] : {std::pair{a, b}, std::pair{b, a}}) {
     boost::add_edge(from, to, FabricEdge{static_cast<LinkId>(links_.size())}, *graph_);
     links_.push_back({from, to, rate, latency, tier});
@@ -51,10 +51,10 @@ void Fabric::slow_host_links(double share) {
   }
 }
 
-std::string Fabric::name(NodeId node) const {
-  if (!is_nic(node)) return switch_names_[node - nic_count()];
-  if (nics_per_host_ == 1) return host_name(node);
-  return fmt::format("{}.{}", host_name(host_of(node)), node % nics_per_host_);
+std::string Fabric::name(VertexId vertex) const {
+  if (!is_nic(vertex)) return switch_names_[vertex - nic_count()];
+  if (nics_per_host_ == 1) return host_name(vertex);
+  return fmt::format("{}.{}", host_name(host_of(vertex)), vertex % nics_per_host_);
 }
 
 std::string Fabric::host_name(int host) const {

@@ -9,8 +9,8 @@
 namespace collsim {
 
 /// NICs come first, host by host, and switches follow.
-using NodeId = int;
-using NicId = NodeId;
+using VertexId = int;
+using NicId = VertexId;
 /// One direction of a cable. The other direction is `reverse(link)`.
 using LinkId = int;
 
@@ -19,8 +19,8 @@ constexpr LinkId reverse(LinkId link) {
 }
 
 struct Link {
-  NodeId from;
-  NodeId to;
+  VertexId from;
+  VertexId to;
   Rate rate;
   Time latency;
   int tier;  ///< 0 for a host link; indexes Fabric::tier_name
@@ -39,14 +39,14 @@ class Fabric {
   Fabric& operator=(Fabric&& other) noexcept;
   ~Fabric();
 
-  NodeId add_switch(std::string name);
+  VertexId add_switch(std::string name);
   /// Adds switches named stem0, stem1, ... and returns the first; their ids are consecutive.
-  NodeId add_switches(const std::string& stem, int count);
+  VertexId add_switches(const std::string& stem, int count);
   /// Names a class of links for messages, such as "leaf-spine links". Routes have the least total
   /// cost. Spraying needs routes of equal cost to have equally many links.
   int add_tier(std::string name, int cost = 1);
-  void attach(NicId nic, NodeId to_switch, Rate rate, Time latency);
-  void connect(NodeId a, NodeId b, Rate rate, Time latency, int tier);
+  void attach(NicId nic, VertexId to_switch, Rate rate, Time latency);
+  void connect(VertexId a, VertexId b, Rate rate, Time latency, int tier);
   /// Replaces host0, host1 and so on.
   void name_hosts(std::vector<std::string> names) { host_names_ = std::move(names); }
   /// Leaves every host link this share of its rate.
@@ -55,18 +55,18 @@ class Fabric {
   int hosts() const { return hosts_; }
   int nics_per_host() const { return nics_per_host_; }
   int nic_count() const { return hosts_ * nics_per_host_; }
-  int node_count() const { return nic_count() + static_cast<int>(switch_names_.size()); }
-  bool is_nic(NodeId node) const { return node < nic_count(); }
+  int vertex_count() const { return nic_count() + static_cast<int>(switch_names_.size()); }
+  bool is_nic(VertexId vertex) const { return vertex < nic_count(); }
   NicId nic(int host, int index) const { return (host * nics_per_host_) + index; }
   int host_of(NicId nic) const { return nic / nics_per_host_; }
 
   LinkId uplink(NicId nic) const { return uplinks_[nic]; }
-  NodeId leaf_of(NicId nic) const { return links_[uplink(nic)].to; }
+  VertexId leaf_of(NicId nic) const { return links_[uplink(nic)].to; }
   const std::vector<Link>& links() const { return links_; }
   const Link& link(LinkId id) const { return links_[id]; }
 
   /// "leaf3", "host7", or "host7.1" where hosts have several NICs.
-  std::string name(NodeId node) const;
+  std::string name(VertexId vertex) const;
   std::string host_name(int host) const;
   const std::string& tier_name(int tier) const { return tiers_[tier].name; }
   int tier_cost(int tier) const { return tiers_[tier].cost; }

@@ -71,7 +71,7 @@ std::string canonical_placement(std::string_view text) {
 
 /// One host from each leaf in turn.
 std::vector<int> round_robin(const Fabric& fabric) {
-  std::map<NodeId, int> seen_on_leaf;
+  std::map<VertexId, int> seen_on_leaf;
   std::vector<int> round(fabric.hosts());
   std::vector<int> hosts(fabric.hosts());
   for (int host = 0; host < fabric.hosts(); ++host) {

@@ -84,7 +84,7 @@ Cabling::Cabling(const Settings& settings)
 
 Fabric Cabling::with_leaves(const std::string& stem, int nics_per_leaf) const {
   Fabric fabric(hosts, nics_per_host);
-  const NodeId first = fabric.add_switches(stem, divide_rounding_up(nic_count(), nics_per_leaf));
+  const VertexId first = fabric.add_switches(stem, divide_rounding_up(nic_count(), nics_per_leaf));
   for (NicId nic = 0; nic < nic_count(); ++nic) {
     fabric.attach(nic, first + (nic / nics_per_leaf), rate, latency);
   }

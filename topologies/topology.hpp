@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/base/registry.hpp"
+#include "common/config/registry.hpp"
 #include "common/config/settings.hpp"
 #include "topologies/fabric.hpp"
 

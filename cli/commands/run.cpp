@@ -16,7 +16,7 @@ const Parameter<std::string> timeline_file{
     {.key = "--trace", .help = "Writes one row's simulation to this file, for ui.perfetto.dev."}};
 const Parameter<std::int64_t> timeline_row{{.key = "--trace-row",
                                             .kind = Kind::integer,
-                                            .help = "Which row to trace, counting from 0.",
+                                            .help = "Which row --trace writes, counting from 0.",
                                             .when_absent = "the only one",
                                             .min = "0"}};
 
@@ -31,7 +31,7 @@ void plan_timeline(const Settings& flags, const Sweep& sweep, RunOptions& option
   if (options.timeline_row >= sweep.row_count() ||
       (sweep.row_count() > 1 && !flags.given(timeline_row))) {
     flags.refuse(timeline_file,
-                 fmt::format("a trace shows one row; narrow the scenario with overrides, "
+                 fmt::format("a timeline shows one row; narrow the scenario with overrides, "
                              "or give --trace-row from 0 to {}",
                              sweep.row_count() - 1));
   }

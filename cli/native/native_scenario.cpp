@@ -8,7 +8,7 @@
 #include "algorithms/algorithm.hpp"
 #include "common/job/arrival.hpp"
 #include "common/job/keys.hpp"
-#include "models/flow/simgrid_scope.hpp"
+#include "models/simgrid_scope.hpp"
 #include "models/hosts/host_keys.hpp"
 #include "models/links/faults.hpp"
 #include "models/traffic/tenants.hpp"

@@ -1,6 +1,6 @@
 #include "common/job/arrival.hpp"
 
-#include "common/base/registry.hpp"
+#include "common/config/registry.hpp"
 
 namespace collsim {
 namespace {

@@ -28,7 +28,7 @@ struct KernelTransport {
   /// Both ends use the NIC that this world rank has in its host. Negative: their own.
   int rail = -1;
   /// The sender reaches that NIC over NVLink and the PCIe link of the GPU beside it.
-  bool changes_rail = false;
+  bool relays = false;
   /// What a byte takes of the sender's and of the receiver's NVLink. Not 1 where the switch copies
   /// or merges messages.
   double egress_share = 1;

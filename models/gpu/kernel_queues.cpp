@@ -4,12 +4,12 @@
 
 namespace collsim {
 
-KernelQueues::Push KernelQueues::push(const PairKey& connection, Bytes size,
+KernelQueues::Push KernelQueues::push(const PairKey& ranks_and_lane, Bytes size,
                                       const KernelTransport& kernel, const Multiplicity& train,
                                       bool to_peer, Time now) {
   const Rate rate = kernel.channel_rate * kernel.channels;
   if (rate == unlimited) return {now};
-  Time& free_at = free_at_.insert(connection).first->value;
+  Time& free_at = free_at_.insert(ranks_and_lane).first->value;
   const double bytes = size.real() * train.weight;
   const Time begin = std::max(free_at, now);
   const Time length = Time::from_seconds(bytes / rate.bytes_per_second);

@@ -6,7 +6,7 @@
 
 namespace collsim {
 
-/// What GPU kernels add to the links' time. The thread blocks of a connection push its messages out
+/// What GPU kernels add to the links' time. The thread blocks of a lane push its messages out
 /// one after another, at their own rate.
 class KernelQueues {
  public:
@@ -20,7 +20,7 @@ class KernelQueues {
   };
 
   /// The protocol is `kernel` with `train`. `to_peer` is true on NVLink.
-  Push push(const PairKey& connection, Bytes size, const KernelTransport& kernel,
+  Push push(const PairKey& ranks_and_lane, Bytes size, const KernelTransport& kernel,
             const Multiplicity& train, bool to_peer, Time now);
 
   /// When a message arrives whose links have done their part now. It is no faster than the kernel

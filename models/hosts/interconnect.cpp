@@ -15,14 +15,14 @@ Rate fastest_nic(const Fabric& fabric) {
 
 /// The index in its host of the GPU that passes the message on to a NIC, or -1.
 int relay_of(const Protocol& protocol, int sender, int ranks_per_host) {
-  if (!protocol.kernel || !protocol.kernel->changes_rail || protocol.kernel->rail < 0) return -1;
+  if (!protocol.kernel || !protocol.kernel->relays || protocol.kernel->rail < 0) return -1;
   const int beside_nic = protocol.kernel->rail % ranks_per_host;
   return beside_nic == sender ? -1 : beside_nic;
 }
 
 }  // namespace
 
-Interconnect::Interconnect(const NetworkContext& context, Network& network, HostLinks& links,
+Interconnect::Interconnect(const NetworkContext& context, Network& network, DeviceLinks& links,
                            const HostSpec& spec, const std::vector<int>& hosts, int ranks)
     : scheduler_(context.scheduler),
       fabric_(context.fabric),
@@ -107,10 +107,10 @@ auto Interconnect::find_slow_cable(const Message& message, const Delivery& deliv
 std::uint32_t Interconnect::connection_of(const Message& message, int path) const {
   const std::uint64_t ends =
       (seats_[message.from].local_index << 12) | seats_[message.to].local_index;
-  const std::uint64_t lane = (std::uint64_t{message.lane} << 13) + path;
-  // The first lane needs no hash.
-  if (lane == 0) return static_cast<std::uint32_t>(ends);
-  return static_cast<std::uint32_t>(scramble(scramble(lane) ^ ends) >> 33);
+  const std::uint64_t label = (std::uint64_t{message.lane} << 13) + path;
+  // The first path of the first lane needs no hash.
+  if (label == 0) return static_cast<std::uint32_t>(ends);
+  return static_cast<std::uint32_t>(scramble(scramble(label) ^ ends) >> 33);
 }
 
 void Interconnect::ship(const Message& message) {
@@ -144,7 +144,7 @@ void Interconnect::ship(const Message& message) {
   scheduler_->at(std::max(turn, flight.push.ready), leave_host_, index);
 }
 
-std::pair<HostLinks::Leg, HostLinks::Leg> Interconnect::peer_route(const Seat& from,
+std::pair<DeviceLinks::Leg, DeviceLinks::Leg> Interconnect::peer_route(const Seat& from,
                                                                    const Seat& to) const {
   const HostGraph& graph = links_->graph();
   if (spec_.peer_links == PeerLinks::pairwise) {
@@ -160,7 +160,7 @@ void Interconnect::ship_to_peer(std::uint32_t index) {
   const auto [from, to, lane, size, protocol, id] = flight.message;
   const auto& kernel = protocol->kernel;
   flight.delivery.latency = kernel ? kernel->peer_latency : spec_.costs.node_latency;
-  const HostLinks::Then then{flight.delivery.latency, &moved_, index};
+  const DeviceLinks::Then then{flight.delivery.latency, &moved_, index};
   if (protocol->on_cpu && spec_.costs.has_gpus()) {
     // The receiver's core reads each byte and writes it.
     const Seat& seat = seats_[to];
@@ -192,7 +192,7 @@ void Interconnect::leave_host(std::uint64_t index) {
     sent = end;
   }
   flight.legs_left = paths;
-  if (pcie_can_limit_ || (kernel && kernel->changes_rail))
+  if (pcie_can_limit_ || (kernel && kernel->relays))
     cross_pcie(static_cast<std::uint32_t>(index));
 }
 
@@ -201,9 +201,9 @@ void Interconnect::cross_pcie(std::uint32_t index) {
   InFlight& flight = in_flight_[index];
   ++flight.legs_left;
   const auto [from, to, lane, size, protocol, id] = flight.message;
-  const HostLinks::Then then{fabric_latency(from, to), &crossed_pcie_, index};
+  const DeviceLinks::Then then{fabric_latency(from, to), &crossed_pcie_, index};
   const HostGraph& graph = links_->graph();
-  const HostLinks::Leg last{&graph.nic_of(seats_[to].local_index).back, seats_[to].node};
+  const DeviceLinks::Leg last{&graph.nic_of(seats_[to].local_index).back, seats_[to].node};
   const Seat& sender = seats_[from];
   Seat relay = sender;
   relay.local_index = relay_of(*protocol, sender.local_index, spec_.ranks);

@@ -3,7 +3,7 @@
 #include "common/machine/protocol.hpp"
 #include "models/gpu/kernel_queues.hpp"
 #include "models/hosts/host_keys.hpp"
-#include "models/hosts/host_links.hpp"
+#include "models/hosts/device_links.hpp"
 #include "models/network.hpp"
 
 namespace collsim {
@@ -23,7 +23,7 @@ struct Message {
 class Interconnect final : private NetworkClient {
  public:
   /// `hosts` has the host of each of the job's nodes, which the ranks fill in order.
-  Interconnect(const NetworkContext& context, Network& network, HostLinks& links,
+  Interconnect(const NetworkContext& context, Network& network, DeviceLinks& links,
                const HostSpec& spec, const std::vector<int>& hosts, int ranks);
 
   void deliver_to(NetworkClient& client) { client_ = &client; }
@@ -76,7 +76,7 @@ class Interconnect final : private NetworkClient {
   std::uint32_t connection_of(const Message& message, int path) const;
   Time fabric_latency(int from, int to);
   /// The two halves of the route between two peers.
-  std::pair<HostLinks::Leg, HostLinks::Leg> peer_route(const Seat& from, const Seat& to) const;
+  std::pair<DeviceLinks::Leg, DeviceLinks::Leg> peer_route(const Seat& from, const Seat& to) const;
   void ship_to_peer(std::uint32_t index);
   void cross_pcie(std::uint32_t index);
   void leave_host(std::uint64_t index);
@@ -90,7 +90,7 @@ class Interconnect final : private NetworkClient {
   Scheduler* scheduler_;
   LiveFabric* fabric_;
   Network* network_;
-  HostLinks* links_;
+  DeviceLinks* links_;
   NetworkClient* client_ = nullptr;
   HostSpec spec_;
   Framing framing_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/machine/protocol.hpp"
-#include "models/hosts/host_links.hpp"
+#include "models/hosts/device_links.hpp"
 
 namespace collsim {
 
@@ -9,7 +9,7 @@ namespace collsim {
 /// rank learns that the work is done.
 class Processors {
  public:
-  Processors(Scheduler& scheduler, HostLinks& links, const HostCosts& costs, int ranks)
+  Processors(Scheduler& scheduler, DeviceLinks& links, const HostCosts& costs, int ranks)
       : scheduler_(&scheduler), links_(&links), costs_(costs), busy_(ranks) {}
 
   /// When a send that the rank posts now can start to move.
@@ -44,7 +44,7 @@ class Processors {
   }
 
   Scheduler* scheduler_;
-  HostLinks* links_;
+  DeviceLinks* links_;
   HostCosts costs_;
   std::vector<Busy> busy_;
 };

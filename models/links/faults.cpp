@@ -63,15 +63,15 @@ const Key<Time> reroute_delay{{.key = "fabric.reroute_delay",
 class NodeNames {
  public:
   explicit NodeNames(const Fabric& fabric) {
-    for (NodeId node = 0; node < fabric.node_count(); ++node) {
+    for (VertexId node = 0; node < fabric.vertex_count(); ++node) {
       ids_.emplace(canonical_name(names_.emplace_back(fabric.name(node))), node);
     }
   }
 
   /// The second is -1 for a single name. Names may have dashes of their own.
-  std::pair<NodeId, NodeId> ends_of(const Settings& entry) const {
+  std::pair<VertexId, VertexId> ends_of(const Settings& entry) const {
     const std::string text = canonical_name(entry[cable]);
-    if (const NodeId only = find(text); only >= 0) return {only, -1};
+    if (const VertexId only = find(text); only >= 0) return {only, -1};
     std::string unknown = text;
     for (std::size_t dash = 0; (dash = text.find('-', dash)) != std::string::npos; ++dash) {
       const std::string first = text.substr(0, dash);
@@ -86,13 +86,13 @@ class NodeNames {
   }
 
  private:
-  NodeId find(std::string_view name) const {
+  VertexId find(std::string_view name) const {
     const auto found = ids_.find(std::string(trim(name)));
     return found == ids_.end() ? -1 : found->second;
   }
 
   std::vector<std::string> names_;
-  std::unordered_map<std::string, NodeId> ids_;
+  std::unordered_map<std::string, VertexId> ids_;
 };
 
 /// One direction of each cable that the fault strikes.

@@ -3,14 +3,14 @@
 namespace collsim {
 
 void HashedPaths::add(const PairKey& connection, Router& router) {
-  const NodeId first = fabric_->leaf_of(connection.from);
-  const NodeId last = fabric_->leaf_of(connection.to);
+  const VertexId first = fabric_->leaf_of(connection.from);
+  const VertexId last = fabric_->leaf_of(connection.to);
   std::span<const int> ports = router.next_ports(first, last);
-  for (NodeId at = first; ports.size() == 1; ports = router.next_ports(at, last)) {
+  for (VertexId at = first; ports.size() == 1; ports = router.next_ports(at, last)) {
     at = fabric_->link(router.link_at(at, ports.front())).to;
   }
   if (ports.empty()) return;
-  first_of_leaves_.resize(2 * static_cast<std::size_t>(fabric_->node_count()));
+  first_of_leaves_.resize(2 * static_cast<std::size_t>(fabric_->vertex_count()));
   for (const int end : {2 * first, (2 * last) + 1}) {
     std::optional<PairKey>& earlier = first_of_leaves_[end];
     if (!earlier) earlier = connection;

@@ -53,7 +53,7 @@ void LiveFabric::give_up_on(LinkId link) {
 bool LiveFabric::has_path_at_best(NicId a, NicId b) {
   if (std::min(best_rates_[fabric_->uplink(a)], best_rates_[fabric_->uplink(b)]) == Rate{})
     return false;
-  const NodeId leaf = fabric_->leaf_of(b);
+  const VertexId leaf = fabric_->leaf_of(b);
   return fabric_->leaf_of(a) == leaf || !best_case_->next_ports(fabric_->leaf_of(a), leaf).empty();
 }
 

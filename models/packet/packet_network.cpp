@@ -216,7 +216,7 @@ void PacketNetwork::abort_deadlocked(Time idle_since) {
   if (deadlock.cycle.empty()) return;
   const Fabric& fabric = fabric_->nominal();
   for (const LinkId link : deadlock.links) {
-    const NodeId from = fabric.link(link).from;
+    const VertexId from = fabric.link(link).from;
     if (!fabric.is_nic(from)) continue;
     ConnectionId id = lines_[from].head;
     for (int i = 0; i < lines_[from].length; ++i, id = slots_[id].next_in_line) {

@@ -18,8 +18,8 @@ PathScale PathFinder::measure_any_path(NicId source, NicId destination) {
   Router& router = fabric_->router();
   PathScale scale;
   add_to_scale(fabric.uplink(source), scale);
-  const NodeId leaf = fabric.leaf_of(destination);
-  for (NodeId at = fabric.leaf_of(source); at != leaf;) {
+  const VertexId leaf = fabric.leaf_of(destination);
+  for (VertexId at = fabric.leaf_of(source); at != leaf;) {
     const std::span<const int> ports = router.next_ports(at, leaf);
     if (ports.empty()) break;
     const LinkId link = router.link_at(at, ports.front());
@@ -76,10 +76,10 @@ bool PathFinder::is_cut(NicId source, NicId destination, const Paths& paths) {
   if (!paths.links.empty()) return std::ranges::any_of(paths.links, is_down);
 
   Router& router = fabric_->router();
-  const NodeId leaf = fabric.leaf_of(destination);
-  std::set<NodeId> reached{fabric.leaf_of(source)};
+  const VertexId leaf = fabric.leaf_of(destination);
+  std::set<VertexId> reached{fabric.leaf_of(source)};
   while (!reached.empty() && !reached.contains(leaf)) {
-    for (const NodeId at : std::exchange(reached, {})) {
+    for (const VertexId at : std::exchange(reached, {})) {
       for (const int port : router.next_ports(at, leaf)) {
         const LinkId link = router.link_at(at, port);
         if (!is_down(link)) reached.insert(fabric.link(link).to);

@@ -5,7 +5,7 @@
 namespace collsim::packet {
 namespace {
 
-std::string ends(const Fabric& fabric, NodeId from, NodeId to) {
+std::string ends(const Fabric& fabric, VertexId from, VertexId to) {
   return fmt::format("from {} to {}", fabric.name(from), fabric.name(to));
 }
 

@@ -157,7 +157,7 @@ void Switches::draw_next_corruption() {
 }
 
 LinkId Switches::choose_link(const Packet& packet) {
-  const NodeId at = far_ends_[packet.link];
+  const VertexId at = far_ends_[packet.link];
   const auto [leaf, last_link] = accesses_[packet.destination];
   if (at == leaf) return last_link;
 

@@ -103,7 +103,8 @@ class Switches final : private EventStream {
   void watch(const DropListener& listener);
 
  private:
-  /// A sort of link has a FIFO for each. At one instant, ports come free before packets arrive.
+  /// Links with the same rate and latency share one FIFO for each of these events. The order makes
+  /// ports come free before packets arrive at the same instant.
   enum Fifo : std::uint8_t {
     full_sent,
     other_sent,
@@ -118,7 +119,7 @@ class Switches final : private EventStream {
   static constexpr std::uint8_t no_fifos = UINT8_MAX;
   /// Where a NIC is, as seen from the fabric.
   struct Access {
-    NodeId leaf;
+    VertexId leaf;
     LinkId last_link;
   };
 
@@ -235,7 +236,7 @@ class Switches final : private EventStream {
   std::vector<Usage> usages_;
   std::vector<Hotspot> hotspots_;
   /// Spraying asks at every hop, and the fabric's own tables take more of the cache.
-  std::vector<NodeId> far_ends_;
+  std::vector<VertexId> far_ends_;
   std::vector<Access> accesses_;
   std::vector<std::pair<Rate, Time>> sorts_;
   EventFifos<most_sorts * fifos_per_sort> fifos_;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/base/quantity_text.hpp"
-#include "common/base/registry.hpp"
+#include "common/config/registry.hpp"
 
 namespace collsim {
 namespace {

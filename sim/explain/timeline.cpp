@@ -35,7 +35,7 @@ std::string named(std::string_view text) {
 
 [[noreturn]] void cannot_write(const std::string& file) {
   throw RunError(
-      fmt::format("cannot write the trace '{}': {}", file, std::generic_category().message(errno)));
+      fmt::format("cannot write the timeline '{}': {}", file, std::generic_category().message(errno)));
 }
 
 }  // namespace
@@ -74,12 +74,12 @@ void Timeline::name(const char* what, int process, int thread, const std::string
   write('M', process, thread, 0, fmt::format(R"({},"args":{{{}}})", named(what), named(text)));
 }
 
-void Timeline::name_ranks(const Group& world, const std::vector<int>& hosts) {
-  ranks_.resize(world.size());
+void Timeline::name_ranks(int ranks, const std::function<int(int)>& host_of) {
+  ranks_.resize(ranks);
   name("thread_name", fabric_process, 0, "drops");
-  for (int rank = 0; rank < world.size(); ++rank) {
+  for (int rank = 0; rank < ranks; ++rank) {
     name("process_name", process_of(rank), 0,
-         fmt::format("rank {} on host{}", rank, hosts[world.node_of(rank)]));
+         fmt::format("rank {} on host{}", rank, host_of(rank)));
     name("thread_name", process_of(rank), 0, "calls");
   }
 }
@@ -172,7 +172,7 @@ void Timeline::close() {
   out_.close();
   if (!out_) cannot_write(file_);
   if (is_full()) {
-    fmt::print(stderr, "warning: the trace stops after {} events; trace a smaller job to see all\n",
+    fmt::print(stderr, "warning: the timeline stops after {} events; run a smaller job to see all\n",
                max_events);
   }
 }

@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "algorithms/group.hpp"
 #include "models/hosts/interconnect.hpp"
 #include "sim/explain/critical_path.hpp"
 
@@ -15,7 +14,7 @@ class Timeline {
   /// Throws a RunError if the file cannot be written, and so does `close`.
   Timeline(std::string file, const Scheduler& scheduler, const Fabric& fabric);
 
-  void name_ranks(const Group& world, const std::vector<int>& hosts);
+  void name_ranks(int ranks, const std::function<int(int)>& host_of);
   void begin_call(const std::string& name, bool is_warmup);
   void entered(int rank);
   void left(int rank);

@@ -41,8 +41,8 @@ struct JobGraph {
     /// How far ahead of the rank a message's peer lies, around the ring of all ranks, so that ranks
     /// can share the node. Matcher::any_sender for a receive from anyone.
     int distance = 0;
-    /// The tag of a send or a receive, the connection of a put, or a computation's draw of the
-    /// jitter, which its pieces share.
+    /// The tag of a send or a receive, or the connection of a put. Computations with the same label
+    /// get the same jitter, as the parts of one backward pass do.
     std::uint32_t label = 0;
     std::uint32_t line = 0;  ///< in `file`
     /// The edges, timed starts and triggers that it waits for.

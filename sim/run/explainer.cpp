@@ -48,31 +48,39 @@ double crossing_seconds(const std::vector<Island>& islands, const Problem& probl
   return std::max(seconds, 2 * static_cast<double>(islands.size() - 1) * whole / all_rates);
 }
 
-std::vector<Island> hosts_as_islands(const Fabric& fabric, const Group& world,
-                                     const std::vector<int>& hosts, double efficiency) {
+int ranks_on_host(const Allocation& job, int index) {
+  return std::min(job.host.ranks, job.world.size() - (index * job.host.ranks));
+}
+
+/// An NVLink domain is one host unless the scenario says otherwise.
+std::vector<Island> domains_as_islands(const Fabric& fabric, const Allocation& job, double efficiency) {
   std::vector<Island> islands;
-  for (int node = 0; node < world.node_count(); ++node) {
-    Island& island = islands.emplace_back(static_cast<int>(world.ranks_on(node).size()));
-    for (int index = 0; index < fabric.nics_per_host(); ++index) {
-      const Link& link = fabric.link(fabric.uplink(fabric.nic(hosts[node], index)));
+  std::map<int, std::size_t> island_of;
+  for (int index = 0; index < std::ssize(job.hosts); ++index) {
+    const int domain = job.links.graph().layout().domain_of(job.hosts[index]);
+    if (island_of.emplace(domain, islands.size()).second) islands.emplace_back();
+    Island& island = islands[island_of[domain]];
+    island.ranks += ranks_on_host(job, index);
+    for (int nic = 0; nic < fabric.nics_per_host(); ++nic) {
+      const Link& link = fabric.link(fabric.uplink(fabric.nic(job.hosts[index], nic)));
       island.rate += link.rate.bytes_per_second * efficiency;
     }
   }
   return islands;
 }
 
-/// None where a host has NICs on several leaves, because it can then pass data between them.
-std::vector<Island> leaves_as_islands(const Fabric& fabric, const Group& world,
-                                      const std::vector<int>& hosts, double efficiency) {
+/// None where NVLink can pass data between leaves: in a host with NICs on several, or between hosts.
+std::vector<Island> leaves_as_islands(const Fabric& fabric, const Allocation& job, double efficiency) {
+  if (job.host.hosts_per_domain > 1) return {};
   std::vector<Island> islands;
-  std::map<NodeId, std::size_t> island_of;
-  for (int node = 0; node < world.node_count(); ++node) {
-    const NodeId leaf = fabric.leaf_of(fabric.nic(hosts[node], 0));
-    for (int index = 1; index < fabric.nics_per_host(); ++index) {
-      if (fabric.leaf_of(fabric.nic(hosts[node], index)) != leaf) return {};
+  std::map<VertexId, std::size_t> island_of;
+  for (int index = 0; index < std::ssize(job.hosts); ++index) {
+    const VertexId leaf = fabric.leaf_of(fabric.nic(job.hosts[index], 0));
+    for (int nic = 1; nic < fabric.nics_per_host(); ++nic) {
+      if (fabric.leaf_of(fabric.nic(job.hosts[index], nic)) != leaf) return {};
     }
     if (island_of.emplace(leaf, islands.size()).second) islands.emplace_back();
-    islands[island_of[leaf]].ranks += static_cast<int>(world.ranks_on(node).size());
+    islands[island_of[leaf]].ranks += ranks_on_host(job, index);
   }
   for (const Link& link : fabric.links()) {
     if (const auto found = island_of.find(link.from);
@@ -85,23 +93,22 @@ std::vector<Island> leaves_as_islands(const Fabric& fabric, const Group& world,
 
 }  // namespace
 
-Explainer::Explainer(const NetworkContext& context, const Problem& problem,
-                     const std::vector<int>& hosts)
+Explainer::Explainer(const Allocation& allocation, const Problem& problem)
     : takes_mean_(problem.job.takes_mean),
       transfers_per_call_(transfers_per_call(problem.job.collective)) {
+  const NetworkContext& context = allocation.network_context;
   const Fabric& fabric = context.fabric->nominal();
-  const Group& world = *problem.group;
   const Collective collective = problem.job.collective;
-  if (world.node_count() < 2) return;
   const double efficiency = Framing(*context.settings).efficiency();
+  const auto by_hosts = domains_as_islands(fabric, allocation, efficiency);
+  if (by_hosts.size() < 2) return;
   Time shortest = Time::never();
-  for (const int host : hosts) {
+  for (const int host : allocation.hosts) {
     shortest = std::min(shortest, fabric.link(fabric.uplink(fabric.nic(host, 0))).latency);
   }
   // The last byte still has to cross two host links.
   const double trip = 2 * shortest.seconds();
-  const auto by_hosts = hosts_as_islands(fabric, world, hosts, efficiency);
-  const auto by_leaves = leaves_as_islands(fabric, world, hosts, efficiency);
+  const auto by_leaves = leaves_as_islands(fabric, allocation, efficiency);
   for (const auto& [islands, cause] :
        {std::pair(&by_hosts, "host links"), std::pair(&by_leaves, "the leaves' uplinks")}) {
     const double seconds = crossing_seconds(*islands, problem);

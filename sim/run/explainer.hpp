@@ -2,6 +2,7 @@
 
 #include "sim/communicator/ranks.hpp"
 #include "sim/explain/link_watch.hpp"
+#include "sim/players/allocation.hpp"
 
 namespace collsim {
 
@@ -9,7 +10,7 @@ namespace collsim {
 class Explainer {
  public:
   /// `hosts` has the host of each of the job's nodes.
-  Explainer(const NetworkContext& context, const Problem& problem, const std::vector<int>& hosts);
+  Explainer(const Allocation& allocation, const Problem& problem);
 
   void add(const CallRecord& call, const CallTimes& times);
   /// Averaged over the same calls as the row's `time_us`.

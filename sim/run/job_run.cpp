@@ -1,8 +1,8 @@
 #include "sim/run/job_run.hpp"
 
-#include "sim/communicator/collective_player.hpp"
-#include "sim/graph/graph_player.hpp"
-#include "sim/graph/step_clock.hpp"
+#include "sim/players/collective_player.hpp"
+#include "sim/players/graph_player.hpp"
+#include "sim/players/step_clock.hpp"
 
 namespace collsim {
 namespace {
@@ -57,8 +57,8 @@ JobRun::JobRun(const Stage& stage, const JobSpec& plan, const Trial& trial, cons
 std::optional<std::string> JobRun::prepare() {
   if (std::optional<std::string> refusal = activity_->prepare()) return refusal;
   row_.selected = activity_->selected().empty() ? row_.algorithm : activity_->selected();
-  if (stage_.watch != nullptr) explainer_.emplace(stage_.context, problem_, allocation_.hosts);
-  if (stage_.timeline != nullptr) stage_.timeline->name_ranks(allocation_.world, allocation_.hosts);
+  if (stage_.watch != nullptr) explainer_.emplace(allocation_, problem_);
+  if (stage_.timeline != nullptr) stage_.timeline->name_ranks(problem_.ranks(), std::bind_front(&Allocation::host_of, &allocation_));
   return std::nullopt;
 }
 

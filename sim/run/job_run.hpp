@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/traffic/tenants.hpp"
-#include "sim/communicator/activity.hpp"
+#include "sim/players/activity.hpp"
 #include "sim/run/explainer.hpp"
 #include "sim/run/job_mix.hpp"
 

@@ -11,7 +11,7 @@
 #include <unordered_map>
 
 #include "models/flow/flow_network.hpp"
-#include "models/flow/simgrid_scope.hpp"
+#include "models/simgrid_scope.hpp"
 #include "sim/simgrid/engine.hpp"
 
 namespace collsim {

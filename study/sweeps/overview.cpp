@@ -59,6 +59,9 @@ Overview::Overview(const Experiment& experiment) {
   if (text("fabric.topology") == "file") {
     topics[0].facts = {topics[0].facts.front(), topics[0].facts.back()};
   }
+  if (const int hosts = experiment.host.hosts_per_domain; hosts > 1) {
+    topics[0].facts.push_back(fmt::format("NVLink domains of {} hosts", hosts));
+  }
   if (has_packets) topics[1].facts.push_back(text("network.transport"));
   if (!topics[3].facts.empty()) fields.emplace_back("after_last_arrival_us");
   if (graph != nullptr && graph->reports_operations)

@@ -40,6 +40,17 @@ TEST(NvlinkDomain, SharesEachGpusLinkAmongPeersOnAllItsHosts) {
               3 + 300, rounding_us);
 }
 
+TEST(NvlinkDomain, RunsNcclAsOneLargeHostDoes) {
+  for (const std::string collective : {"allreduce", "alltoall"}) {
+    const Overrides job{"host.preset=dgx-h100", "job.size=64MiB", "job.collective=" + collective};
+    const Overrides rack = job + Overrides{"fabric.hosts=4", "host.ranks=4", "host.nics=4", "host.nvlink_domain=4"};
+    const double us = time_us(rack);
+    EXPECT_NEAR(us, time_us(job + Overrides{"fabric.hosts=1", "host.ranks=16"}), rounding_us);
+    const Finished explained = run_collsim(Overrides{"run", "/dev/null", "--explain", "--format=csv"} + rack);
+    EXPECT_LE(std::stod(csv_records(explained.out).at(0).at("lower_bound_us")), us);
+  }
+}
+
 TEST(PairwiseLinks, GiveEachOfThreePeersAThirdOfTheRate) {
   const Overrides four = gpus + Overrides{"fabric.hosts=1", "host.ranks=4"};
   const Overrides pairwise = four + Overrides{"host.link_topology=pairwise"};
@@ -69,7 +80,7 @@ class Arrivals final : public NetworkClient {
 
 /// On two hosts of two GPUs, both GPUs of the first send 10 MB through the NIC of rail 1, to a GPU
 /// each. The NICs are fast, and PCIe takes 1 ms for one such message.
-double rail_one_us(bool changes_rail, const std::string& nvlink) {
+double rail_one_us(bool relays, const std::string& nvlink) {
   const Settings settings =
       make_scenario(gpus + Overrides{"fabric.hosts=2", "fabric.bandwidth=1000GB/s", "host.ranks=2",
                                      "host.nics=2", "host.pcie_bandwidth=10GB/s",
@@ -81,13 +92,13 @@ double rail_one_us(bool changes_rail, const std::string& nvlink) {
   const NetworkContext context{&settings, &scheduler, &live, {}};
   FlowNetwork network(context);
   const HostSpec host(settings);
-  HostLinks links(scheduler, host.layout(2), 2);
+  DeviceLinks links(scheduler, host.layout(2), 2);
   Interconnect interconnect(context, network, links, host, {0, 1}, 4);
   Arrivals arrivals(scheduler);
   interconnect.deliver_to(arrivals);
   const Protocol protocol{.kernel = KernelTransport{.peer_latency = Time::from_us(3),
                                                     .rail = 1,
-                                                    .changes_rail = changes_rail}};
+                                                    .relays = relays}};
   for (const int rank : {0, 1}) interconnect.ship({rank, rank + 2, 0, {10'000'000}, &protocol});
   scheduler.run_until(Time::never());
   return arrivals.last_us;
@@ -117,7 +128,8 @@ TEST(HostDrawing, ShowsTheDevicesOfADomainAndTheirLeaves) {
   ASSERT_EQ(run_collsim(command + Overrides{"--inside=0", "host.link_topology=pairwise"}).status,
             0);
   EXPECT_EQ(count("nvswitch"), 0);
-  EXPECT_EQ(count("123.6 GB/s"), 6);
+  EXPECT_EQ(count("constraint=false"), 6);
+  EXPECT_EQ(count("each pair of GPUs: 123.6 GB/s"), 1);
   EXPECT_THAT(run_collsim(command + Overrides{"--inside=4"}).err, HasSubstr("no host '4'"));
 }
 

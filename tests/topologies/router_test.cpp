@@ -95,7 +95,7 @@ TEST(Router, EcmpIsUniformOverCoresAndIndependentBetweenSeeds) {
   Router same(fabric, Routing::ecmp, Seed{1});
   Router other(fabric, Routing::ecmp, Seed{2});
   constexpr int flows = 16 * 112 * 4;
-  std::map<NodeId, int> through;
+  std::map<VertexId, int> through;
   int unchanged = 0;
   for (int flow = 0; flow < flows; ++flow) {
     const auto path = [flow](Router& by) {
@@ -117,7 +117,7 @@ class BruteForce {
  public:
   BruteForce(const Fabric& fabric, const std::vector<Rate>& rates, NicId source, NicId destination,
              Routing routing)
-      : fabric_(fabric), rates_(rates), routing_(routing), cost_(fabric.node_count(), far) {
+      : fabric_(fabric), rates_(rates), routing_(routing), cost_(fabric.vertex_count(), far) {
     cost_[destination] = 0;
     for (bool changed = true; changed;) {
       changed = false;
@@ -142,7 +142,7 @@ class BruteForce {
     return rates_[id] > Rate{} ? cost_[link.to] + fabric_.tier_cost(link.tier) : far;
   }
 
-  void walk(NodeId at, const Path& so_far, double share) {
+  void walk(VertexId at, const Path& so_far, double share) {
     if (cost_[at] == 0) {
       paths.insert(so_far);
       for (const LinkId link : so_far) shares[link] += share;

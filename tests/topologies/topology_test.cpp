@@ -16,7 +16,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 int switches(const Fabric& fabric) {
-  return fabric.node_count() - fabric.nic_count();
+  return fabric.vertex_count() - fabric.nic_count();
 }
 
 std::vector<int> cables_by_tier(const Fabric& fabric) {
@@ -52,8 +52,8 @@ TEST(Topology, EveryOneAttachesEveryNicOnceWithTheGivenCables) {
       ASSERT_EQ(fabric.link(id).latency.us(), 3);
     }
     std::set<std::string> names;
-    for (NodeId node = 0; node < fabric.node_count(); ++node) names.insert(fabric.name(node));
-    EXPECT_EQ(names.size(), fabric.node_count());
+    for (VertexId node = 0; node < fabric.vertex_count(); ++node) names.insert(fabric.name(node));
+    EXPECT_EQ(names.size(), fabric.vertex_count());
   }
 }
 
@@ -146,7 +146,7 @@ TEST(Topology, EveryTwoDragonflyGroupsHaveEquallyManyLinks) {
         std::to_string(hosts));
     const int groups = (hosts + 7) / 8;
     std::map<std::pair<int, int>, int> between;
-    std::map<NodeId, int> ports;
+    std::map<VertexId, int> ports;
     for (const Link& link : fabric.links()) {
       if (fabric.tier_name(link.tier) != "global links") continue;
       ++between[{(link.from - hosts) / 4, (link.to - hosts) / 4}];

@@ -279,7 +279,8 @@ std::size_t rows_by_eye(const fs::path& file) {
 TEST_F(RealLogs, EveryRowOfEveryLogImports) {
   // The other folders hold tables with columns of their own, or runs that failed.
   const std::set<fs::path> with_finished_logs{"abci-a100-hdr", "archer2-osu",      "aws-efa",
-                                              "h100-10node",   "leonardo-openmpi", "marenostrum5"};
+                                              "h100-10node",   "leonardo-openmpi", "marenostrum5",
+                                              "h100-pairs"};
   int files = 0;
   for (const auto& entry : fs::recursive_directory_iterator(root_)) {
     const std::string name = entry.path().filename();

@@ -25,10 +25,10 @@ int capacity(int k) {
 Fabric build(const Cabling& cabling, int k, const Uplinks& uplinks) {
   const int half = k / 2;
   Fabric fabric = cabling.with_leaves("edge", half);
-  const int edges = fabric.node_count() - fabric.nic_count();
+  const int edges = fabric.vertex_count() - fabric.nic_count();
   const int pods = divide_rounding_up(edges, half);
-  const NodeId first_aggregation = fabric.add_switches("agg", pods * uplinks.count);
-  const NodeId first_core = fabric.add_switches("core", uplinks.count * half);
+  const VertexId first_aggregation = fabric.add_switches("agg", pods * uplinks.count);
+  const VertexId first_core = fabric.add_switches("core", uplinks.count * half);
   const int lower_tier = fabric.add_tier("edge-aggregation links");
   const int upper_tier = fabric.add_tier("aggregation-core links");
 

@@ -7,9 +7,9 @@ namespace {
 
 Fabric build(const Cabling& cabling, int hosts_per_group, int leaves, const Uplinks& uplinks) {
   Fabric fabric(cabling.hosts, cabling.nics_per_host);
-  const NodeId first_leaf = fabric.add_switches("leaf", leaves);
+  const VertexId first_leaf = fabric.add_switches("leaf", leaves);
   for (int host = 0; host < cabling.hosts; ++host) {
-    const NodeId first_of_group = first_leaf + (host / hosts_per_group * cabling.nics_per_host);
+    const VertexId first_of_group = first_leaf + (host / hosts_per_group * cabling.nics_per_host);
     for (int rail = 0; rail < cabling.nics_per_host; ++rail) {
       fabric.attach(fabric.nic(host, rail), first_of_group + rail, cabling.rate, cabling.latency);
     }

@@ -13,8 +13,8 @@ const Key<std::int64_t> keys::hosts_per_leaf{
 
 void add_spines(Fabric& fabric, const Uplinks& uplinks, Time latency) {
   const int tier = fabric.add_tier("leaf-spine links");
-  const NodeId first_spine = fabric.add_switches("spine", uplinks.count);
-  for (NodeId leaf = fabric.nic_count(); leaf < first_spine; ++leaf) {
+  const VertexId first_spine = fabric.add_switches("spine", uplinks.count);
+  for (VertexId leaf = fabric.nic_count(); leaf < first_spine; ++leaf) {
     for (int spine = 0; spine < uplinks.count; ++spine) {
       fabric.connect(leaf, first_spine + spine, uplinks.rate, latency, tier);
     }

@@ -21,26 +21,31 @@ class HostSketch {
           look_of(device, host);
       if (device.kind == Device::Kind::nic) add_cable(device, host);
     }
-    dot_ += fmt::format("  subgraph cluster_{} {{\n  label=\"{}\"; color=\"#99a3ad\";\n{}  }}\n",
-                        host, fabric_->host_name(host), text_of(boxes));
+    dot_ += fmt::format(
+        "  subgraph cluster_{} {{\n  label=\"{}\"; labeljust=l; color=\"#99a3ad\";\n{}  }}\n", host,
+        fabric_->host_name(host), text_of(boxes));
     for (const auto edge : boost::make_iterator_range(boost::edges(*graph_))) {
       const DeviceLink& link = (*graph_)[edge];
       const Device* upper = &(*graph_)[boost::source(edge, *graph_)];
       const Device* lower = &(*graph_)[boost::target(edge, *graph_)];
       if (height_of(*upper) < height_of(*lower)) std::swap(upper, lower);
+      // Links between pairs are many and alike, so the caption gives their rate.
+      const bool joins_pair = upper->kind == lower->kind;
+      if (joins_pair) caption_ = "NVLink between each pair of GPUs:" + rate_text(link.rate);
       lines_.emplace(fmt::format("  {} -- {} [label=\"{}\", color=\"{}\"{}];\n",
-                                 id_of(*upper, host), id_of(*lower, host), rate_text(link.rate),
+                                 id_of(*upper, host), id_of(*lower, host),
+                                 joins_pair ? "" : rate_text(link.rate),
                                  link.kind == DeviceLink::Kind::peer ? "#1e8449" : "#99a3ad",
-                                 upper->kind == lower->kind ? ", constraint=false" : ""));
+                                 joins_pair ? ", constraint=false, tailport=s, headport=s" : ""));
     }
   }
 
   std::string dot() const {
     return fmt::format(
-        "graph host {{\n  graph [fontname=Helvetica, pad=0.2];\n"
+        "graph host {{\n  graph [fontname=Helvetica, pad=0.2, label=\"{}\"];\n"
         "  node [shape=box, style=filled, fontname=Helvetica, fontsize=11, color=\"#5d6d7e\"];\n"
         "  edge [fontname=Helvetica, fontsize=10];\n{}{}{}}}\n",
-        dot_, text_of(shared_boxes_), join({lines_.begin(), lines_.end()}, ""));
+        caption_, dot_, text_of(shared_boxes_), join({lines_.begin(), lines_.end()}, ""));
   }
 
  private:
@@ -110,6 +115,7 @@ class HostSketch {
   const HostLayout* layout_;
   const Fabric* fabric_;
   std::string dot_;
+  std::string caption_;
   std::map<std::string, std::string> shared_boxes_;
   std::set<std::string> lines_;
 };

@@ -196,9 +196,9 @@ Parts Assembly::parts() const {
   Parts parts;
   parts.nics = nics_;
   // For a host, its next NIC and the end of its NICs. Those of a host that is left out are equal.
-  std::vector<NodeId> ids(wiring_.nodes().size());
-  std::vector<NodeId> ends(ids.size());
-  NodeId next = 0;
+  std::vector<VertexId> ids(wiring_.nodes().size());
+  std::vector<VertexId> ends(ids.size());
+  VertexId next = 0;
   for (const int host : hosts_) {
     parts.hosts.push_back(name_of(host));
     ids[host] = next;

@@ -36,9 +36,9 @@ class YamlExport {
   std::string text() const {
     std::vector<std::string> hosts;
     hosts.reserve(fabric_->hosts());
-    std::vector<NodeId> switches;
+    std::vector<VertexId> switches;
     for (int host = 0; host < fabric_->hosts(); ++host) hosts.push_back(fabric_->host_name(host));
-    for (NodeId node = fabric_->nic_count(); node < fabric_->node_count(); ++node)
+    for (VertexId node = fabric_->nic_count(); node < fabric_->vertex_count(); ++node)
       switches.push_back(node);
     return fmt::format("hosts: \"{}\"\nswitches: \"{}\"\nbandwidth: {}\nlatency: {}\nlinks:\n{}{}",
                        compress_hostlist(hosts), list_of(switches), to_text(rate_),
@@ -47,17 +47,17 @@ class YamlExport {
 
  private:
   /// A NIC stands for its host.
-  std::string list_of(const std::vector<NodeId>& nodes) const {
+  std::string list_of(const std::vector<VertexId>& nodes) const {
     std::vector<std::string> names;
     names.reserve(nodes.size());
-    for (const NodeId node : nodes) {
+    for (const VertexId node : nodes) {
       names.push_back(fabric_->is_nic(node) ? fabric_->host_name(fabric_->host_of(node))
                                             : fabric_->name(node));
     }
     return compress_hostlist(names);
   }
 
-  std::string item(const std::vector<NodeId>& from, const std::vector<NodeId>& to,
+  std::string item(const std::vector<VertexId>& from, const std::vector<VertexId>& to,
                    const LinkSort& sort) const {
     std::string text = fmt::format(R"(  - {{from: "{}", to: "{}")", list_of(from), list_of(to));
     if (sort.cables != 1) text += fmt::format(", cables: {}", sort.cables);
@@ -70,7 +70,7 @@ class YamlExport {
 
   /// A host's NICs are numbered as its cables appear, so these go by their first NIC's number.
   std::string host_links() const {
-    std::map<std::tuple<int, NodeId, LinkSort>, std::vector<NodeId>> hosts;
+    std::map<std::tuple<int, VertexId, LinkSort>, std::vector<VertexId>> hosts;
     const auto way_of = [this](NicId nic) {
       const Link& link = fabric_->link(fabric_->uplink(nic));
       return std::tuple(fabric_->host_of(nic), link.to, link.rate, link.latency);
@@ -87,18 +87,18 @@ class YamlExport {
   }
 
   std::string switch_links() const {
-    std::map<std::tuple<NodeId, NodeId, LinkSort>, int> counts;
+    std::map<std::tuple<VertexId, VertexId, LinkSort>, int> counts;
     for (const Link& link : fabric_->links()) {
       if (link.tier == 0 || link.from > link.to) continue;
       ++counts[{link.from, link.to, {link.tier, link.rate, link.latency, 0}}];
     }
-    std::map<std::pair<NodeId, LinkSort>, std::vector<NodeId>> far_ends;
+    std::map<std::pair<VertexId, LinkSort>, std::vector<VertexId>> far_ends;
     for (const auto& [cable, count] : counts) {
       auto [from, to, sort] = cable;
       sort.cables = count;
       far_ends[{from, sort}].push_back(to);
     }
-    std::map<std::pair<LinkSort, std::vector<NodeId>>, std::vector<NodeId>> near_ends;
+    std::map<std::pair<LinkSort, std::vector<VertexId>>, std::vector<VertexId>> near_ends;
     for (const auto& [near, far] : far_ends) near_ends[{near.second, far}].push_back(near.first);
     std::string text;
     for (const auto& [far, near] : near_ends) text += item(near, far.second, far.first);

@@ -109,11 +109,11 @@ void Router::find_route(NicId source, NicId destination, std::uint32_t connectio
 
 bool Router::follow_one_path(NicId source, NicId destination, std::uint32_t connection,
                              Route& route) {
-  const NodeId leaf = fabric_->leaf_of(destination);
+  const VertexId leaf = fabric_->leaf_of(destination);
   const Seed flow = seed_.child(source).child(destination).child(connection);
   // Each tier takes its own digit of the destination; one digit for all would leave cores unused.
   std::uint32_t digits = addresses_[destination];
-  for (NodeId at = fabric_->leaf_of(source); at != leaf;) {
+  for (VertexId at = fabric_->leaf_of(source); at != leaf;) {
     const std::span<const int> ports = next_ports(at, leaf);
     const auto choices = static_cast<std::uint32_t>(ports.size());
     if (choices == 0) return false;

@@ -48,10 +48,10 @@ class Router {
   void find_route(NicId source, NicId destination, std::uint32_t connection, Route& route);
 
   /// The ports of a switch that lead closer to a leaf, for `link_at`. Empty at that leaf.
-  std::span<const int> next_ports(NodeId at, NodeId leaf) {
+  std::span<const int> next_ports(VertexId at, VertexId leaf) {
     return next_hops(classes_.class_of(at), classes_.class_of(leaf)).ports;
   }
-  LinkId link_at(NodeId at, int port) const { return classes_.port(at, port); }
+  LinkId link_at(VertexId at, int port) const { return classes_.port(at, port); }
 
  private:
   /// The equally short ways on from a class.

@@ -20,7 +20,7 @@ struct SwitchClasses::Quotient
 };
 
 SwitchClasses::SwitchClasses(const Fabric& fabric, std::span<const Rate> rates)
-    : first_switch_(fabric.nic_count()), class_of_(fabric.node_count() - fabric.nic_count()) {
+    : first_switch_(fabric.nic_count()), class_of_(fabric.vertex_count() - fabric.nic_count()) {
   collect_ports(fabric, rates);
   refine(fabric, rates);
   make_bundles(fabric, rates);
@@ -34,7 +34,7 @@ std::span<LinkId> SwitchClasses::ports_of(std::size_t switch_index) {
 void SwitchClasses::collect_ports(const Fabric& fabric, std::span<const Rate> rates) {
   const Fabric::Graph& graph = fabric.graph();
   first_port_.push_back(0);
-  for (NodeId node = first_switch_; node < fabric.node_count(); ++node) {
+  for (VertexId node = first_switch_; node < fabric.vertex_count(); ++node) {
     for (const auto edge : boost::make_iterator_range(boost::out_edges(node, graph))) {
       const LinkId link = graph[edge].link;
       if (fabric.is_nic(fabric.link(link).to)) {

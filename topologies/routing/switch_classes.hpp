@@ -34,9 +34,9 @@ class SwitchClasses {
   SwitchClasses(const Fabric& fabric, std::span<const Rate> rates);
 
   int count() const { return static_cast<int>(first_bundle_.size()) - 1; }
-  int class_of(NodeId a_switch) const { return class_of_[a_switch - first_switch_]; }
+  int class_of(VertexId a_switch) const { return class_of_[a_switch - first_switch_]; }
   /// A switch's links to other switches are its ports, ordered alike throughout its class.
-  LinkId port(NodeId a_switch, int index) const {
+  LinkId port(VertexId a_switch, int index) const {
     return ports_[first_port_[a_switch - first_switch_] + index];
   }
 
@@ -56,7 +56,7 @@ class SwitchClasses {
   void make_bundles(const Fabric& fabric, std::span<const Rate> rates);
   std::span<LinkId> ports_of(std::size_t switch_index);
 
-  NodeId first_switch_;
+  VertexId first_switch_;
   std::vector<int> class_of_;
   std::vector<int> first_port_;
   std::vector<LinkId> ports_;

@@ -18,7 +18,7 @@ class Sketch {
   explicit Sketch(const Survey& survey)
       : survey_(&survey),
         fabric_(survey.fabric),
-        box_of_(fabric_->node_count(), -1),
+        box_of_(fabric_->vertex_count(), -1),
         ports_(box_of_.size()) {
     for (LinkId id = 0; id < std::ssize(fabric_->links()); ++id)
       ports_[fabric_->link(id).from].push_back(id);
@@ -72,11 +72,11 @@ class Sketch {
   }
 
   /// Leaves are alike under the same switches, and the others above the same regular boxes.
-  std::vector<int> traits_of(NodeId node) const {
+  std::vector<int> traits_of(VertexId node) const {
     const int level = survey_->levels[node];
     std::set<int> traits;
     for (const LinkId port : ports_[node]) {
-      const NodeId other = fabric_->link(port).to;
+      const VertexId other = fabric_->link(port).to;
       if (fabric_->is_nic(other)) continue;
       if (level == 1) traits.insert(other);
       if (level > 1 && survey_->levels[other] < level && !survey_->odd_nodes.contains(other))
@@ -86,11 +86,11 @@ class Sketch {
   }
 
   void place_switches() {
-    std::vector<NodeId> switches;
-    for (NodeId node = fabric_->nic_count(); node < fabric_->node_count(); ++node)
+    std::vector<VertexId> switches;
+    for (VertexId node = fabric_->nic_count(); node < fabric_->vertex_count(); ++node)
       switches.push_back(node);
-    std::ranges::stable_sort(switches, {}, [this](NodeId node) { return survey_->levels[node]; });
-    for (const NodeId node : switches) {
+    std::ranges::stable_sort(switches, {}, [this](VertexId node) { return survey_->levels[node]; });
+    for (const VertexId node : switches) {
       const bool is_odd = survey_->odd_nodes.contains(node);
       const bool alone = is_odd || std::ssize(switches) <= most_switches_drawn_singly;
       box_of_[node] = put(alone ? std::vector{-node} : traits_of(node), survey_->levels[node],
@@ -112,7 +112,7 @@ class Sketch {
   }
 
   /// The lower box first.
-  std::pair<int, int> ends_of(NodeId a, NodeId b) const {
+  std::pair<int, int> ends_of(VertexId a, VertexId b) const {
     if (std::pair(survey_->levels[a], box_of_[a]) > std::pair(survey_->levels[b], box_of_[b]))
       std::swap(a, b);
     return {box_of_[a], box_of_[b]};

@@ -10,12 +10,12 @@ namespace collsim {
 namespace {
 
 /// The number of cables to each switch above.
-using Parents = std::map<NodeId, int>;
+using Parents = std::map<VertexId, int>;
 
-std::string mention_nodes(const Fabric& fabric, const std::vector<NodeId>& nodes) {
+std::string mention_nodes(const Fabric& fabric, const std::vector<VertexId>& nodes) {
   std::vector<std::string> names;
   names.reserve(nodes.size());
-  for (const NodeId node : nodes) names.push_back(fabric.name(node));
+  for (const VertexId node : nodes) names.push_back(fabric.name(node));
   return mention_names(names);
 }
 
@@ -68,12 +68,12 @@ std::vector<int> pattern_of(const Parents& parents) {
   return pattern;
 }
 
-int cables_to(const Parents& parents, NodeId parent) {
+int cables_to(const Parents& parents, VertexId parent) {
   return parents.contains(parent) ? parents.at(parent) : 0;
 }
 
 /// Says where the switch has fewer cables than the regular one that is most like it.
-void note_odd_uplinks(Survey& survey, NodeId node, const Parents& own,
+void note_odd_uplinks(Survey& survey, VertexId node, const Parents& own,
                       const std::set<Parents>& regular) {
   const auto shared_with = [&own](const Parents& other) {
     return std::ranges::count_if(other,
@@ -82,7 +82,7 @@ void note_odd_uplinks(Survey& survey, NodeId node, const Parents& own,
   const Parents& model = *std::ranges::max_element(regular, {}, shared_with);
   const int has = pattern_of(own)[0];
   const int usual = pattern_of(model)[0];
-  std::vector<NodeId> lacking;
+  std::vector<VertexId> lacking;
   for (const auto& [parent, cables] : model) {
     if (shared_with(model) == 0 || cables_to(own, parent) >= cables || has > usual) continue;
     lacking.push_back(parent);
@@ -100,20 +100,20 @@ void note_odd_uplinks(Survey& survey, NodeId node, const Parents& own,
 }
 
 void find_odd_uplinks(Survey& survey) {
-  std::map<NodeId, Parents> parents;
+  std::map<VertexId, Parents> parents;
   for (const Link& link : survey.fabric->links()) {
     if (link.tier == 0) continue;
     if (survey.levels[link.to] > survey.levels[link.from]) ++parents[link.from][link.to];
   }
   for (const Survey::Tier& tier : survey.tiers) {
     std::map<std::vector<int>, int> patterns;
-    for (const NodeId node : tier.switches) ++patterns[pattern_of(parents[node])];
+    for (const VertexId node : tier.switches) ++patterns[pattern_of(parents[node])];
     const std::vector<int> usual = most_common(patterns);
     std::set<Parents> regular;
-    for (const NodeId node : tier.switches) {
+    for (const VertexId node : tier.switches) {
       if (pattern_of(parents[node]) == usual) regular.insert(parents[node]);
     }
-    for (const NodeId node : tier.switches) {
+    for (const VertexId node : tier.switches) {
       if (!regular.contains(parents[node])) note_odd_uplinks(survey, node, parents[node], regular);
     }
   }
@@ -123,20 +123,20 @@ void find_odd_uplinks(Survey& survey) {
 void find_crossed_rails(Survey& survey) {
   const Fabric& fabric = *survey.fabric;
   const auto leaves_of = [&fabric](int host) {
-    std::vector<NodeId> leaves(fabric.nics_per_host());
+    std::vector<VertexId> leaves(fabric.nics_per_host());
     for (int i = 0; i < std::ssize(leaves); ++i) leaves[i] = fabric.leaf_of(fabric.nic(host, i));
     return leaves;
   };
-  const auto sorted = [](std::vector<NodeId> leaves) {
+  const auto sorted = [](std::vector<VertexId> leaves) {
     std::ranges::sort(leaves);
     return leaves;
   };
-  std::map<std::vector<NodeId>, std::map<std::vector<NodeId>, int>> orders;
+  std::map<std::vector<VertexId>, std::map<std::vector<VertexId>, int>> orders;
   for (int host = 0; host < fabric.hosts(); ++host)
     ++orders[sorted(leaves_of(host))][leaves_of(host)];
   for (int host = 0; host < fabric.hosts(); ++host) {
-    const std::vector<NodeId> own = leaves_of(host);
-    const std::vector<NodeId> usual = most_common(orders[sorted(own)]);
+    const std::vector<VertexId> own = leaves_of(host);
+    const std::vector<VertexId> usual = most_common(orders[sorted(own)]);
     if (own == usual) continue;
     const auto nic = static_cast<int>(std::ranges::mismatch(own, usual).in1 - own.begin());
     survey.oddities.push_back(
@@ -148,9 +148,9 @@ void find_crossed_rails(Survey& survey) {
 
 void find_misplaced_nodes(Survey& survey) {
   const Fabric& fabric = *survey.fabric;
-  std::map<NodeId, std::vector<NodeId>> above_leaves;
-  std::vector<NodeId> unreached;
-  for (NodeId node = 0; node < fabric.node_count(); ++node) {
+  std::map<VertexId, std::vector<VertexId>> above_leaves;
+  std::vector<VertexId> unreached;
+  for (VertexId node = 0; node < fabric.vertex_count(); ++node) {
     if (survey.levels[node] < 0) unreached.push_back(node);
     if (fabric.is_nic(node) && survey.levels[fabric.leaf_of(node)] > 1) {
       above_leaves[fabric.leaf_of(node)].push_back(node);

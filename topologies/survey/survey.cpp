@@ -9,26 +9,26 @@
 namespace collsim {
 namespace {
 
-using Neighbours = std::vector<std::set<NodeId>>;
+using Neighbours = std::vector<std::set<VertexId>>;
 
 /// Service nodes often hang on a spine. It then has far fewer NICs than each neighbour with hosts,
 /// and those have no links to each other.
-bool is_spine_with_hosts(NodeId node, const Neighbours& neighbours, const std::vector<int>& nics) {
-  const std::set<NodeId>& around = neighbours[node];
-  const auto has_hosts = [&nics](NodeId other) { return nics[other] > 0; };
-  const auto is_leaf_below = [&](NodeId other) {
+bool is_spine_with_hosts(VertexId node, const Neighbours& neighbours, const std::vector<int>& nics) {
+  const std::set<VertexId>& around = neighbours[node];
+  const auto has_hosts = [&nics](VertexId other) { return nics[other] > 0; };
+  const auto is_leaf_below = [&](VertexId other) {
     return nics[other] > 2 * nics[node] &&
            std::ranges::none_of(neighbours[other],
-                                [&around](NodeId third) { return around.contains(third); });
+                                [&around](VertexId third) { return around.contains(third); });
   };
   const auto with_hosts = std::ranges::count_if(around, has_hosts);
   return with_hosts > 1 && std::ranges::count_if(around, is_leaf_below) == with_hosts;
 }
 
 /// 1 for the leaves, and one more for each link away from them. -1 where there is no path.
-std::vector<int> levels_above(const std::vector<NodeId>& leaves, const Fabric& fabric) {
-  std::vector<int> levels(fabric.node_count(), -1);
-  for (const NodeId leaf : leaves) levels[leaf] = 1;
+std::vector<int> levels_above(const std::vector<VertexId>& leaves, const Fabric& fabric) {
+  std::vector<int> levels(fabric.vertex_count(), -1);
+  for (const VertexId leaf : leaves) levels[leaf] = 1;
   const Fabric::Graph::adjacency_list& graph = fabric.graph();
   boost::queue<std::size_t> queue;
   std::vector<boost::default_color_type> colours(levels.size());
@@ -40,22 +40,22 @@ std::vector<int> levels_above(const std::vector<NodeId>& leaves, const Fabric& f
 }
 
 /// It seems to lie above the spines, but has no spine that one real leaf lacks.
-bool is_leaf_without_hosts(NodeId node, const Neighbours& neighbours,
+bool is_leaf_without_hosts(VertexId node, const Neighbours& neighbours,
                            const std::vector<int>& levels) {
-  const std::set<NodeId>& spines = neighbours[node];
+  const std::set<VertexId>& spines = neighbours[node];
   return levels[node] == 3 && spines.size() > 1 &&
-         std::ranges::any_of(neighbours[*spines.begin()], [&](NodeId other) {
+         std::ranges::any_of(neighbours[*spines.begin()], [&](VertexId other) {
            return levels[other] == 1 && std::ranges::includes(neighbours[other], spines);
          });
 }
 
 /// Its leaves have more links to each other than to other switches, like a dragonfly's or a
 /// torus's.
-bool is_mesh(const std::vector<NodeId>& leaves, const Neighbours& neighbours,
+bool is_mesh(const std::vector<VertexId>& leaves, const Neighbours& neighbours,
              const std::vector<int>& levels) {
   std::int64_t lead = 0;
-  for (const NodeId leaf : leaves) {
-    for (const NodeId other : neighbours[leaf]) lead += levels[other] == 1 ? 1 : -1;
+  for (const VertexId leaf : leaves) {
+    for (const VertexId other : neighbours[leaf]) lead += levels[other] == 1 ? 1 : -1;
   }
   return lead > 0;
 }
@@ -75,8 +75,8 @@ void count_link(Survey::Tier& part, const Link& link, int rise) {
 }  // namespace
 
 std::vector<int> levels_of(const Fabric& fabric) {
-  Neighbours neighbours(fabric.node_count());
-  std::vector<int> nics(fabric.node_count());
+  Neighbours neighbours(fabric.vertex_count());
+  std::vector<int> nics(fabric.vertex_count());
   for (const Link& link : fabric.links()) {
     if (fabric.is_nic(link.from)) {
       ++nics[link.to];
@@ -84,13 +84,13 @@ std::vector<int> levels_of(const Fabric& fabric) {
       neighbours[link.from].insert(link.to);
     }
   }
-  std::vector<NodeId> leaves;
-  for (NodeId node = fabric.nic_count(); node < fabric.node_count(); ++node) {
+  std::vector<VertexId> leaves;
+  for (VertexId node = fabric.nic_count(); node < fabric.vertex_count(); ++node) {
     if (nics[node] > 0 && !is_spine_with_hosts(node, neighbours, nics)) leaves.push_back(node);
   }
   std::vector<int> levels = levels_above(leaves, fabric);
   const bool has_one_tier = is_mesh(leaves, neighbours, levels);
-  for (NodeId node = fabric.nic_count(); node < fabric.node_count(); ++node) {
+  for (VertexId node = fabric.nic_count(); node < fabric.vertex_count(); ++node) {
     if (has_one_tier ? levels[node] > 1 : is_leaf_without_hosts(node, neighbours, levels))
       leaves.push_back(node);
   }
@@ -101,7 +101,7 @@ std::vector<int> levels_of(const Fabric& fabric) {
 
 Survey::Survey(const Fabric& surveyed)
     : fabric(&surveyed), levels(levels_of(surveyed)), tiers(std::ranges::max(levels)) {
-  std::map<NodeId, Tier> each;
+  std::map<VertexId, Tier> each;
   for (const Link& link : fabric->links()) {
     if (levels[link.from] < 1) continue;
     const int rise = levels[link.to] - levels[link.from];

@@ -22,21 +22,21 @@ struct Survey {
     Rate rate;  ///< of all together
   };
   struct Tier {
-    std::vector<NodeId> switches;
+    std::vector<VertexId> switches;
     Cables down, up, across;  ///< `across` counts a cable at both its ends
     /// The rate down over the rate onward: up or, without uplinks, across. 0 without either.
     double oversubscription = 0;
     double worst_oversubscription = 0;  ///< of one switch
   };
   /// Two nodes, the lower first.
-  using Ends = std::pair<NodeId, NodeId>;
+  using Ends = std::pair<VertexId, VertexId>;
 
   const Fabric* fabric;
   std::vector<int> levels;
   std::vector<Tier> tiers;  ///< leaves first
   std::vector<std::string> oddities;
   /// What the oddities are about.
-  std::set<NodeId> odd_nodes;
+  std::set<VertexId> odd_nodes;
   std::set<LinkId> odd_cables;  ///< by their even LinkId
   std::set<Ends> missing_cables;
   /// Whether equally short paths may differ in what they can carry.

@@ -29,7 +29,7 @@ const Declaration& key_named(std::string_view key) {
 }
 
 /// A host's namespace is named after its address on the control network, which mpirun uses.
-std::string name_of(const Fabric& fabric, NodeId node) {
+std::string name_of(const Fabric& fabric, VertexId node) {
   return fabric.is_nic(node) ? fmt::format("10.0.0.{}", node + 1) : fabric.name(node);
 }
 
@@ -72,7 +72,7 @@ std::string routes_of(const Fabric& fabric) {
       if (from == to) continue;
       router.find_route(from, to, 0, route);
       for (const Route::Hop& hop : route.hops) {
-        const NodeId at = fabric.link(hop.resource).from;
+        const VertexId at = fabric.link(hop.resource).from;
         if (!fabric.is_nic(at))
           lines.insert(fmt::format("ip -n {} route add 10.1.0.{}/32 dev port{}\n", fabric.name(at),
                                    to + 1, hop.resource));
@@ -145,7 +145,7 @@ for name in $(ls /run/netns); do tc -n "$name" -s qdisc; done | grep -o 'dropped
 
 bool has_several_paths(const Fabric& fabric) {
   // A connected graph with more cables than a tree has.
-  return std::ssize(fabric.links()) / 2 >= fabric.node_count();
+  return std::ssize(fabric.links()) / 2 >= fabric.vertex_count();
 }
 
 }  // namespace
@@ -189,7 +189,7 @@ void check(const Experiment& experiment, Bytes size) {
   require(framing.mtu.count >= 536 && framing.mtu.count <= 65000, "network.mtu",
           "takes 536B to 65000B");
   const Fabric fabric = experiment.build_fabric();
-  require(fabric.node_count() - fabric.nic_count() <= most_switches, "fabric.topology",
+  require(fabric.vertex_count() - fabric.nic_count() <= most_switches, "fabric.topology",
           fmt::format("holds at most {} switches", most_switches));
   if (has_several_paths(fabric)) require_value("fabric.routing", "static", "routes by destination");
 }
@@ -198,7 +198,7 @@ std::string script_for(const Experiment& experiment, const Trial& trial,
                        const std::filesystem::path& native_program) {
   const Fabric fabric = experiment.build_fabric();
   std::string script = "mkdir /run/lab\ncd /run/lab\nip link set dev lo up\n";
-  for (NodeId node = 0; node < fabric.node_count(); ++node) {
+  for (VertexId node = 0; node < fabric.vertex_count(); ++node) {
     script += fmt::format(R"(ip netns add {0}
 ip netns exec {0} sh -c 'cd /proc/sys/net; ip link set dev lo up; echo 1 > ipv4/ip_forward
   for flag in ipv4/conf/*/rp_filter; do echo 0 > $flag; done

@@ -51,7 +51,7 @@ struct Failure {
 };
 
 void add_faults(const std::vector<Failure>& failures, const Fabric& fabric, Settings& settings) {
-  std::map<std::string, std::vector<NodeId>> peers;
+  std::map<std::string, std::vector<VertexId>> peers;
   for (const Failure& failure : failures) peers[failure.switch_name];
   // Links count upwards, except at a core, where all lead down.
   for (const Link& link : fabric.links()) {
@@ -61,7 +61,7 @@ void add_faults(const std::vector<Failure>& failures, const Fabric& fabric, Sett
     }
   }
   for (const Failure& failure : failures) {
-    const std::vector<NodeId>& ends = peers[failure.switch_name];
+    const std::vector<VertexId>& ends = peers[failure.switch_name];
     if (failure.link >= std::ssize(ends)) {
       throw InputError(failure.origin,
                        fmt::format("the fabric has no link {} at a switch {}; use fabric.topology="

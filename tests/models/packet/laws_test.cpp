@@ -33,7 +33,7 @@ TEST(Switches, StoreAndForward) {
 TEST(Switches, LinksOfManySortsKeepTheirOwnRatesAndLatencies) {
   constexpr int switches = 8;
   Fabric chain(2, 1);
-  const NodeId first = chain.add_switches("switch", switches);
+  const VertexId first = chain.add_switches("switch", switches);
   chain.attach(0, first, Rate::from_gbps(100), Time::from_us(1));
   chain.attach(1, first + switches - 1, Rate::from_gbps(100), Time::from_us(1));
   double one_packet = 2 * (1 + packet_us);

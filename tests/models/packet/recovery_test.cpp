@@ -73,7 +73,7 @@ TEST(Recovery, RetriesRunOutAfterSoManyTimeoutsWithNoWorkBetweenThem) {
 /// Five switches in a ring, where each host sends to the second next.
 std::string reason_on_a_ring(const Overrides& transport) {
   Fabric ring(5, 1);
-  const NodeId first = ring.add_switches("switch", 5);
+  const VertexId first = ring.add_switches("switch", 5);
   for (int i = 0; i < 5; ++i) {
     ring.attach(i, first + i, Rate::from_gbps(100), Time::from_us(1));
     ring.connect(first + i, first + ((i + 1) % 5), Rate::from_gbps(100), Time::from_us(1), 0);

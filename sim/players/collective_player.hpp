@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/communicator/activity.hpp"
+#include "sim/players/activity.hpp"
 #include "sim/communicator/ranks.hpp"
 
 namespace collsim {

@@ -1,11 +1,11 @@
-#include "sim/communicator/job_site.hpp"
+#include "sim/players/job_site.hpp"
 
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
 
 #include "models/flow/flow_network.hpp"
-#include "sim/communicator/collective_player.hpp"
+#include "sim/players/collective_player.hpp"
 
 namespace collsim {
 namespace {
@@ -32,6 +32,15 @@ int partner_of(const Exchange& exchange, int node, int nodes, int which) {
   return exchange.in_pairs ? node ^ distance : (node + distance) % nodes;
 }
 
+/// The first host of each node stands for the node.
+std::vector<int> first_hosts(const Allocation& allocation) {
+  std::vector<int> hosts(allocation.world.node_count());
+  for (int node = 0; node < std::ssize(hosts); ++node) {
+    hosts[node] = allocation.host_of(allocation.world.ranks_on(node).front());
+  }
+  return hosts;
+}
+
 struct EndOfTrial final : Handler {
   void handle(std::uint64_t /*argument*/) override { is_reached = true; }
   bool is_reached = false;
@@ -42,19 +51,19 @@ struct EndOfTrial final : Handler {
 /// Neighbours on the fabric, whatever their order in the job.
 const std::vector<int>& JobSite::sending_nodes() {
   if (sending_nodes_.empty()) {
-    const std::vector<int>& hosts = allocation_->hosts;
+    const std::vector<int> hosts = first_hosts(*allocation_);
     sending_nodes_.resize(hosts.size());
     std::iota(sending_nodes_.begin(), sending_nodes_.end(), 0);
     std::ranges::sort(sending_nodes_, {}, [&hosts](int node) { return hosts[node]; });
     sending_nodes_.resize(
-        std::min<std::size_t>(hosts.size(), most_sending_nics / allocation_->machine.nics));
+        std::min<std::size_t>(hosts.size(), most_sending_nics / allocation_->links.graph().layout().nics));
   }
   return sending_nodes_;
 }
 
 Crossing JobSite::follow_routes(const Exchange& exchange, Router& router) {
   const Fabric& fabric = allocation_->network_context.fabric->nominal();
-  const std::vector<int>& hosts = allocation_->hosts;
+  const std::vector<int> hosts = first_hosts(*allocation_);
   const int nodes = static_cast<int>(hosts.size());
   const int nics = fabric.nics_per_host();
   const double nic_rate = allocation_->machine.rate.bytes_per_second /

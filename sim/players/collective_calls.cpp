@@ -1,4 +1,4 @@
-#include "sim/graph/collective_calls.hpp"
+#include "sim/players/collective_calls.hpp"
 
 #include <fmt/format.h>
 
@@ -50,8 +50,8 @@ bool CollectiveCalls::gather(Communicator& communicator, int group, RankNode at)
 void CollectiveCalls::enter(RankNode at, const CriticalPath& path) {
   const JobGraph::Node& node = graph_->nodes[at.node];
   const int group = graph_->operations[node.operation].group_of[at.rank];
-  const auto [plan, members] = plans_.of(node.amount, group);
-  const std::optional<CallRecord>& rehearsal = plan->rehearsal;
+  const auto [resolved, members] = resolved_.of(node.amount, group);
+  const std::optional<CallRecord>& rehearsal = resolved->rehearsal;
   const int index = communicator_of_[node.operation];
   Communicator& communicator = communicators_[index];
   Member& member = communicator.members[at.rank];
@@ -74,7 +74,7 @@ void CollectiveCalls::enter(RankNode at, const CriticalPath& path) {
     const bool is_world = &group_within(world.group(), *members) == &world.group();
     comm = is_world ? world : world.subgroup(*members);
   }
-  ranks_->enter(index, at.rank, plan->run(*comm), path);
+  ranks_->enter(index, at.rank, resolved->run(*comm), path);
 }
 
 /// The last rank has entered. Each leaves as long after that as it did in the rehearsal.
@@ -113,7 +113,7 @@ void CollectiveCalls::annotate(Row& row) const {
     if (row.operations.empty() || row.operations.back().name != operation.name) {
       row.operations.push_back({operation.name,
                                 std::string(name_of(operation.collective.value_or(Collective{}))),
-                                join(plans_.selected(operation), " and ")});
+                                join(resolved_.selected(operation), " and ")});
       calls.assign(graph_->ranks(), 0);
     }
     for (int rank = 0; rank < graph_->ranks(); ++rank) {

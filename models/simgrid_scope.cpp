@@ -1,4 +1,4 @@
-#include "models/flow/simgrid_scope.hpp"
+#include "models/simgrid_scope.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/communicator/activity.hpp"
+#include "sim/players/activity.hpp"
 #include "sim/graph/job_graph.hpp"
 
 namespace collsim {

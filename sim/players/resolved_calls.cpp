@@ -1,8 +1,8 @@
-#include "sim/graph/resolved_calls.hpp"
+#include "sim/players/resolved_calls.hpp"
 
 #include <fmt/format.h>
 
-#include "sim/communicator/collective_player.hpp"
+#include "sim/players/collective_player.hpp"
 
 namespace collsim {
 namespace {
@@ -18,11 +18,11 @@ Task hand_over(Comm comm, Span data, const Protocol* protocol) {
 
 /// Whether the time after the last arrival hardly depends on the earlier arrivals. The group must
 /// fill its host: replicas beside it would send their gradients over the same links.
-bool can_rehearse(const ResolvedCall& plan, const Problem& problem) {
+bool can_rehearse(const ResolvedCall& resolved, const Problem& problem) {
   const HostCosts& host = problem.machine->host;
   return problem.group->node_count() == 1 && problem.ranks() == problem.machine->ranks_per_host &&
-         (host.has_gpus() || host.memory_rate == unlimited) && !plan.choice.takes_tickets() &&
-         !plan.choice.has(&Algorithm::works_ahead);
+         (host.has_gpus() || host.memory_rate == unlimited) && !resolved.choice.takes_tickets() &&
+         !resolved.choice.has(&Algorithm::works_ahead);
 }
 
 class Unheeded final : public Handler {
@@ -30,13 +30,13 @@ class Unheeded final : public Handler {
 };
 
 /// Runs the call in a host of its own, on a clock of its own.
-CallRecord rehearse(const Allocation& allocation, const ResolvedCall& plan, int ranks) {
+CallRecord rehearse(const Allocation& allocation, const ResolvedCall& resolved, int ranks) {
   Scheduler scheduler;
   NetworkContext context = allocation.network_context;
   context.scheduler = &scheduler;
   Allocation host(context, *allocation.network, allocation.host, {allocation.hosts[0]}, ranks,
                   nullptr);
-  CollectivePlayer player(host, plan.job, plan.choice);
+  CollectivePlayer player(host, resolved.job, resolved.choice);
   Unheeded ended;
   player.begin_call(std::vector<Time>(ranks), {}, ended);
   scheduler.run_until(Time::never());
@@ -44,21 +44,21 @@ CallRecord rehearse(const Allocation& allocation, const ResolvedCall& plan, int 
   return player.log.record;
 }
 
-std::optional<std::string> complete(ResolvedCall& plan, const Allocation& allocation,
+std::optional<std::string> complete(ResolvedCall& resolved, const Allocation& allocation,
                                     Problem problem) {
-  if (plan.operation->is_one_way) {
-    const auto own_way = plan.choice.algorithm->point_to_point;
-    if (own_way != nullptr) plan.one_way = own_way(*problem.machine);
+  if (resolved.operation->is_one_way) {
+    const auto own_way = resolved.choice.algorithm->point_to_point;
+    if (own_way != nullptr) resolved.one_way = own_way(*problem.machine);
     return std::nullopt;
   }
-  if (problem.on_cpu && plan.choice.has(&Algorithm::gpu_only))
-    return plan.choice.algorithm->name + " does not work on host memory";
-  if (std::optional<std::string> refusal = plan.choice.refusal(problem)) return refusal;
+  if (problem.on_cpu && resolved.choice.has(&Algorithm::gpu_only))
+    return resolved.choice.algorithm->name + " does not work on host memory";
+  if (std::optional<std::string> refusal = resolved.choice.refusal(problem)) return refusal;
   problem.site = &allocation.site;
-  plan.choice = plan.choice.resolve(problem);
-  plan.expected_seconds = plan.choice.cost(problem);
-  if (plan.operation->repeats_itself && can_rehearse(plan, problem)) {
-    plan.rehearsal = rehearse(allocation, plan, problem.ranks());
+  resolved.choice = resolved.choice.resolve(problem);
+  resolved.expected_seconds = resolved.choice.cost(problem);
+  if (resolved.operation->repeats_itself && allocation.world.most_on_a_node() <= allocation.host.ranks && can_rehearse(resolved, problem)) {
+    resolved.rehearsal = rehearse(allocation, resolved, problem.ranks());
   }
   return std::nullopt;
 }
@@ -131,10 +131,10 @@ std::optional<std::string> ResolvedCalls::make(const Allocation& allocation, con
       for (int rank = 0; rank < group.size(); ++rank) shape.push_back(group.node_of(rank));
       const ResolvedCall*& shared = by_shape[shape];
       if (shared == nullptr) {
-        plans_.push_back({&operation, job, algorithms[call.operation]});
-        shared = &plans_.back();
+        resolved_.push_back({&operation, job, algorithms[call.operation]});
+        shared = &resolved_.back();
         if (const auto refusal =
-                complete(plans_.back(), allocation,
+                complete(resolved_.back(), allocation,
                          {job, &group, &allocation.machine, concurrent, operation.on_cpu})) {
           return fmt::format("{}: {}", operation.name, *refusal);
         }
@@ -147,10 +147,10 @@ std::optional<std::string> ResolvedCalls::make(const Allocation& allocation, con
 
 std::vector<std::string> ResolvedCalls::selected(const JobGraph::Operation& operation) const {
   std::vector<std::string> names;
-  for (const ResolvedCall& plan : plans_) {
-    if (plan.operation != &operation) continue;
+  for (const ResolvedCall& resolved : resolved_) {
+    if (resolved.operation != &operation) continue;
     const std::string& name =
-        operation.is_one_way ? plan.one_way.name : plan.choice.algorithm->name;
+        operation.is_one_way ? resolved.one_way.name : resolved.choice.algorithm->name;
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   return names;

@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "sim/communicator/activity.hpp"
+#include "sim/players/activity.hpp"
 #include "sim/graph/job_graph.hpp"
 
 namespace collsim {
@@ -22,7 +22,7 @@ struct ResolvedCall {
   std::optional<CallRecord> rehearsal{};
 };
 
-/// The plans of all calls and groups. Groups that lie alike on their hosts share one.
+/// The resolved calls of all calls and groups. Groups that lie alike on their hosts share one.
 class ResolvedCalls {
  public:
   /// Returns the reason if an algorithm does not apply. `algorithms` has one for each operation.
@@ -30,7 +30,7 @@ class ResolvedCalls {
                                   const std::vector<Choice>& algorithms, Seed seed);
 
   struct OfGroup {
-    const ResolvedCall* plan;
+    const ResolvedCall* resolved;
     /// The group's ranks as the algorithm numbers them, which is with the root first.
     const std::vector<int>* members;
   };
@@ -41,7 +41,7 @@ class ResolvedCalls {
  private:
   const std::vector<int>& renumbered(const Group& world, const std::vector<int>& group, int root);
 
-  std::deque<ResolvedCall> plans_;
+  std::deque<ResolvedCall> resolved_;
   std::vector<std::vector<OfGroup>> by_call_;
   /// By group and root.
   std::map<std::pair<const std::vector<int>*, int>, std::vector<int>> renumbered_;

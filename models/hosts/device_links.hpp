@@ -10,7 +10,7 @@ namespace collsim {
 
 /// Moves bytes along routes inside a job's hosts. Their links are shared max-min fairly, whichever
 /// model the fabric has.
-class HostLinks final : private DrainListener {
+class DeviceLinks final : private DrainListener {
  public:
   /// The part of a route that lies in one of the job's nodes.
   struct Leg {
@@ -25,7 +25,7 @@ class HostLinks final : private DrainListener {
     std::uint64_t argument;
   };
 
-  HostLinks(Scheduler& scheduler, const HostLayout& layout, int nodes);
+  DeviceLinks(Scheduler& scheduler, const HostLayout& layout, int nodes);
 
   const HostGraph& graph() const { return graph_; }
   /// Moves with the same `order` run one after another.

@@ -1,10 +1,10 @@
-#include "models/hosts/host_links.hpp"
+#include "models/hosts/device_links.hpp"
 
 #include <algorithm>
 
 namespace collsim {
 
-HostLinks::HostLinks(Scheduler& scheduler, const HostLayout& layout, int nodes)
+DeviceLinks::DeviceLinks(Scheduler& scheduler, const HostLayout& layout, int nodes)
     : scheduler_(&scheduler),
       graph_(layout),
       resources_per_node_(static_cast<int>(graph_.resources().size())),
@@ -14,7 +14,7 @@ HostLinks::HostLinks(Scheduler& scheduler, const HostLayout& layout, int nodes)
   }
 }
 
-void HostLinks::move(const PairKey& order, std::initializer_list<Leg> route, double bytes,
+void DeviceLinks::move(const PairKey& order, std::initializer_list<Leg> route, double bytes,
                      const Then& then) {
   const std::uint32_t index = moves_.acquire();
   Move& move = moves_[index];
@@ -35,7 +35,7 @@ void HostLinks::move(const PairKey& order, std::initializer_list<Leg> route, dou
   if (queues_.push(order, index)) begin(index);
 }
 
-void HostLinks::begin(std::uint32_t index) {
+void DeviceLinks::begin(std::uint32_t index) {
   for (; index != KeyedQueues::none; index = finish(index)) {
     const Move& move = moves_[index];
     if (move.bytes == 0 || move.hops.empty()) continue;
@@ -44,14 +44,14 @@ void HostLinks::begin(std::uint32_t index) {
   }
 }
 
-std::uint32_t HostLinks::finish(std::uint32_t index) {
+std::uint32_t DeviceLinks::finish(std::uint32_t index) {
   const Move& move = moves_[index];
   scheduler_->after(move.then.delay, *move.then.handler, move.then.argument);
   moves_.release(index);
   return queues_.pop(move.order);
 }
 
-void HostLinks::drained(std::uint32_t index, const Contention& /*contention*/) {
+void DeviceLinks::drained(std::uint32_t index, const Contention& /*contention*/) {
   begin(finish(index));
 }
 

@@ -1,4 +1,4 @@
-#include "sim/graph/graph_player.hpp"
+#include "sim/players/graph_player.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "sim/explain/timeline.hpp"
 #include "sim/graph/blockages.hpp"
-#include "sim/graph/collective_calls.hpp"
+#include "sim/players/collective_calls.hpp"
 
 namespace collsim {
 namespace {
@@ -54,7 +54,7 @@ class GraphPlayer final : public Activity, private Ranks::Listener {
 
   std::optional<std::string> prepare() override { return calls_.prepare(algorithms_, seed_); }
 
-  /// The first rank's work, as if none of it overlapped. That says nothing of point-to-point jobs.
+  /// The sum of the first rank's computations and collectives. A trace of sends and receives gets no guess.
   double expected_seconds() const override {
     if (!graph_->reports_operations) return 0;
     const JobGraph::Role& role = graph_->role_of(0);

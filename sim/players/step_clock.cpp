@@ -1,4 +1,4 @@
-#include "sim/graph/step_clock.hpp"
+#include "sim/players/step_clock.hpp"
 
 #include <fmt/format.h>
 

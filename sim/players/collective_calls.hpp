@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sim/communicator/ranks.hpp"
-#include "sim/graph/resolved_calls.hpp"
-#include "sim/graph/step_clock.hpp"
+#include "sim/players/resolved_calls.hpp"
+#include "sim/players/step_clock.hpp"
 
 namespace collsim {
 
@@ -16,10 +16,10 @@ class CollectiveCalls {
 
   /// Returns the reason if an algorithm does not apply. `algorithms` has one for each operation.
   std::optional<std::string> prepare(const std::vector<Choice>& algorithms, Seed seed) {
-    return plans_.make(*allocation_, *graph_, algorithms, seed);
+    return resolved_.make(*allocation_, *graph_, algorithms, seed);
   }
   double expected_seconds(const JobGraph::Node& node) const {
-    return plans_.of(node.amount, 0).plan->expected_seconds;
+    return resolved_.of(node.amount, 0).resolved->expected_seconds;
   }
 
   void begin_step();
@@ -67,7 +67,7 @@ class CollectiveCalls {
   Ranks::Listener* listener_;
   CallLog* log_;
   StepClock* clock_;
-  ResolvedCalls plans_;
+  ResolvedCalls resolved_;
   std::vector<int> communicator_of_;  ///< by operation
   std::vector<Communicator> communicators_;
   MemberHandler<CollectiveCalls, &CollectiveCalls::end_rehearsed> end_rehearsed_{*this};
