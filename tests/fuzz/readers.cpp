@@ -84,7 +84,7 @@ void fabric(const std::string& bytes) {
   if (built.links().size() > 5000) return;
   draw(Survey(built));
   const auto size_of = [](const Fabric& each) {
-    return fmt::format("{} nodes, {} links", each.node_count(), each.links().size());
+    return fmt::format("{} nodes, {} links", each.vertex_count(), each.links().size());
   };
   require_same(size_of(built), [&] { return size_of(fabric_in(to_yaml(built))); });
 }
