@@ -153,6 +153,7 @@ template <Collective Kind>
 Task run_laps(Comm comm, Call call) {
   const Plan& plan = Plan::of(*call.choice);
   std::vector<Task> tasks;
+  tasks.reserve(plan.groups.size());
   for (const ChannelGroup& alike : plan.groups) {
     tasks.push_back(circulate(comm, call, alike, Kind));
   }

@@ -15,7 +15,7 @@ DeviceLinks::DeviceLinks(Scheduler& scheduler, const HostLayout& layout, int nod
 }
 
 void DeviceLinks::move(const PairKey& order, std::initializer_list<Leg> route, double bytes,
-                     const Then& then) {
+                       const Then& then) {
   const std::uint32_t index = moves_.acquire();
   Move& move = moves_[index];
   move.order = order;

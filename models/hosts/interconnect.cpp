@@ -145,7 +145,7 @@ void Interconnect::ship(const Message& message) {
 }
 
 std::pair<DeviceLinks::Leg, DeviceLinks::Leg> Interconnect::peer_route(const Seat& from,
-                                                                   const Seat& to) const {
+                                                                       const Seat& to) const {
   const HostGraph& graph = links_->graph();
   if (spec_.peer_links == PeerLinks::pairwise) {
     static const HostGraph::Path arrived;
@@ -192,8 +192,7 @@ void Interconnect::leave_host(std::uint64_t index) {
     sent = end;
   }
   flight.legs_left = paths;
-  if (pcie_can_limit_ || (kernel && kernel->relays))
-    cross_pcie(static_cast<std::uint32_t>(index));
+  if (pcie_can_limit_ || (kernel && kernel->relays)) cross_pcie(static_cast<std::uint32_t>(index));
 }
 
 /// The bytes cross the hosts while they cross the network, so the slower of the two decides.

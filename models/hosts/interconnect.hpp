@@ -2,8 +2,8 @@
 
 #include "common/machine/protocol.hpp"
 #include "models/gpu/kernel_queues.hpp"
-#include "models/hosts/host_keys.hpp"
 #include "models/hosts/device_links.hpp"
+#include "models/hosts/host_keys.hpp"
 #include "models/network.hpp"
 
 namespace collsim {

@@ -9,8 +9,8 @@ namespace collsim {
 /// rank learns that the work is done.
 class Processors {
  public:
-  Processors(Scheduler& scheduler, DeviceLinks& links, const HostCosts& costs, int ranks)
-      : scheduler_(&scheduler), links_(&links), costs_(costs), busy_(ranks) {}
+  Processors(Scheduler& scheduler, DeviceLinks& links, HostCosts costs, int ranks)
+      : scheduler_(&scheduler), links_(&links), costs_(std::move(costs)), busy_(ranks) {}
 
   /// When a send that the rank posts now can start to move.
   Time post(int rank, const Protocol& protocol) {

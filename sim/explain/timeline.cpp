@@ -34,8 +34,8 @@ std::string named(std::string_view text) {
 }
 
 [[noreturn]] void cannot_write(const std::string& file) {
-  throw RunError(
-      fmt::format("cannot write the timeline '{}': {}", file, std::generic_category().message(errno)));
+  throw RunError(fmt::format("cannot write the timeline '{}': {}", file,
+                             std::generic_category().message(errno)));
 }
 
 }  // namespace
@@ -172,7 +172,8 @@ void Timeline::close() {
   out_.close();
   if (!out_) cannot_write(file_);
   if (is_full()) {
-    fmt::print(stderr, "warning: the timeline stops after {} events; run a smaller job to see all\n",
+    fmt::print(stderr,
+               "warning: the timeline stops after {} events; run a smaller job to see all\n",
                max_events);
   }
 }

@@ -24,11 +24,11 @@ Machine with_nodes_of(const Group& world, Machine machine) {
 
 }  // namespace
 
-Allocation::Allocation(const NetworkContext& shared, Network& carrier, const HostSpec& spec,
+Allocation::Allocation(const NetworkContext& shared, Network& carrier, HostSpec spec,
                        std::vector<int> job_hosts, int ranks, Timeline* timeline)
     : network_context(shared),
       network(&carrier),
-      host(spec),
+      host(std::move(spec)),
       hosts(std::move(job_hosts)),
       links(*shared.scheduler, host.layout(shared.fabric->nominal().nics_per_host()),
             static_cast<int>(hosts.size())),

@@ -9,7 +9,7 @@ namespace collsim {
 /// A job's hosts, with the models of what is inside them.
 struct Allocation {
   /// The ranks fill `job_hosts` in order. `timeline` may be null.
-  Allocation(const NetworkContext& shared, Network& carrier, const HostSpec& spec,
+  Allocation(const NetworkContext& shared, Network& carrier, HostSpec spec,
              std::vector<int> job_hosts, int ranks, Timeline* timeline);
 
   int host_of(int rank) const { return hosts[rank / host.ranks]; }

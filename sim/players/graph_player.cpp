@@ -54,7 +54,8 @@ class GraphPlayer final : public Activity, private Ranks::Listener {
 
   std::optional<std::string> prepare() override { return calls_.prepare(algorithms_, seed_); }
 
-  /// The sum of the first rank's computations and collectives. A trace of sends and receives gets no guess.
+  /// The sum of the first rank's computations and collectives. A trace of sends and receives gets
+  /// no guess.
   double expected_seconds() const override {
     if (!graph_->reports_operations) return 0;
     const JobGraph::Role& role = graph_->role_of(0);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sim/players/activity.hpp"
 #include "sim/graph/job_graph.hpp"
+#include "sim/players/activity.hpp"
 
 namespace collsim {
 

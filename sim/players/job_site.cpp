@@ -55,8 +55,8 @@ const std::vector<int>& JobSite::sending_nodes() {
     sending_nodes_.resize(hosts.size());
     std::iota(sending_nodes_.begin(), sending_nodes_.end(), 0);
     std::ranges::sort(sending_nodes_, {}, [&hosts](int node) { return hosts[node]; });
-    sending_nodes_.resize(
-        std::min<std::size_t>(hosts.size(), most_sending_nics / allocation_->links.graph().layout().nics));
+    sending_nodes_.resize(std::min<std::size_t>(
+        hosts.size(), most_sending_nics / allocation_->links.graph().layout().nics));
   }
   return sending_nodes_;
 }

@@ -57,7 +57,9 @@ std::optional<std::string> complete(ResolvedCall& resolved, const Allocation& al
   problem.site = &allocation.site;
   resolved.choice = resolved.choice.resolve(problem);
   resolved.expected_seconds = resolved.choice.cost(problem);
-  if (resolved.operation->repeats_itself && allocation.world.most_on_a_node() <= allocation.host.ranks && can_rehearse(resolved, problem)) {
+  if (resolved.operation->repeats_itself &&
+      allocation.world.most_on_a_node() <= allocation.host.ranks &&
+      can_rehearse(resolved, problem)) {
     resolved.rehearsal = rehearse(allocation, resolved, problem.ranks());
   }
   return std::nullopt;

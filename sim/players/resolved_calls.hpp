@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "sim/players/activity.hpp"
 #include "sim/graph/job_graph.hpp"
+#include "sim/players/activity.hpp"
 
 namespace collsim {
 

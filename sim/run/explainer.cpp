@@ -53,7 +53,8 @@ int ranks_on_host(const Allocation& job, int index) {
 }
 
 /// An NVLink domain is one host unless the scenario says otherwise.
-std::vector<Island> domains_as_islands(const Fabric& fabric, const Allocation& job, double efficiency) {
+std::vector<Island> domains_as_islands(const Fabric& fabric, const Allocation& job,
+                                       double efficiency) {
   std::vector<Island> islands;
   std::map<int, std::size_t> island_of;
   for (int index = 0; index < std::ssize(job.hosts); ++index) {
@@ -69,8 +70,10 @@ std::vector<Island> domains_as_islands(const Fabric& fabric, const Allocation& j
   return islands;
 }
 
-/// None where NVLink can pass data between leaves: in a host with NICs on several, or between hosts.
-std::vector<Island> leaves_as_islands(const Fabric& fabric, const Allocation& job, double efficiency) {
+/// None where NVLink can pass data between leaves: in a host with NICs on several, or between
+/// hosts.
+std::vector<Island> leaves_as_islands(const Fabric& fabric, const Allocation& job,
+                                      double efficiency) {
   if (job.host.hosts_per_domain > 1) return {};
   std::vector<Island> islands;
   std::map<VertexId, std::size_t> island_of;

@@ -58,7 +58,9 @@ std::optional<std::string> JobRun::prepare() {
   if (std::optional<std::string> refusal = activity_->prepare()) return refusal;
   row_.selected = activity_->selected().empty() ? row_.algorithm : activity_->selected();
   if (stage_.watch != nullptr) explainer_.emplace(allocation_, problem_);
-  if (stage_.timeline != nullptr) stage_.timeline->name_ranks(problem_.ranks(), std::bind_front(&Allocation::host_of, &allocation_));
+  if (stage_.timeline != nullptr)
+    stage_.timeline->name_ranks(problem_.ranks(),
+                                std::bind_front(&Allocation::host_of, &allocation_));
   return std::nullopt;
 }
 
