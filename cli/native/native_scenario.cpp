@@ -8,9 +8,9 @@
 #include "algorithms/algorithm.hpp"
 #include "common/job/arrival.hpp"
 #include "common/job/keys.hpp"
-#include "models/simgrid_scope.hpp"
 #include "models/hosts/host_keys.hpp"
 #include "models/links/faults.hpp"
+#include "models/simgrid_scope.hpp"
 #include "models/traffic/tenants.hpp"
 #include "topologies/topology.hpp"
 

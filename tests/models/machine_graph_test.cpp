@@ -43,10 +43,12 @@ TEST(NvlinkDomain, SharesEachGpusLinkAmongPeersOnAllItsHosts) {
 TEST(NvlinkDomain, RunsNcclAsOneLargeHostDoes) {
   for (const std::string collective : {"allreduce", "alltoall"}) {
     const Overrides job{"host.preset=dgx-h100", "job.size=64MiB", "job.collective=" + collective};
-    const Overrides rack = job + Overrides{"fabric.hosts=4", "host.ranks=4", "host.nics=4", "host.nvlink_domain=4"};
+    const Overrides rack =
+        job + Overrides{"fabric.hosts=4", "host.ranks=4", "host.nics=4", "host.nvlink_domain=4"};
     const double us = time_us(rack);
     EXPECT_NEAR(us, time_us(job + Overrides{"fabric.hosts=1", "host.ranks=16"}), rounding_us);
-    const Finished explained = run_collsim(Overrides{"run", "/dev/null", "--explain", "--format=csv"} + rack);
+    const Finished explained =
+        run_collsim(Overrides{"run", "/dev/null", "--explain", "--format=csv"} + rack);
     EXPECT_LE(std::stod(csv_records(explained.out).at(0).at("lower_bound_us")), us);
   }
 }
@@ -96,9 +98,8 @@ double rail_one_us(bool relays, const std::string& nvlink) {
   Interconnect interconnect(context, network, links, host, {0, 1}, 4);
   Arrivals arrivals(scheduler);
   interconnect.deliver_to(arrivals);
-  const Protocol protocol{.kernel = KernelTransport{.peer_latency = Time::from_us(3),
-                                                    .rail = 1,
-                                                    .relays = relays}};
+  const Protocol protocol{
+      .kernel = KernelTransport{.peer_latency = Time::from_us(3), .rail = 1, .relays = relays}};
   for (const int rank : {0, 1}) interconnect.ship({rank, rank + 2, 0, {10'000'000}, &protocol});
   scheduler.run_until(Time::never());
   return arrivals.last_us;

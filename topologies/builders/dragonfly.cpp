@@ -66,7 +66,8 @@ Dimensions choose_dimensions(const Settings& settings, int nics) {
 Fabric build(const Cabling& cabling, Dimensions size) {
   const int groups = size.groups(cabling.nic_count());
   Fabric fabric = cabling.with_leaves("router", size.p);
-  for (int router = fabric.vertex_count() - fabric.nic_count(); router < groups * size.a; ++router) {
+  for (int router = fabric.vertex_count() - fabric.nic_count(); router < groups * size.a;
+       ++router) {
     fabric.add_switch(fmt::format("router{}", router));
   }
   const int local_tier = fabric.add_tier("local links");

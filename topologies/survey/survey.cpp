@@ -13,7 +13,8 @@ using Neighbours = std::vector<std::set<VertexId>>;
 
 /// Service nodes often hang on a spine. It then has far fewer NICs than each neighbour with hosts,
 /// and those have no links to each other.
-bool is_spine_with_hosts(VertexId node, const Neighbours& neighbours, const std::vector<int>& nics) {
+bool is_spine_with_hosts(VertexId node, const Neighbours& neighbours,
+                         const std::vector<int>& nics) {
   const std::set<VertexId>& around = neighbours[node];
   const auto has_hosts = [&nics](VertexId other) { return nics[other] > 0; };
   const auto is_leaf_below = [&](VertexId other) {

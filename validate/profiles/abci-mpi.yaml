@@ -17,7 +17,7 @@ fabric:
   bandwidth: 200Gbps
   hosts: 4
   latency: 250ns                  # not determined: within a factor of 2, and trades off with host.nic_latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
-  routing: adaptive               # assumed, since no run leaves its leaf switch. To settle it, run large sizes on nodes of several leaves; or set it yourself
+  routing: adaptive
 
 host:
   cache: 67600kB                  # not determined: within a factor of 2.3, and trades off with host.cache_speedup. To settle it, run an allreduce from 64KiB to 256MiB on one node

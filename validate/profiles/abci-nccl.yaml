@@ -16,7 +16,7 @@ fabric:
   bandwidth: 200Gbps
   hosts: 4
   latency: 297ns                  # not determined: within a factor of 2. To settle it, run small sizes between two nodes on one leaf switch, and on two
-  routing: adaptive               # assumed, since no run leaves its leaf switch. To settle it, run large sizes on nodes of several leaves; or set it yourself
+  routing: adaptive
 
 host:
   channel_bandwidth: 4.8GB/s      # within 5.1%

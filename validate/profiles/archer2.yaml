@@ -17,13 +17,13 @@ fabric:
   bandwidth: 100Gbps
   hosts: 8
   latency: 327ns                  # not determined: within a factor of 2, and trades off with host.nic_latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
-  routing: adaptive               # assumed, since no run leaves its leaf switch. To settle it, run large sizes on nodes of several leaves; or set it yourself
+  routing: adaptive
 
 host:
   cache: 26MB                     # not determined: within a factor of 1.3, and trades off with host.core_bandwidth. To settle it, run an allreduce from 64KiB to 256MiB on one node
   cache_speedup: 1.26             # within 6.0%
-  core_bandwidth: 1.85GB/s        # within 6.7%
-  link_bandwidth: 5.86GB/s        # not determined: within a factor of 2.2. To settle it, run sizes of 256MiB and more on one node
+  core_bandwidth: 1.85GB/s        # within 6.8%
+  link_bandwidth: 5.85GB/s        # not determined: within a factor of 2.2. To settle it, run sizes of 256MiB and more on one node
   link_latency: 126ns             # not determined: within a factor of 2.1, and trades off with host.post. To settle it, run osu_latency inside a node
   memory_bandwidth: 1500GB/s      # not determined: within a factor of 3.6. To settle it, run large sizes with two ranks on a node, and with all
   message_rate: 11000000          # not determined: within a factor of 2.2. To settle it, run osu_mbw_mr with all of a node's ranks

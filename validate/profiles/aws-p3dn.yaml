@@ -16,7 +16,7 @@ fabric:
   bandwidth: 100Gbps
   hosts: 2
   latency: 292ns                  # not determined: within a factor of 2. To settle it, run small sizes between two nodes on one leaf switch, and on two
-  routing: adaptive               # assumed, since no run leaves its leaf switch. To settle it, run large sizes on nodes of several leaves; or set it yourself
+  routing: adaptive
 
 host:
   channel_bandwidth: 4.22GB/s     # not determined: within a factor of 1.3, and trades off with host.nccl.ll_speed. To settle it, run NCCL_PROTO=LL128 with NCCL_MAX_NCHANNELS=2

@@ -16,7 +16,7 @@ calibration:
 fabric:
   bandwidth: 200Gbps
   hosts: 1
-  routing: adaptive               # assumed, since no run leaves its leaf switch. To settle it, run large sizes on nodes of several leaves; or set it yourself
+  routing: adaptive
   # latency:                      # not determined: no run shows it. To settle it, run small sizes between two nodes on one leaf switch, and on two
 
 host:

@@ -17,7 +17,7 @@ fabric:
   bandwidth: 100Gbps
   hosts: 512
   latency: 182ns                  # not determined: within a factor of 1.6, and trades off with host.nic_latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
-  routing: adaptive               # fits at least as well as ecmp
+  routing: adaptive
 
 host:
   cache: 11400kB                  # not determined: within a factor of 3.4, and trades off with host.core_bandwidth. To settle it, run an allreduce from 64KiB to 256MiB on one node
