@@ -22,14 +22,18 @@ void DeviceLinks::move(const PairKey& order, std::initializer_list<Leg> route, d
   move.bytes = bytes;
   move.then = then;
   move.hops.clear();
+  int last = -1;
   for (const Leg& leg : route) {
     if (leg.share == 0) continue;
     for (const Route::Hop& hop : *leg.path) {
       const int resource = (leg.node * resources_per_node_) + hop.resource;
+      const float share = static_cast<float>(leg.share) * hop.share;
       // Two legs may meet in a device that charges for both.
-      if (move.hops.empty() || move.hops.back().resource != resource)
-        move.hops.push_back({resource, 0});
-      move.hops.back().share += static_cast<float>(leg.share) * hop.share;
+      if (std::exchange(last, resource) == resource) {
+        move.hops.back().share += share;
+      } else {
+        move.hops.emplace_back(resource, share);
+      }
     }
   }
   if (queues_.push(order, index)) begin(index);

@@ -123,7 +123,11 @@ void Interconnect::ship(const Message& message) {
   }
   const Time now = scheduler_->now();
   const std::uint32_t index = in_flight_.acquire();
-  InFlight& flight = in_flight_[index] = {message, {}, spec_.costs.nic_latency, {now}};
+  InFlight& flight = in_flight_[index];
+  flight.message = message;
+  flight.delivery = {};
+  flight.added_latency = spec_.costs.nic_latency;
+  flight.push = {now};
   if (const auto& kernel = protocol.kernel) {
     flight.push = kernels_.push({message.from, message.to, message.lane}, message.size, *kernel,
                                 protocol.stands_for, to_peer, now);

@@ -52,6 +52,7 @@ struct Envelope {
     Time left = context.scheduler->now() - since;
     const auto spend = [&](Cause cause, Time time, int tier = 0) {
       time = std::min(time, left);
+      if (time == Time{}) return;
       path.add(cause, time, tier);
       left = left - time;
     };

@@ -131,8 +131,9 @@ inline Envelope& Ranks::new_envelope(int communicator, const Message& message,
                                      std::uint32_t ticket) {
   const std::uint32_t index = envelopes_.acquire();
   Envelope& envelope = envelopes_[index];
-  envelope.message = message;
-  envelope.message.id = index;
+  // Field by field: a copy of the whole would wait for the stores that have just made it.
+  envelope.message = {message.from, message.to,       message.lane,
+                      message.size, message.protocol, index};
   envelope.communicator = communicator;
   envelope.send = ticket;
   envelope.has_receive = envelope.awaits_receive = envelope.has_arrived = envelope.is_put = false;
@@ -231,8 +232,11 @@ inline void Ranks::wake_ends_of(const Envelope& arrived) {
   Rank* receiver = ranks_[(arrived.communicator * size_) + arrived.message.to].get();
   const bool sender_wakes = sender->complete(arrived.send);
   const bool receiver_wakes = arrived.has_receive && receiver->complete(arrived.receive);
-  if (sender_wakes) sender->path = arrived.path;
-  if (receiver_wakes) receiver->path = arrived.path;
+  // Unless it is told, g++ copies these with an instruction that is slow to start.
+  if (sender_wakes) [[likely]]
+    sender->path = arrived.path;
+  if (receiver_wakes) [[likely]]
+    receiver->path = arrived.path;
   if (context_.timeline != nullptr) {
     context_.timeline->delivered(arrived.message, arrived.since, sender_wakes && shows_waits(),
                                  receiver_wakes && shows_waits());
