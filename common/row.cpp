@@ -87,6 +87,11 @@ std::span<const RowField> row_fields() {
       {"ecmp_draw", &Row::ecmp_draw,
        "1 if the time depends on which paths ECMP's hashes chose, so that another seed or repeat "
        "may give another."},
+      {"first_rank_us", &Row::first_rank_us,
+       "Rank 0's own exit minus its own arrival, which nccl-tests printed before 2.10."},
+      {"low_us", &Row::low_us,
+       "With a calibrated profile: where the range begins that should hold 80% of real runs."},
+      {"high_us", &Row::high_us, "Where that range ends."},
   };
   return fields;
 }
@@ -108,7 +113,8 @@ CallTimes call_times(std::span<const Time> arrivals, std::span<const Time> exits
     seconds_inside += (exits[rank] - arrivals[rank]).seconds();
   }
   return {last_exit - first_arrival, last_exit - last_arrival,
-          Time::from_seconds(seconds_inside / static_cast<double>(exits.size()))};
+          Time::from_seconds(seconds_inside / static_cast<double>(exits.size())),
+          exits[0] - arrivals[0]};
 }
 
 std::vector<std::size_t> averaged_calls(std::span<const CallTimes> calls, bool takes_mean) {
@@ -124,6 +130,7 @@ std::size_t record_times(Row& row, const Job& job, int ranks, std::span<const Ca
   row.time_us = total.us();
   row.after_last_arrival_us = average_of(job, calls, &CallTimes::after_last_arrival).us();
   row.mean_rank_us = average_of(job, calls, &CallTimes::mean_rank).us();
+  row.first_rank_us = average_of(job, calls, &CallTimes::first_rank).us();
   const double algbw = total > Time{} ? job.size().real() / total.us() / 1e3 : 0;
   row.algbw = algbw;
   row.busbw = algbw * bus_factor(job.collective, ranks);

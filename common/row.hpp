@@ -52,6 +52,7 @@ struct Row {
   std::string shares;
   Real total_us, alone_us, slowdown;
   Whole ecmp_draw;
+  Real first_rank_us, low_us, high_us;
   std::vector<OperationShare> operations;
 };
 
@@ -81,6 +82,7 @@ struct CallTimes {
   Time total;
   Time after_last_arrival;
   Time mean_rank;
+  Time first_rank;
 };
 
 CallTimes call_times(std::span<const Time> arrivals, std::span<const Time> exits);

@@ -17,6 +17,7 @@ int run(const Arguments& arguments) {
   const Measurements measurements = read_logs(arguments.rest, arguments.flags);
   const bool any_selected = std::ranges::any_of(
       measurements, [](const Measurement& each) { return !each.selected.empty(); });
+  const bool any_grouped = std::ranges::max(measurements, {}, &Measurement::grouped).grouped > 1;
   std::set<std::string> conditions;
   for (const Measurement& each : measurements) {
     for (const auto& [key, value] : each.conditions) conditions.insert(key);
@@ -30,10 +31,11 @@ int run(const Arguments& arguments) {
                                     {"ranks", std::int64_t{each.ranks}},
                                     {"size_bytes", each.size.count},
                                     {"time_us", each.time_us},
-                                    {"statistic", std::string(each.is_mean ? "mean" : "max")},
+                                    {"statistic", each.statistic_name()},
                                     {"memory", each.memory},
                                     {"wrong", each.wrong}});
     if (any_selected) record.emplace_back("selected", each.selected);
+    if (any_grouped) record.emplace_back("grouped", std::int64_t{each.grouped});
     for (const std::string& key : conditions) {
       record.emplace_back(key,
                           each.conditions.contains(key) ? each.conditions.at(key) : std::string());

@@ -6,6 +6,7 @@
 #include "cli/output/records.hpp"
 #include "cli/program/command.hpp"
 #include "common/job/keys.hpp"
+#include "common/job/timing.hpp"
 #include "study/sweeps/sweep.hpp"
 #include "validate/comparison/errors.hpp"
 
@@ -44,6 +45,7 @@ int run(const Arguments& arguments) {
   const Scenario scenario = load_scenario(arguments.subject, arguments.rest);
   require_one_collective(scenario.point(0), "collsim lab");
   refuse_measured_arrivals(scenario.point(0), "collsim lab");
+  require_single_calls(scenario.point(0), "collsim lab");
   const Sweep sweep(scenario);
   const auto native =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("collsim-native");

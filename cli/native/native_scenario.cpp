@@ -8,6 +8,7 @@
 #include "algorithms/algorithm.hpp"
 #include "common/job/arrival.hpp"
 #include "common/job/keys.hpp"
+#include "common/job/timing.hpp"
 #include "models/hosts/host_keys.hpp"
 #include "models/links/faults.hpp"
 #include "models/simgrid_scope.hpp"
@@ -36,6 +37,7 @@ bool is_written(const Assignment& assignment) {
 void check_point(const Settings& point) {
   require_one_collective(point, "collsim-native");
   refuse_measured_arrivals(point, "collsim-native");
+  require_single_calls(point, "collsim-native");
   const HostSpec host(point);
   const ArrivalPattern arrival(point);
   network_model_of(point).check(point);

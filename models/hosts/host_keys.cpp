@@ -95,6 +95,13 @@ const Key<Rate> gpu_bandwidth{for_gpus(
 const Key<Time> launch{for_gpus(time_key("host.kernel_launch", "To launch one kernel."))};
 const Key<Time> sync{
     for_gpus(time_key("host.kernel_sync", "From the end of a kernel until the rank knows of it."))};
+const Key<Time> call_issue{
+    for_gpus({.key = "host.call_issue",
+              .kind = Kind::time,
+              .help = "The CPU's time to queue one of NCCL's calls. With job.timing=queued, no "
+                      "call takes less.",
+              .fallback = "5us",
+              .max = "10s"})};
 const Key<Time> staging{
     for_gpus(time_key("host.copy_latency", "The fixed cost of a copy between device and host."))};
 

@@ -37,8 +37,21 @@ void Processors::stage(int rank, Bytes size, bool to_host, Handler& done, std::u
 }
 
 void Processors::launch(int rank, Handler& done, std::uint64_t argument) {
-  scheduler_->at(occupy(busy_[rank].device, costs_.device.launch) + costs_.device.sync, done,
-                 argument);
+  Busy& busy = busy_[rank];
+  if (issue_) {
+    busy.issuing = busy.issuing == Time::never() ? scheduler_->now() : busy.issuing + *issue_;
+    busy.device = std::max(busy.device, busy.issuing);
+  }
+  scheduler_->at(occupy(busy.device, costs_.device.launch) + (issue_ ? Time{} : costs_.device.sync),
+                 done, argument);
+}
+
+std::optional<Time> Processors::end_queue() {
+  std::optional<Time> wait;
+  for (Busy& busy : busy_) {
+    if (std::exchange(busy.issuing, Time::never()) != Time::never()) wait = costs_.device.sync;
+  }
+  return wait;
 }
 
 }  // namespace collsim

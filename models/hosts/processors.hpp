@@ -31,11 +31,18 @@ class Processors {
   void stage(int rank, Bytes size, bool to_host, Handler& done, std::uint64_t argument);
   void launch(int rank, Handler& done, std::uint64_t argument);
 
+  /// From now on, ranks do not wait for the kernels that they launch. Each queues one every
+  /// `issue`.
+  void queue_kernels(Time issue) { issue_ = issue; }
+  /// The wait for the last queued kernel, if there was one. The queues are then empty.
+  std::optional<Time> end_queue();
+
  private:
   /// Until when.
   struct Busy {
     Time posting;
     Time device;
+    Time issuing = Time::never();  ///< while its queue is empty
   };
 
   bool is_on_cpu(const Protocol& protocol) const { return protocol.on_cpu || !costs_.has_gpus(); }
@@ -47,6 +54,7 @@ class Processors {
   DeviceLinks* links_;
   HostCosts costs_;
   std::vector<Busy> busy_;
+  std::optional<Time> issue_;
 };
 
 }  // namespace collsim

@@ -36,6 +36,9 @@ class CriticalPath {
   void add(Cause cause, Time time, int tier = 0) {
     ps_[static_cast<int>(cause) + tier] += static_cast<float>(time.ps);
   }
+  void stretch(double factor) {
+    for (float& ps : ps_) ps *= static_cast<float>(factor);
+  }
   /// Of several slow cables, the path remembers the last that delayed it.
   void name_slow_cable(LinkId link) { slow_cable_ = link & ~1; }
   /// The share of the time that was spent on the fabric's links, latency apart.

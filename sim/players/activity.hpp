@@ -24,6 +24,8 @@ class Activity {
   virtual void begin_call(const std::vector<Time>& delays, Seed draws, Handler& ended) = 0;
   /// For `ended`. Throws a RunError that says who is blocked, if any rank is.
   virtual void check_finished() const = 0;
+  /// After that check, it may put the log's record in its final form.
+  virtual void end_call() {}
   /// Adds the fields that only this activity knows, for the call that has ended.
   virtual void annotate(Row& /*row*/) const {}
 

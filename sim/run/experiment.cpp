@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/job/timing.hpp"
 #include "models/hosts/job_costs.hpp"
 #include "models/links/faults.hpp"
 #include "models/traffic/tenants.hpp"
@@ -16,6 +17,7 @@ Experiment::Experiment(Settings point)
       jobs(std::make_shared<JobMix>(settings, fabric.hosts, host)),
       placement(jobs->own().placement) {
   for (const JobSpec& job : jobs->jobs) {
+    if (!job.is_collective()) require_single_calls(job.settings, "a workload or a trace");
     if (job.trace && job.trace->add_faults) job.trace->add_faults(fabric.build(), settings);
   }
   if (jobs->is_list()) jobs->hosts(fabric.build(), {});  // refuses lists that overlap

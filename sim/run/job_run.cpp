@@ -22,7 +22,7 @@ std::unique_ptr<Activity> activity_of(const JobSpec& plan, Allocation& allocatio
     return make_graph_player(allocation, *graph, plan.algorithms_of_operations(algorithm),
                              job.seed);
   }
-  return std::make_unique<CollectivePlayer>(allocation, job, algorithm);
+  return std::make_unique<CollectivePlayer>(allocation, job, algorithm, Timing(plan.settings));
 }
 
 }  // namespace
@@ -122,6 +122,7 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     return;
   }
   activity_->check_finished();
+  activity_->end_call();
   if (calls_begun_ > problem_.job.warmup) {
     times_.push_back(call_times(call.arrivals, call.exits));
     rows_.push_back(with_counters(call));

@@ -249,7 +249,7 @@ TEST(Row, GivesMediansAndNcclTestsBandwidths) {
   EXPECT_EQ(job.size().count, 1'000'000);
   std::vector<CallTimes> calls;
   for (const int us : {900, 100, 40}) {
-    calls.push_back({Time::from_us(us), Time::from_us(us - 10), Time::from_us(us / 2)});
+    calls.push_back({Time::from_us(us), Time::from_us(us - 10), Time::from_us(us / 2), {}});
   }
   Row row;
   EXPECT_EQ(record_times(row, job, 8, calls), 1);

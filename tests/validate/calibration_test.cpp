@@ -242,6 +242,17 @@ TEST(Health, SaysHowMuchOfItsNicsAClusterReaches) {
   EXPECT_THAT(health_of({"host.proxy_hop=50us"}).findings, Contains(HasSubstr("in place of RDMA")));
 }
 
+TEST(Health, NamesTheNicsThatALogMissesThoughThePredictionFollowsIt) {
+  const Overrides dgx{"host.preset=dgx-a100", "host.nics=4"};
+  Measurements runs = measure(cluster(dgx + Overrides{"host.nics=2"}), {"nccl"}, {2}, 8, 16384);
+  for (Measurement& run : runs) run.conditions["host.nics"] = std::int64_t{2};
+  const std::vector<Point> points = points_of(cluster(dgx), runs);
+  EXPECT_NEAR(Errors(points).p90, 0, 1e-9);
+  const Health health = judge_health(cluster(dgx), points);
+  EXPECT_FALSE(health.is_healthy);
+  EXPECT_THAT(health.findings, Contains(HasSubstr("found 2 of a host's 4 NICs")));
+}
+
 TEST(Health, DoesNotVouchForNicsThatTheRunHardlyLoads) {
   const Settings dgx = cluster({"host.preset=dgx-h100", "fabric.bandwidth=400G"});
   EXPECT_THAT(judge_health(dgx, points_of(dgx, measure(dgx, {"nccl"}, {2}, 8, 16384))).findings,

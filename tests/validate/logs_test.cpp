@@ -158,6 +158,48 @@ TEST(NcclLogs, WrongResultsAreFlagged) {
   EXPECT_EQ(import_text(old + "# Out of bounds values : 1 FAILED\n").measurements[0].wrong, 1);
 }
 
+TEST(NcclLogs, StateHowTheirCallsWereTimed) {
+  const auto timed = [](const std::string& options) {
+    return import_text("# nThread 1 nGpus 1 warmup iters: 5 iters: 50 " + options + "\n" + devices +
+                       header + row)
+        .measurements.at(0);
+  };
+  const Measurement plain = timed("agg iters: 1 validation: 1 graph: 0");
+  EXPECT_EQ(plain.conditions_text(), " job.calls=50 job.op=sum job.timing=queued job.type=float32");
+  EXPECT_EQ(plain.statistic, Statistic::mean);
+  EXPECT_EQ(timed("agg iters: 8 graph: 0").grouped, 8);
+  EXPECT_THAT(timed("graph: 3").conditions_text(), HasSubstr("=150 job.op=sum job.timing=graph"));
+  EXPECT_THAT(timed("\n# Blocking Enabled: wait for completion (no barrier)").conditions_text(),
+              HasSubstr("job.timing=blocking"));
+  const Measurement in_step = timed("\n# Blocking Enabled: wait for completion and barrier");
+  EXPECT_THAT(in_step.conditions_text(), HasSubstr("job.timing=single"));
+  EXPECT_EQ(in_step.statistic, Statistic::max);
+  const Imported old = import_text(devices +
+                                   "# size count type redop time algbw busbw error\n"
+                                   "4000000 1000000 float sum 100.0 40.00 60.00 2e-07\n");
+  EXPECT_EQ(old.measurements.at(0).statistic, Statistic::first);
+}
+
+TEST(NcclLogs, StateWhatNcclFoundAndChose) {
+  const std::string messages = with_prefix("a:1:1 [0] NCCL INFO ", R"(NCCL version 2.26.2+cuda12.4
+NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB eth0:10.0.0.1<0>
+NCCL_CROSS_NIC set by environment to 1.
+Channel 00/0 : 1[1] -> 2[0] [send] via NET/IB/1
+Channel 01/0 : 1[1] -> 2[0] [send] via NET/IB/0/GDRDMA
+16 coll channels, 16 collnet channels, 0 nvls channels, 32 p2p channels, 2 p2p channels per peer
+AllReduce: 4000000 Bytes -> Algo TREE proto LL128 channel{Lo..Hi}={0..7})");
+  const Measurements runs =
+      import_text(devices + messages + "\n" + header + row + devices + header + row).measurements;
+  EXPECT_THAT(runs.at(0).conditions_text(),
+              testing::StartsWith(" host.nccl.channels=16 host.nccl.channels_per_peer=2 "
+                                  "host.nccl.cross_nic=1 host.nccl.gpudirect=false "
+                                  "host.nccl.p2p_channels=32 host.nccl.version=2.26 host.nics=2 "
+                                  "host.nvls=false job."));
+  EXPECT_EQ(runs.at(0).selected, "nccl-tree:protocol=ll128:channels=8");
+  EXPECT_THAT(runs.at(1).conditions_text(), testing::StartsWith(" host.nccl.version=2.26 job."));
+  EXPECT_EQ(runs.at(1).selected, "");
+}
+
 TEST(Logs, OneWithoutATableIsRefusedWithItsLikelyCause) {
   EXPECT_THAT(refusal_of(""), HasSubstr("empty"));
   EXPECT_THAT(refusal_of("# nThread 1\n" + devices + header), HasSubstr("hung or was killed"));
@@ -189,7 +231,7 @@ TEST(OsuLogs, HaveSizesPerRankAndNoRankCount) {
                           "barrier by mpi, 2 x 6, 0: 3.25"));
   EXPECT_EQ(imported.measurements[0].memory, "cuda");
   EXPECT_EQ(imported.measurements[2].memory, "host");
-  EXPECT_TRUE(imported.measurements[0].is_mean);
+  EXPECT_EQ(imported.measurements[0].statistic, Statistic::mean);
   EXPECT_THAT(imported.warnings, ElementsAre(HasSubstr("WRONG"), HasSubstr("Scatter")));
   EXPECT_THAT(refusal_of(text, {.nodes = 8, .ranks = 6}),
               HasSubstr("6 ranks cannot run on 8 nodes"));

@@ -9,6 +9,7 @@
 #include "common/base/quantity_text.hpp"
 #include "common/base/text.hpp"
 #include "common/config/calibration.hpp"
+#include "validate/logs/conditions.hpp"
 
 namespace collsim {
 
@@ -32,7 +33,7 @@ Winners::Winners(std::span<const Point> points) {
   std::map<Case, std::map<std::string, std::vector<const Point*>>> cases;
   for (const Point& point : points) {
     const Measurement& run = point.measured;
-    cases[{run.collective, run.nodes, run.ranks, run.size, run.memory + run.conditions_text()}]
+    cases[{run.collective, run.nodes, run.ranks, run.size, run.memory + what_ifs_of(run)}]
          [run.algorithm]
              .push_back(&point);
   }

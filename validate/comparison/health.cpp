@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "common/base/quantity_text.hpp"
 #include "common/config/calibration.hpp"
 #include "topologies/topology.hpp"
 #include "validate/comparison/errors.hpp"
+#include "validate/logs/conditions.hpp"
 
 namespace collsim {
 namespace {
@@ -171,6 +173,28 @@ class Examination {
   bool on_gpus_ = false;
 };
 
+/// The predictions follow what a log states, so they would hide these.
+void examine_facts(const Settings& cluster, std::span<const Point> points, Health& health) {
+  std::set<std::string> findings;
+  for (const Point& point : points) {
+    const Measurement& run = point.measured;
+    if (run.nodes == 1) continue;
+    const auto nics = run.conditions.find(keys::nics.key);
+    if (nics != run.conditions.end() &&
+        std::get<std::int64_t>(nics->second) < cluster[keys::nics]) {
+      findings.insert(fmt::format("{}: NCCL found {} of a host's {} NICs.", run.source,
+                                  to_text(nics->second), cluster[keys::nics]));
+    }
+    const auto direct = run.conditions.find("host.nccl.gpudirect");
+    if (direct != run.conditions.end() && !std::get<bool>(direct->second) &&
+        cluster.get<bool>(direct->first)) {
+      findings.insert(run.source + ": NCCL sends without GPUDirect RDMA.");
+    }
+  }
+  health.is_healthy = health.is_healthy && findings.empty();
+  health.findings.insert(health.findings.end(), findings.begin(), findings.end());
+}
+
 }  // namespace
 
 Health judge_health(const Settings& cluster, std::span<const Point> points) {
@@ -178,12 +202,13 @@ Health judge_health(const Settings& cluster, std::span<const Point> points) {
   Health health;
   for (const Point& point : points) {
     const Measurement& run = point.measured;
-    groups[{run.job(), run.memory + run.conditions_text(), run.nodes > 1}].push_back(point);
+    groups[{run.job(), run.memory + what_ifs_of(run), run.nodes > 1}].push_back(point);
     if (run.wrong == 0 || !health.is_healthy) continue;
     health = {false,
               {run.source +
                " has wrong results. Suspect a GPU's memory or a link before trusting any time."}};
   }
+  examine_facts(cluster, points, health);
   for (const auto& [name, group] : groups) Examination(cluster, health).examine(group);
   return health;
 }

@@ -7,6 +7,7 @@
 #include "common/base/quantity_text.hpp"
 #include "common/base/text.hpp"
 #include "common/config/calibration.hpp"
+#include "common/job/timing.hpp"
 #include "common/results/json.hpp"
 #include "sim/run/experiment.hpp"
 #include "study/workers/worker_pool.hpp"
@@ -34,15 +35,6 @@ void size_hosts(Settings& cluster, const Measurement& measurement) {
   }
 }
 
-/// Without packets, other tenants, faults or lateness, every call takes the same time.
-bool calls_are_alike(const Settings& cluster) {
-  return cluster.text_of("network.model") != "packet" &&
-         std::ranges::none_of(cluster.assignments(), [](const auto& entry) {
-           return entry.first.starts_with("background.") || entry.first.starts_with("faults.") ||
-                  entry.first.starts_with("job.arrival.");
-         });
-}
-
 Result simulate_measurement(const Settings& cluster, const Measurement& measurement) {
   const Experiment experiment(sized_for(cluster, measurement));
   if (experiment.placement.nodes() != measurement.nodes) {
@@ -54,7 +46,7 @@ Result simulate_measurement(const Settings& cluster, const Measurement& measurem
   }
   const Choice choice =
       Choice::parse(measurement.selected.empty() ? measurement.algorithm : measurement.selected);
-  return simulate(experiment, {choice, measurement.size});
+  return simulate(experiment, {choice, measurement.size * measurement.grouped});
 }
 
 Prediction prediction_from(const WorkerResult& result, const Settings& cluster,
@@ -64,10 +56,11 @@ Prediction prediction_from(const WorkerResult& result, const Settings& cluster,
   if (row.status != status::ok) return {.reason = row.reason};
   const Time overhead =
       includes_timing_overhead(measurement) ? cluster[keys::calibration_timing_overhead] : Time{};
-  return {
-      .time_us = (measurement.is_mean ? row.mean_rank_us : row.time_us).value_or(0) + overhead.us(),
-      .selected = row.selected,
-      .messages = row.messages.value_or(0)};
+  const std::array by_statistic{row.time_us, row.mean_rank_us, row.first_rank_us};
+  const double time_us = by_statistic.at(static_cast<int>(measurement.statistic)).value_or(0);
+  return {.time_us = (time_us / measurement.grouped) + overhead.us(),
+          .selected = row.selected,
+          .messages = row.messages.value_or(0)};
 }
 
 }  // namespace
@@ -90,8 +83,8 @@ bool includes_timing_overhead(const Measurement& measurement) {
 }
 
 Settings sized_for(Settings cluster, const Measurement& measurement) {
-  size_hosts(cluster, measurement);
   take_conditions(measurement, cluster);
+  size_hosts(cluster, measurement);
   make_room(cluster, measurement.nodes, {});
   put(cluster, keys::collective.key, std::string(name_of(measurement.collective)));
   put(cluster, keys::ranks.key, std::int64_t{measurement.ranks});

@@ -12,6 +12,7 @@
 #include "topologies/topology.hpp"
 #include "validate/comparison/errors.hpp"
 #include "validate/fit/fitter.hpp"
+#include "validate/logs/conditions.hpp"
 
 namespace collsim {
 namespace {
@@ -29,6 +30,29 @@ void adopt(const std::vector<Finding>& findings, Settings& cluster) {
   }
 }
 
+/// The facts of the site on which the logs agree. Channels are left out, as they follow the job.
+std::vector<Finding> stated_by_all(const Settings& cluster, const Measurements& measurements) {
+  std::map<std::string, std::optional<Value>> facts;
+  for (const Measurement& run : measurements) {
+    for (const auto& [key, value] : run.conditions) {
+      if (!is_fact(key) || key.starts_with("job.") || key.find("channels") != std::string::npos ||
+          (key == "host.nvls" && run.ranks_per_node() < cluster.get<std::int64_t>("host.ranks"))) {
+        continue;
+      }
+      std::optional<Value>& agreed = facts.try_emplace(key, value).first->second;
+      if (agreed != value) agreed.reset();
+    }
+  }
+  std::vector<Finding> findings;
+  for (const auto& [key, value] : facts) {
+    if (!value || (key == keys::nics.key && std::get<std::int64_t>(*value) > cluster[keys::nics])) {
+      continue;
+    }
+    findings.push_back({key, value, "as the logs state"});
+  }
+  return findings;
+}
+
 /// What the measurements prove of a scenario that leaves it out.
 std::vector<Finding> evident_from(const Settings& cluster, const Measurements& measurements) {
   std::vector<Finding> findings;
@@ -42,6 +66,7 @@ std::vector<Finding> evident_from(const Settings& cluster, const Measurements& m
       std::ranges::max(measurements, {}, &Measurement::ranks_per_node).ranks_per_node();
   if (here > cluster.get<std::int64_t>("host.ranks"))
     findings.push_back({"host.ranks", here, "as measured"});
+  std::ranges::move(stated_by_all(cluster, measurements), std::back_inserter(findings));
   return findings;
 }
 

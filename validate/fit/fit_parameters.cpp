@@ -8,6 +8,7 @@
 #include <cmath>
 #include <set>
 
+#include "common/job/timing.hpp"
 #include "topologies/topology.hpp"
 
 namespace collsim::fit {
@@ -20,7 +21,9 @@ enum Trait : std::uint8_t {
   on_gpu = 4,
   in_node = 8,
   network = 16,
-  single_calls = 32
+  single_calls = 32,
+  queued = 64,
+  awaited = 128
 };
 constexpr int mpi = on_cpu | on_gpu;
 constexpr int software = nccl | mpi;
@@ -29,8 +32,13 @@ int traits_of(const Settings& cluster, const Measurement& run) {
   const bool gpus = run.memory != "host" && cluster.text_of("host.gpu") != "none";
   const int library = gpus ? on_gpu : on_cpu;
   const bool pairs_span_nodes = runs_in_pairs(run.collective) && run.nodes > 1;
-  return (run.is_nccl() ? nccl : library) | (run.nodes > 1 ? network : 0) |
-         (includes_timing_overhead(run) ? single_calls : 0) |
+  const auto stated = run.conditions.find(keys::timing.key);
+  const std::string timing = stated != run.conditions.end() ? to_text(stated->second)
+                             : run.is_from_table            ? cluster[keys::timing]
+                                                            : "single";
+  const bool waits_once = run.is_nccl() && (timing == "queued" || timing == "graph");
+  return (waits_once ? queued : awaited) | (run.is_nccl() ? nccl : library) |
+         (run.nodes > 1 ? network : 0) | (includes_timing_overhead(run) ? single_calls : 0) |
          (run.ranks > run.nodes && !pairs_span_nodes ? in_node : 0);
 }
 
@@ -67,7 +75,9 @@ const std::vector<Candidate> candidates{
     {"host.nic_spread", software | network, "0.02", 0.5, "large sizes at two node counts, such as 2 and 8", 0.1},
     {"host.pcie_bandwidth", software | network, "", 0.5, "osu_mbw_mr with one pair and with all"},
     {"host.link_bandwidth", software | in_node, "20GB/s", 0.8, large_on_one_node},
-    {"host.kernel_sync", nccl | on_gpu, "4.1us", 0.6, small_on_one_node},
+    {"host.kernel_sync", nccl | on_gpu | awaited, "4.1us", 0.6, "small sizes on one node, with -z 1"},
+    {"host.kernel_launch", nccl | queued, "2.5us", 0.7, small_on_one_node},
+    {"host.call_issue", nccl | queued, "5us", 0.5, "a broadcast at small sizes"},
     {"host.kernel_hop", nccl | in_node, "0.6us", 0.5, small_on_one_node},
     {"host.proxy_hop", nccl | network, "2.1us", 1, "small sizes with one GPU on each node"},
     {"host.channel_bandwidth", nccl, "10GB/s", 0.7, "NCCL_PROTO=LL128 with NCCL_MAX_NCHANNELS=2"},
@@ -197,7 +207,10 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
     for (const char* size : {"1KiB", "8KiB", "64KiB", "512KiB"})
       offer("host.rendezvous", size, unlikely / 2);
   }
-  if (has(software | network)) {
+  const auto states_nics = [](const Measurement& run) {
+    return run.conditions.contains(keys::nics.key);
+  };
+  if (has(software | network) && std::ranges::none_of(measurements, states_nics)) {
     for (std::int64_t nics = cluster[keys::nics] / 2; nics >= 1; nics /= 2) {
       offer(keys::nics.key, std::to_string(nics), 2 * unlikely);
     }

@@ -7,6 +7,16 @@
 
 namespace collsim::fit {
 
+namespace {
+
+Conditions library_of(const Measurement& run) {
+  Conditions facts = run.conditions;
+  std::erase_if(facts, [](const auto& entry) { return !entry.first.starts_with("host."); });
+  return facts;
+}
+
+}  // namespace
+
 Formulas::Layout::Layout(const Settings& cluster, const Measurement& first)
     : example(&first),
       group(std::make_unique<Group>(Group::world(first.ranks, first.ranks_per_node()))) {
@@ -26,13 +36,15 @@ Formulas::Formulas(const Settings& cluster, const Measurements& measurements) {
   for (const Measurement& run : measurements) {
     const auto is_its_layout = [&](const Layout& layout) {
       return layout.example->nodes == run.nodes && layout.example->ranks == run.ranks &&
-             layout.example->memory == run.memory;
+             layout.example->memory == run.memory && library_of(*layout.example) == library_of(run);
     };
     const std::size_t layout = std::ranges::find_if(layouts_, is_its_layout) - layouts_.begin();
     if (layout == layouts_.size()) layouts_.emplace_back(cluster, run);
-    cases_.push_back({layout, make_job(sized_for(cluster, run), run.size),
+    const Settings sized = sized_for(cluster, run);
+    const Timing timing(sized);
+    cases_.push_back({layout, make_job(sized, run.size * run.grouped),
                       Choice::parse(run.selected.empty() ? run.algorithm : run.selected),
-                      includes_timing_overhead(run)});
+                      includes_timing_overhead(run), timing.method, timing.calls, run.grouped});
   }
 }
 
@@ -76,13 +88,34 @@ void Formulas::shorten_paths(const std::vector<double>& shares) {
   }
 }
 
+double Formulas::seconds_of(const Case& each, Problem problem, Time issue) {
+  if (each.chosen.algorithm == nullptr) return 0;
+  const Processor& device = problem.machine->host.device;
+  const double calls = each.calls;
+  const double launch = each.chosen.has(&Algorithm::gpu_only) ? device.launch.seconds() : 0;
+  const double wait = each.chosen.has(&Algorithm::gpu_only) ? device.sync.seconds() : 0;
+  double seconds = 0;
+  if (has_root(each.job.collective) && each.calls > 1) {
+    // The calls form one long pipeline.
+    problem.job.count *= each.calls;
+    seconds = ((each.chosen.cost(problem) - launch - wait) / calls) + launch + wait;
+  } else {
+    seconds = each.chosen.cost(problem);
+  }
+  if (each.timing == Timing::Method::queued || each.timing == Timing::Method::graph) {
+    const bool is_issued = each.timing == Timing::Method::queued && launch > 0;
+    seconds = std::max(seconds - wait, is_issued ? issue.seconds() : 0) + (wait / calls);
+  }
+  return seconds / each.grouped;
+}
+
 std::vector<double> Formulas::times_us(const Settings& cluster) const {
   std::vector<double> times;
   times.reserve(cases_.size());
   const double overhead_us = cluster[keys::calibration_timing_overhead].us();
+  const auto issue = cluster.get<Time>("host.call_issue");
   for_each_problem(cluster, [&](std::size_t index, const Problem& problem) {
-    const Choice& choice = cases_[index].chosen;
-    times.push_back(choice.algorithm == nullptr ? 0 : choice.cost(problem) * 1e6);
+    times.push_back(seconds_of(cases_[index], problem, issue) * 1e6);
     if (cases_[index].has_overhead) times.back() += overhead_us;
   });
   return times;

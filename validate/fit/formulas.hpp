@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "algorithms/algorithm.hpp"
+#include "common/job/timing.hpp"
 #include "validate/comparison/prediction.hpp"
 
 namespace collsim::fit {
@@ -27,7 +28,7 @@ class Formulas {
   int longest_path() const;
 
  private:
-  /// Measurements with the same nodes, ranks and memory.
+  /// Measurements with the same nodes, ranks, memory and library.
   struct Layout {
     Layout(const Settings& cluster, const Measurement& first);
 
@@ -41,10 +42,14 @@ class Formulas {
     Job job;
     Choice asked;
     bool has_overhead;
+    Timing::Method timing;
+    int calls;
+    int grouped;
     Choice chosen{};
     double share_of_path = 1;
   };
 
+  static double seconds_of(const Case& each, Problem problem, Time issue);
   /// Visits the cases in order.
   void for_each_problem(const Settings& cluster,
                         const std::function<void(std::size_t, const Problem&)>& visit) const;

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "common/base/text.hpp"
+#include "common/job/timing.hpp"
+#include "topologies/topology.hpp"
 
 namespace collsim {
 namespace {
@@ -25,15 +27,32 @@ std::string_view section_of_condition(std::string_view key) {
 
 }  // namespace
 
-bool is_condition(std::string_view key) {
-  return !section_of_condition(key).empty();
+bool is_fact(std::string_view key) {
+  constexpr std::array<std::string_view, 7> facts{
+      "job.timing", "job.calls", "job.type",           "job.op",
+      "host.nics",  "host.nvls", "network.queue_pairs"};
+  return std::ranges::count(facts, key) > 0 || key.starts_with("host.nccl.");
+}
+
+bool describes_a_run(std::string_view key) {
+  return is_fact(key) || !section_of_condition(key).empty();
+}
+
+std::string what_ifs_of(Measurement measurement) {
+  std::erase_if(measurement.conditions, [](const auto& entry) { return is_fact(entry.first); });
+  return measurement.conditions_text();
 }
 
 void take_conditions(const Measurement& measurement, Settings& cluster) {
   for (const std::string_view section : condition_sections) cluster.erase_all(section);
+  // MPI's benchmarks always time single calls, or a loop that is a job of its own.
+  if (!measurement.is_from_table) cluster.erase(keys::timing.key);
   for (const auto& [key, value] : measurement.conditions) {
+    // NCCL lists the NICs of storage networks too.
+    if (key == keys::nics.key && std::get<std::int64_t>(value) > cluster[keys::nics]) continue;
     cluster.set(key, {value, measurement.source});
   }
+  if (cluster[keys::timing] == "single") cluster.erase(keys::calls.key);
 }
 
 std::optional<std::string> state_conditions(const Settings& cluster, const Settings& stated,

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
 #include <sstream>
 #include <utility>
 
 #include "common/base/text.hpp"
-#include "validate/logs/log.hpp"
+#include "validate/logs/nccl_facts.hpp"
 
 namespace collsim::logs {
 namespace {
@@ -76,11 +77,18 @@ std::vector<Line> lines_of(const std::string& text) {
   std::vector<Line> lines;
   std::istringstream stream(text);
   bool has_chatter = false;
+  std::set<std::string> facts;
   int number = 0;
   for (std::string each; std::getline(stream, each);) {
     Line line = make_line(++number, each);
     // NCCL_DEBUG=INFO can make a log a thousand times as long.
-    if (is_chatter(line) && std::exchange(has_chatter, true)) continue;
+    if (is_chatter(line)) {
+      const std::string fact = NcclFacts::gist_of(line);
+      const bool is_news = !fact.empty() && facts.insert(fact).second;
+      if (std::exchange(has_chatter, true) && !is_news) continue;
+    } else if (line.is_comment) {
+      facts.clear();
+    }
     if (line.text.empty() && !lines.empty() && lines.back().text.empty()) continue;
     lines.push_back(std::move(line));
   }

@@ -14,7 +14,7 @@ void Log::add(int line, Measurement measurement) {
     refuse(line, fmt::format("{} ranks cannot run on {} nodes; ranks counts those of all nodes",
                              measurement.ranks, measurement.nodes));
   }
-  if (measurement.size > largest)
+  if (measurement.size.count > largest.count / measurement.grouped)
     refuse(line, "the size is above the limit of 4TiB; remove the row");
   if (measurement.size.count == 0 && has_size(measurement.collective)) return;
   const bool is_plausible = measurement.time_us >= shortest_us && measurement.time_us <= longest_us;

@@ -9,8 +9,13 @@
 
 namespace collsim {
 
-/// Values of scenario keys that say under what lateness, load, loss and faults a run was made.
+/// Values of scenario keys that say how a run was made: under what lateness, load, loss and faults,
+/// how it was timed, and with what library.
 using Conditions = std::map<std::string, Value>;
+
+/// Which rank's time a benchmark reports.
+enum class Statistic : std::uint8_t { max, mean, first };
+inline const std::vector<std::string> statistic_names{"max", "mean", "first"};
 
 /// One timed size of one benchmark run.
 struct Measurement {
@@ -22,13 +27,15 @@ struct Measurement {
   int ranks = 0;
   Bytes size{};  ///< the whole vector
   double time_us = 0;
-  bool is_mean = false;    ///< over the ranks, in place of the slowest
+  Statistic statistic = Statistic::max;
   std::string memory{};    ///< "host", "cuda", or empty where the source does not say
   std::int64_t wrong = 0;  ///< elements that the benchmark's own check rejected
   std::string source{};    ///< the file
   Conditions conditions{};
   /// Otherwise it is from a benchmark, whose ranks start together.
   bool is_from_table = false;
+  /// Calls in one group, which NCCL runs as one. The time is still that of a call.
+  int grouped = 1;
 
   int ranks_per_node() const { return (ranks + nodes - 1) / nodes; }
   bool is_nccl() const { return algorithm.starts_with("nccl"); }
@@ -37,9 +44,10 @@ struct Measurement {
   /// All that it was measured under. Repeats have the same.
   std::string setting() const {
     return job() + " " + selected + " " + std::to_string(nodes) + " " + std::to_string(ranks) +
-           " " + std::to_string(size.count) + (is_mean ? " mean " : " max ") + memory +
-           conditions_text();
+           " " + std::to_string(size.count) + " " + statistic_name() + " " + memory +
+           conditions_text() + (grouped > 1 ? " in groups of " + std::to_string(grouped) : "");
   }
+  const std::string& statistic_name() const { return statistic_names[static_cast<int>(statistic)]; }
   /// Such as " job.arrival.skew=100us", with a space before each.
   std::string conditions_text() const {
     std::string text;

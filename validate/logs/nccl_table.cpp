@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "common/job/timing.hpp"
+
 namespace collsim::logs {
 namespace {
 
@@ -168,15 +170,47 @@ std::optional<Collective> collective_of(const NcclTable& table, Log& log) {
                                     names[0], names[1]));
 }
 
+void state_timing(const NcclTable& table, Measurement& measurement) {
+  const NcclLoop& loop = table.loop;
+  measurement.grouped = loop.grouped;
+  // nccl-tests 2.10 began to average over the ranks. The first layout to show that is 2.13's.
+  measurement.statistic = table.has_column("error") ? Statistic::first : Statistic::mean;
+  // Inside a group, -z 1 and -z 2 find nothing to wait for.
+  const int blocking = loop.grouped > 1 && loop.blocking < 3 ? 0 : loop.blocking;
+  // The barrier is timed too, so every rank reports the slowest.
+  if (blocking == 1) measurement.statistic = Statistic::max;
+  constexpr std::array methods{"queued", "single", "blocking", "single"};
+  const std::string method = loop.graph_launches > 0 ? "graph" : methods.at(blocking);
+  measurement.conditions[keys::timing.key] = method;
+  if (method == "single") return;
+  constexpr std::int64_t most_calls = 1'000'000;
+  measurement.conditions[keys::calls.key] =
+      std::min(most_calls, loop.iterations * std::max<std::int64_t>(1, loop.graph_launches));
+}
+
+/// The type and the operator decide whether a switch can reduce.
+void state_reduction(const NcclRow& row, Measurement& measurement) {
+  measurement.conditions["job.type"] = job_type_of(row.type);
+  const bool is_named = row.redop == "prod" || row.redop == "min" || row.redop == "max";
+  measurement.conditions["job.op"] = is_named ? row.redop : std::string("sum");
+}
+
 }  // namespace
 
-int nccl_type_bytes(std::string_view name) {
-  static const std::map<std::string_view, int> types{
-      {"int8", 1},     {"uint8", 1}, {"char", 1},     {"f8e4m3", 1}, {"f8e5m2", 1}, {"fp8_e4m3", 1},
-      {"fp8_e5m2", 1}, {"half", 2},  {"bfloat16", 2}, {"int", 4},    {"int32", 4},  {"uint32", 4},
-      {"float", 4},    {"int64", 8}, {"uint64", 8},   {"double", 8}};
+std::string job_type_of(std::string_view name) {
+  // No switch reduces 8-bit floats or integers, so the two take the same time.
+  static const std::map<std::string_view, std::string_view> types{
+      {"int8", "int8"},         {"uint8", "uint8"},   {"char", "int8"},     {"f8e4m3", "int8"},
+      {"f8e5m2", "int8"},       {"fp8_e4m3", "int8"}, {"fp8_e5m2", "int8"}, {"half", "float16"},
+      {"bfloat16", "bfloat16"}, {"int", "int32"},     {"int32", "int32"},   {"uint32", "uint32"},
+      {"float", "float32"},     {"int64", "int64"},   {"uint64", "uint64"}, {"double", "float64"}};
   const auto found = types.find(name);
-  return found == types.end() ? 0 : found->second;
+  return found == types.end() ? "" : std::string(found->second);
+}
+
+int nccl_type_bytes(std::string_view name) {
+  const std::string type = job_type_of(name);
+  return type.empty() ? 0 : static_cast<int>(element_size_of(type).count);
 }
 
 void add_nccl_table(const NcclTable& table, Log& log) {
@@ -186,7 +220,8 @@ void add_nccl_table(const NcclTable& table, Log& log) {
   Layout layout = table.devices.empty() ? Layout{} : layout_of(table, log);
   if (!layout.ranks && !log.hints().ranks) layout.ranks = ranks_from_rows(table, *collective);
 
-  Measurement measurement{.collective = *collective, .is_mean = true, .memory = "cuda"};
+  Measurement measurement{.collective = *collective, .memory = "cuda"};
+  state_timing(table, measurement);
   measurement.algorithm = log.algorithm(line, forced_choice(table, *collective, log), "nccl");
   measurement.ranks = log.ranks(line, layout.ranks);
   measurement.nodes = log.nodes(line, layout.nodes);
@@ -201,6 +236,8 @@ void add_nccl_table(const NcclTable& table, Log& log) {
   for (const NcclRow& row : table.rows) {
     measurement.size = {row.size};
     measurement.time_us = row.time_us;
+    state_reduction(row, measurement);
+    table.facts.state(measurement);
     measurement.wrong = table.failed && !blames_rows ? 1 : wrong_in(table, row);
     log.add(row.line, measurement);
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "validate/logs/log.hpp"
+#include "validate/logs/nccl_facts.hpp"
 
 namespace collsim::logs {
 
@@ -28,12 +28,22 @@ struct NcclDevice {
   int device = 0;
 };
 
+/// What the lines from `nThread` on say of how the calls were timed.
+struct NcclLoop {
+  std::int64_t iterations = 20;
+  int grouped = 1;                  ///< -m
+  std::int64_t graph_launches = 0;  ///< -G
+  int blocking = 0;                 ///< -z
+};
+
 /// One run of nccl-tests or rccl-tests, as printed.
 struct NcclTable {
   std::string program;  ///< such as all_reduce_perf; older versions print none
   std::vector<NcclDevice> devices;
   std::string forced_algorithm;  ///< NCCL_ALGO, in lower case
   std::string forced_protocol;
+  NcclLoop loop;
+  NcclFacts facts;
   Words columns;
   std::vector<NcclRow> rows;
   bool failed = false;
@@ -45,6 +55,8 @@ struct NcclTable {
 
 /// Of a data type as nccl-tests spells it; 0 for any other word.
 int nccl_type_bytes(std::string_view name);
+/// The same type as job.type spells it; empty for any other word.
+std::string job_type_of(std::string_view name);
 
 /// Works out what ran on which ranks, and adds the rows to the log.
 void add_nccl_table(const NcclTable& table, Log& log);

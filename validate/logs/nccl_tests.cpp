@@ -49,15 +49,26 @@ bool starts_row(const Words& words) {
          nccl_type_bytes(words[2]) > 0;
 }
 
-/// From NCCL's "NAME set by environment to VALUE", or a shell's NAME=VALUE.
-std::optional<std::string> variable_in(const Line& line, const std::string& name) {
-  std::string value;
-  if (line.has(name + " set by environment to")) value = line.after("to");
-  for (const std::string& word : line.words) {
-    if (!line.is_comment && word.starts_with(name + "=")) value = word.substr(name.size() + 1);
+/// From `... warmup iters: 5 iters: 20 agg iters: 1 validation: 1 graph: 0`.
+NcclLoop loop_in(const Line& line) {
+  NcclLoop loop;
+  for (std::size_t at = 1; at + 1 < line.words.size(); ++at) {
+    const int count = small_count_in(line.words[at + 1]).value_or(0);
+    if (line.words[at] == "graph:") loop.graph_launches = count;
+    if (line.words[at] != "iters:" || line.words[at - 1] == "warmup" || count == 0) continue;
+    if (line.words[at - 1] == "agg") {
+      loop.grouped = count;
+    } else {
+      loop.iterations = count;
+    }
   }
-  std::erase_if(value, [](char each) { return each == '"' || each == '\'' || each == '.'; });
-  return value.empty() ? std::nullopt : std::optional(lower_case(value));
+  return loop;
+}
+
+/// The value of -z that prints this line.
+int blocking_in(const Line& line) {
+  if (line.has("excludes barrier")) return 3;
+  return line.has("no barrier") ? 2 : 1;
 }
 
 class NcclReader {
@@ -66,12 +77,17 @@ class NcclReader {
 
   void read(const Line& line) {
     const Words words = without_debug(line);
-    if (line.has("Collective test starting")) {
+    if (line.has("nccl-tests version")) {
+      end_table();
+    } else if (line.has("Collective test starting")) {
       end_table();
       table_.program = line.words.back();
     } else if (line.starts_with("nThread") || line.has("Using devices")) {
       if (!table_.columns.empty()) end_table();
       table_.devices.clear();
+      if (line.starts_with("nThread")) table_.loop = loop_in(line);
+    } else if (line.has("Blocking Enabled")) {
+      table_.loop.blocking = blocking_in(line);
     } else if (line.starts_with("Rank") && line.has(" Pid ")) {
       read_device(line);
     } else if (line.starts_with("size") && line.has("algbw")) {
@@ -85,6 +101,7 @@ class NcclReader {
     } else if (!line.is_comment && !row_.empty() && std::ranges::all_of(words, is_figure)) {
       row_.insert(row_.end(), words.begin(), words.end());
     }
+    table_.facts.read(line);
     read_variable(line, "NCCL_ALGO", &NcclTable::forced_algorithm);
     read_variable(line, "NCCL_PROTO", &NcclTable::forced_protocol);
   }
@@ -93,6 +110,7 @@ class NcclReader {
     end_row();
     if (!table_.rows.empty()) add_nccl_table(table_, *log_);
     NcclTable next;
+    next.facts = table_.columns.empty() ? table_.facts : table_.facts.for_next_run();
     for (const auto member : {&NcclTable::forced_algorithm, &NcclTable::forced_protocol}) {
       next.*member = environment_.*member;
     }

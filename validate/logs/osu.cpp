@@ -103,7 +103,7 @@ class OsuReader {
     run_.memory = on_device_ ? "cuda" : "host";
     const bool in_pairs = runs_in_pairs(run_.collective);
     // A sender times its own pair, so no mean over ranks applies.
-    run_.is_mean = !in_pairs;
+    run_.statistic = in_pairs ? Statistic::max : Statistic::mean;
     const bool one_pair = in_pairs && title_ != nullptr && !title_->has("Multi");
     if (one_pair) pairs_ = 1;
     run_.ranks = log_->ranks(line.number, pairs_ ? 2 * *pairs_ : ranks_);

@@ -11,7 +11,7 @@
 #include "common/config/file_key.hpp"
 #include "sim/importers/tables/csv_table.hpp"
 #include "validate/logs/conditions.hpp"
-#include "validate/logs/log.hpp"
+#include "validate/logs/nccl_table.hpp"
 
 namespace collsim::logs {
 namespace {
@@ -49,7 +49,7 @@ class TableRow {
     Conditions stated;
     for (const std::string& column : header_->names()) {
       const Declaration* key = find_scenario_key(column);
-      if (key == nullptr || !is_condition(column)) continue;
+      if (key == nullptr || !describes_a_run(column)) continue;
       // `none` is a value of some keys.
       const std::string cell = header_->cell(*record_, column);
       if (is_missing(cell) && std::ranges::count(key->option_names(), cell) == 0) continue;
@@ -149,10 +149,17 @@ void add_row(const TableRow& row, int line, Log& log) {
   }
   measurement.size = {size.value_or(0)};
   measurement.time_us = row.number("time_us");
-  measurement.is_mean = row.one_of("statistic", {"max", "mean"}) == "mean";
+  if (const std::string name = row.one_of("statistic", statistic_names); !name.empty()) {
+    measurement.statistic =
+        static_cast<Statistic>(std::ranges::find(statistic_names, name) - statistic_names.begin());
+  }
+  measurement.grouped = std::max(1, row.count("grouped").value_or(1));
   measurement.memory = row.one_of("memory", {"host", "cuda"});
   measurement.wrong = row.whole("wrong", most_bytes).value_or(0);
   measurement.conditions = row.conditions();
+  if (const std::string type = job_type_of(row.text("dtype")); !type.empty()) {
+    measurement.conditions.try_emplace("job.type", type);
+  }
   measurement.is_from_table = true;
   log.add(line, measurement);
 }
@@ -165,7 +172,7 @@ CsvHeader checked_columns(const CsvRecord& header, Log& log) {
   }
   for (const std::string& column : columns.names()) {
     if (column.find('.') != std::string::npos && find_scenario_key(column) != nullptr &&
-        !is_condition(column) && column != "job.collective" && column != "job.ranks" &&
+        !describes_a_run(column) && column != "job.collective" && column != "job.ranks" &&
         column != "fabric.hosts") {
       log.warn(header.line,
                fmt::format(

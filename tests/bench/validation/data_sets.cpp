@@ -54,7 +54,7 @@ Measurements ext_mpi(int nodes, int ranks, const std::string& memory,
                    .ranks = ranks,
                    .size = {sizes[i]},
                    .time_us = times_us[i],
-                   .is_mean = true,
+                   .statistic = Statistic::mean,
                    .memory = memory,
                    .source = "ext_mpi_collectives"});
   }

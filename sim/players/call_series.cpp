@@ -1,0 +1,66 @@
+#include "sim/players/call_series.hpp"
+
+#include "algorithms/algorithm.hpp"
+
+namespace collsim {
+namespace {
+
+/// How many calls show the steady interval.
+int calls_until_steady(const Job& job, int ranks) {
+  // The root's side runs ahead, and the calls of a pipeline then share its links.
+  if (has_root(job.collective) || job.collective == Collective::gather) return 4;
+  // With this much for each, every rank is busy to the end, and the calls cannot overlap.
+  constexpr Bytes long_block{16 << 10};
+  return job.size() >= long_block * ranks ? 1 : 2;
+}
+
+}  // namespace
+
+CallSeries::CallSeries(const Timing& timing, Allocation& allocation, const Job& job)
+    : timing_(timing),
+      collective_(job.collective),
+      simulated_(timing_.calls),
+      scheduler_(allocation.context.scheduler),
+      processors_(&allocation.processors) {
+  if (timing_.is_steady) {
+    simulated_ = std::min(simulated_, calls_until_steady(job, allocation.world.size()));
+  }
+  if (timing_.waits_once()) processors_->queue_kernels(timing_.issue);
+}
+
+Task CallSeries::run(const Choice& choice, Comm comm, Call call) {
+  return simulated_ == 1 ? choice.run(collective_, comm, call) : run_each(choice, comm, call);
+}
+
+Task CallSeries::run_each(const Choice& choice, Comm comm, Call call) {
+  for (int left = simulated_; left > 0; --left) {
+    co_await choice.run(collective_, comm, call);
+    if (left == 2) last_but_one_ = scheduler_->now();
+  }
+}
+
+void CallSeries::average(CallRecord& record) {
+  if (timing_.method == Timing::Method::single || record.abort_reason) return;
+  const Time start = std::ranges::min(record.arrivals);
+  const Time last_exit = std::ranges::max(record.exits);
+  // Buffers are finite, so every rank comes to keep the pace of the slowest.
+  const Time interval = last_exit - (simulated_ > 1 ? last_but_one_ : start);
+  const double share = 1.0 / timing_.calls;
+  const double skipped = 1.0 * (timing_.calls - simulated_) / timing_.calls;
+  Time on_cpu;
+  if (const std::optional<Time> wait = processors_->end_queue()) {
+    on_cpu = ((std::max(interval, timing_.issue) - interval) * skipped) + (*wait * share);
+  }
+  for (Time& arrival : record.arrivals) arrival = start + ((arrival - start) * share);
+  for (Time& exit : record.exits) {
+    exit = start + ((exit - start) * share) + (interval * skipped) + on_cpu;
+  }
+  if (last_exit > start) {
+    record.path.stretch(share + (skipped * interval.seconds() / (last_exit - start).seconds()));
+  }
+  record.path.add(Cause::launch, on_cpu);
+  record.messages /= simulated_;
+  record.bytes_sent.count /= simulated_;
+}
+
+}  // namespace collsim

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "common/job/timing.hpp"
+#include "sim/communicator/call_log.hpp"
+#include "sim/players/allocation.hpp"
+
+namespace collsim {
+
+/// The calls that each rank makes back to back under job.timing. Once their interval is steady, the
+/// rest of them are not simulated.
+class CallSeries {
+ public:
+  CallSeries(const Timing& timing, Allocation& allocation, const Job& job);
+
+  /// A rank's part. The choice must be resolved.
+  Task run(const Choice& choice, Comm comm, Call call);
+  /// Turns the record of the simulated calls into that of one call of the whole series.
+  void average(CallRecord& record);
+  int simulated() const { return simulated_; }
+
+ private:
+  Task run_each(const Choice& choice, Comm comm, Call call);
+
+  Timing timing_;
+  Collective collective_;
+  int simulated_;
+  Scheduler* scheduler_;
+  Processors* processors_;
+  /// When the last rank left the last simulated call but one.
+  Time last_but_one_;
+};
+
+}  // namespace collsim
