@@ -7,18 +7,11 @@
 namespace collsim {
 
 Fabric::Fabric(int hosts, int nics_per_host)
-    : hosts_(hosts),
-      nics_per_host_(nics_per_host),
-      uplinks_(nic_count()),
-      graph_(std::make_unique<Graph>(nic_count())) {}
-
-Fabric::Fabric(Fabric&& other) noexcept = default;
-Fabric& Fabric::operator=(Fabric&& other) noexcept = default;
-Fabric::~Fabric() = default;
+    : hosts_(hosts), nics_per_host_(nics_per_host), uplinks_(nic_count()) {}
 
 VertexId Fabric::add_switch(std::string name) {
   switch_names_.push_back(std::move(name));
-  return static_cast<VertexId>(boost::add_vertex(*graph_));
+  return vertex_count() - 1;
 }
 
 VertexId Fabric::add_switches(const std::string& stem, int count) {
@@ -39,10 +32,16 @@ void Fabric::attach(NicId nic, VertexId to_switch, Rate rate, Time latency) {
 }
 
 void Fabric::connect(VertexId a, VertexId b, Rate rate, Time latency, int tier) {
-  for (const auto& [from, to] : {std::pair{a, b}, std::pair{b, a}}) {
-    boost::add_edge(from, to, FabricEdge{static_cast<LinkId>(links_.size())}, *graph_);
-    links_.push_back({from, to, rate, latency, tier});
+  links_.push_back({a, b, rate, latency, tier});
+  links_.push_back({b, a, rate, latency, tier});
+}
+
+Fabric::Graph Fabric::graph() const {
+  Graph graph(vertex_count());
+  for (LinkId id = 0; id < std::ssize(links_); ++id) {
+    boost::add_edge(links_[id].from, links_[id].to, FabricEdge{id}, graph);
   }
+  return graph;
 }
 
 void Fabric::slow_host_links(double share) {

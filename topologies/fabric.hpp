@@ -35,9 +35,9 @@ class Fabric {
   struct Graph;
 
   Fabric(int hosts, int nics_per_host);
-  Fabric(Fabric&& other) noexcept;
-  Fabric& operator=(Fabric&& other) noexcept;
-  ~Fabric();
+  Fabric(Fabric&& other) noexcept = default;
+  Fabric& operator=(Fabric&& other) noexcept = default;
+  ~Fabric() = default;
 
   VertexId add_switch(std::string name);
   /// Adds switches named stem0, stem1, ... and returns the first; their ids are consecutive.
@@ -71,8 +71,9 @@ class Fabric {
   const std::string& tier_name(int tier) const { return tiers_[tier].name; }
   int tier_cost(int tier) const { return tiers_[tier].cost; }
 
-  /// Defined in fabric_graph.hpp, which keeps Boost's headers out of other files.
-  const Graph& graph() const { return *graph_; }
+  /// Defined in fabric_graph.hpp, which keeps Boost's headers out of other files. It takes more
+  /// memory than all the rest, so it is made for each caller.
+  Graph graph() const;
 
  private:
   struct Tier {
@@ -87,7 +88,6 @@ class Fabric {
   std::vector<std::string> switch_names_;
   std::vector<std::string> host_names_;  ///< empty where hosts go by their numbers
   std::vector<Tier> tiers_{{"host links", 1}};
-  std::unique_ptr<Graph> graph_;
 };
 
 }  // namespace collsim

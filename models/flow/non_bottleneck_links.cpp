@@ -9,15 +9,14 @@ namespace collsim {
 /// direction.
 std::vector<bool> non_bottleneck_links(const Fabric& fabric, const Router& router) {
   std::vector<bool> ample(router.resources().size());
-  std::vector<Rate> rates(fabric.links().size());
-  for (std::size_t link = 0; link < rates.size(); ++link)
-    rates[link] = router.resources()[link].rate;
-  const SwitchClasses classes(fabric, rates);
+  const std::size_t links = fabric.links().size();
+  const SwitchClasses& classes = router.classes();
   const std::vector<SwitchClasses::Bundle>& bundles = classes.bundles();
 
   std::vector<double> supply(classes.count());
   for (NicId nic = 0; nic < fabric.nic_count(); ++nic) {
-    supply[classes.class_of(fabric.leaf_of(nic))] += rates[fabric.uplink(nic)].bytes_per_second;
+    supply[classes.class_of(fabric.leaf_of(nic))] +=
+        router.resources()[fabric.uplink(nic)].rate.bytes_per_second;
   }
   std::vector<int> bundles_left(classes.count());
   for (const SwitchClasses::Bundle& bundle : bundles) ++bundles_left[bundle.from];
@@ -39,8 +38,7 @@ std::vector<bool> non_bottleneck_links(const Fabric& fabric, const Router& route
     const int back = bundle_from(onward, [end](int to) { return to == end; });
     const double capacity = bundles[out].rate.bytes_per_second;
     constexpr double rounding = 1e-12;
-    ample[rates.size() + out] = ample[rates.size() + back] =
-        supply[end] <= capacity * (1 + rounding);
+    ample[links + out] = ample[links + back] = supply[end] <= capacity * (1 + rounding);
     supply[onward] += std::min(supply[end], capacity);
     bundles_left[end] = 0;
     if (--bundles_left[onward] == 1) ends.push_back(onward);

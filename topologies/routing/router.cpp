@@ -1,6 +1,7 @@
 #include "topologies/routing/router.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace collsim {
 namespace {
@@ -53,8 +54,16 @@ Router::Router(const Fabric& fabric, Routing routing, Seed seed, std::vector<Rat
       routing_(routing),
       seed_(seed.child("ecmp")),
       classes_(fabric, rates),
-      addresses_(addresses_by_leaf(fabric)),
+      approaches_(classes_.count()),
       tables_(classes_.count()) {
+  accesses_.reserve(fabric.nic_count());
+  for (NicId nic = 0; nic < fabric.nic_count(); ++nic) {
+    const LinkId uplink = fabric.uplink(nic);
+    accesses_.push_back({uplink, fabric.link(uplink).to, fabric.link(uplink).latency});
+  }
+  if (routing == Routing::fixed) addresses_ = addresses_by_leaf(fabric);
+  index_of_next_hops({});  // nowhere
+  resources_.reserve(rates.size() + (has_one_path(routing) ? 0 : classes_.bundles().size()));
   for (LinkId link = 0; link < std::ssize(rates); ++link) resources_.push_back({rates[link], link});
   if (has_one_path(routing)) return;
   for (const auto& bundle : classes_.bundles()) resources_.push_back({bundle.rate, bundle.example});
@@ -63,6 +72,38 @@ Router::Router(const Fabric& fabric, Routing routing, Seed seed, std::vector<Rat
 /// A queue drains at its link's rate, so keeping queues level feeds each link in that proportion.
 double Router::weight_of(const SwitchClasses::Bundle& bundle) const {
   return routing_ == Routing::adaptive ? bundle.rate.bytes_per_second : bundle.ports;
+}
+
+std::uint32_t Router::index_of_next_hops(const std::vector<int>& bundles) {
+  const auto [known, fresh] = next_hops_by_bundles_.try_emplace(bundles, next_hops_.size());
+  if (!fresh) return known->second;
+  NextHops& hops = next_hops_.emplace_back(NextHops{.bundles = bundles});
+  for (const int index : bundles) {
+    const SwitchClasses::Bundle& bundle = classes_.bundles()[index];
+    hops.total_weight += weight_of(bundle);
+    for (int port = 0; port < bundle.ports; ++port) hops.ports.push_back(bundle.first_port + port);
+    if (bundles.size() > 1) continue;
+    hops.first_port = bundle.first_port;
+    hops.latency = bundle.latency;
+  }
+  hops.choices = static_cast<std::uint32_t>(hops.ports.size());
+  return known->second;
+}
+
+void Router::find_approach(int destination) {
+  Approach approach{destination, nowhere};
+  const std::vector<SwitchClasses::Bundle>& bundles = classes_.bundles();
+  if (const auto [own, own_end] = classes_.bundles_from(destination); own + 1 == own_end) {
+    approach.through = bundles[own].to;
+    const auto [first, end] = classes_.bundles_from(approach.through);
+    std::vector<int> back;
+    std::ranges::copy(std::ranges::equal_range(std::views::iota(first, end), destination, {},
+                                               [&](int index) { return bundles[index].to; }),
+                      std::back_inserter(back));
+    approach.last_step = index_of_next_hops(back);
+  }
+  if (tables_[approach.through].empty()) build_table(approach.through);
+  approaches_[destination] = approach;
 }
 
 void Router::build_table(int destination) {
@@ -77,31 +118,18 @@ void Router::build_table(int destination) {
       const SwitchClasses::Bundle& way = classes_.bundles()[bundle];
       if (distance[way.to] + way.cost == distance[from]) closer.push_back(bundle);
     }
-    const auto [known, fresh] = next_hops_by_bundles_.try_emplace(closer, next_hops_.size());
-    tables_[destination].push_back(known->second);
-    if (!fresh) continue;
-    NextHops& hops = next_hops_.emplace_back(NextHops{closer, {}, 0});
-    for (const int index : closer) {
-      const SwitchClasses::Bundle& bundle = classes_.bundles()[index];
-      hops.total_weight += weight_of(bundle);
-      for (int port = 0; port < bundle.ports; ++port)
-        hops.ports.push_back(bundle.first_port + port);
-    }
+    tables_[destination].push_back(index_of_next_hops(closer));
   }
-}
-
-void Router::add_link(LinkId link, Route& route) const {
-  route.hops.push_back({link, 1});
-  route.latency += fabric_->link(link).latency;
 }
 
 void Router::find_route(NicId source, NicId destination, std::uint32_t connection, Route& route) {
   route.hops.clear();
-  route.latency = {};
-  add_link(fabric_->uplink(source), route);
+  route.hops.emplace_back(accesses_[source].uplink, 1.0F);
+  route.latency = accesses_[source].latency;
   if (has_one_path(routing_) ? follow_one_path(source, destination, connection, route)
                              : spread_over_paths(source, destination, route)) {
-    add_link(reverse(fabric_->uplink(destination)), route);
+    route.hops.emplace_back(reverse(accesses_[destination].uplink), 1.0F);
+    route.latency += accesses_[destination].latency;
   } else {
     route.hops.clear();
   }
@@ -109,37 +137,40 @@ void Router::find_route(NicId source, NicId destination, std::uint32_t connectio
 
 bool Router::follow_one_path(NicId source, NicId destination, std::uint32_t connection,
                              Route& route) {
-  const VertexId leaf = fabric_->leaf_of(destination);
+  const VertexId leaf = accesses_[destination].leaf;
+  const int target = classes_.class_of(leaf);
   const Seed flow = seed_.child(source).child(destination).child(connection);
   // Each tier takes its own digit of the destination; one digit for all would leave cores unused.
-  std::uint32_t digits = addresses_[destination];
-  for (VertexId at = fabric_->leaf_of(source); at != leaf;) {
-    const std::span<const int> ports = next_ports(at, leaf);
-    const auto choices = static_cast<std::uint32_t>(ports.size());
-    if (choices == 0) return false;
+  std::uint32_t digits = routing_ == Routing::fixed ? addresses_[destination] : 0;
+  for (VertexId at = accesses_[source].leaf; at != leaf;) {
+    const NextHops& hops = next_hops(classes_.class_of(at), target);
+    if (hops.choices == 0) return false;
     std::uint32_t choice = 0;
-    if (choices > 1 && routing_ == Routing::ecmp) {
-      choice = static_cast<std::uint32_t>(flow.child(at).value) % choices;
-    } else if (choices > 1) {
-      choice = digits % choices;
-      digits /= choices;
+    if (hops.choices > 1 && routing_ == Routing::ecmp) {
+      choice = static_cast<std::uint32_t>(flow.child(at).value) % hops.choices;
+    } else if (hops.choices > 1) {
+      choice = digits % hops.choices;
+      digits /= hops.choices;
     }
-    const LinkId link = link_at(at, ports[choice]);
-    add_link(link, route);
-    at = fabric_->link(link).to;
+    const bool is_plain = hops.first_port != several_bundles;
+    const auto [link, to] = classes_.port(
+        at, is_plain ? hops.first_port + static_cast<int>(choice) : hops.ports[choice]);
+    route.hops.emplace_back(link, 1.0F);
+    route.latency += is_plain ? hops.latency : fabric_->link(link).latency;
+    at = to;
   }
   return true;
 }
 
 bool Router::spread_over_paths(NicId source, NicId destination, Route& route) {
-  const int target = classes_.class_of(fabric_->leaf_of(destination));
+  const int target = classes_.class_of(accesses_[destination].leaf);
   const auto first_bundle_resource = static_cast<int>(fabric_->links().size());
-  frontier_.assign(1, {classes_.class_of(fabric_->leaf_of(source)), 1, route.latency});
+  frontier_.assign(1, {classes_.class_of(accesses_[source].leaf), 1, route.latency});
   while (frontier_.front().a_class != target) {
     next_frontier_.clear();
     for (const Reached& at : frontier_) {
       const NextHops& hops = next_hops(at.a_class, target);
-      if (hops.ports.empty()) return false;
+      if (hops.choices == 0) return false;
       for (const int index : hops.bundles) {
         const SwitchClasses::Bundle& bundle = classes_.bundles()[index];
         const double share = at.share * weight_of(bundle) / hops.total_weight;

@@ -32,7 +32,7 @@ struct Route {
 };
 
 /// Shortest-path routing on any fabric. It keeps one small table for each destination leaf in use,
-/// and nothing for a pair of hosts.
+/// and nothing for a pair of hosts. Leaves that hang on the same class, as a pod's do, share one.
 class Router {
  public:
   Router(const Fabric& fabric, Routing routing, Seed seed);
@@ -51,14 +51,34 @@ class Router {
   std::span<const int> next_ports(VertexId at, VertexId leaf) {
     return next_hops(classes_.class_of(at), classes_.class_of(leaf)).ports;
   }
-  LinkId link_at(VertexId at, int port) const { return classes_.port(at, port); }
+  LinkId link_at(VertexId at, int port) const { return classes_.port(at, port).link; }
+  const SwitchClasses& classes() const { return classes_; }
 
  private:
+  static constexpr int several_bundles = -1;
+  static constexpr int unknown = -1;
+  static constexpr std::uint32_t nowhere = 0;
+
   /// The equally short ways on from a class.
   struct NextHops {
+    /// Nearly always there is one bundle, and these three say all that one path needs.
+    std::uint32_t choices = 0;
+    int first_port = several_bundles;
+    Time latency{};
+    double total_weight = 0;
     std::vector<int> bundles;
-    std::vector<int> ports;
-    double total_weight;
+    std::vector<int> ports{};
+  };
+  /// The ways to a class. If it has only one neighbour, they are that one's and a last step.
+  struct Approach {
+    int through = unknown;
+    std::uint32_t last_step = 0;
+  };
+  /// A NIC's cable. Every route asks, and the fabric's own tables take more of the cache.
+  struct Access {
+    LinkId uplink;
+    VertexId leaf;
+    Time latency;
   };
   struct Reached {
     int a_class;
@@ -67,21 +87,32 @@ class Router {
   };
 
   const NextHops& next_hops(int from, int destination) {
-    if (tables_[destination].empty()) build_table(destination);
-    return next_hops_[tables_[destination][from]];
+    const Approach& approach = approach_to(destination);
+    if (from == destination) return next_hops_[nowhere];
+    return next_hops_[from == approach.through ? approach.last_step
+                                               : tables_[approach.through][from]];
   }
+  const Approach& approach_to(int destination) {
+    if (approaches_[destination].through == unknown) [[unlikely]]
+      find_approach(destination);
+    return approaches_[destination];
+  }
+  void find_approach(int destination);
+  std::uint32_t index_of_next_hops(const std::vector<int>& bundles);
   double weight_of(const SwitchClasses::Bundle& bundle) const;
   void build_table(int destination);
   bool follow_one_path(NicId source, NicId destination, std::uint32_t connection, Route& route);
   bool spread_over_paths(NicId source, NicId destination, Route& route);
-  void add_link(LinkId link, Route& route) const;
 
   const Fabric* fabric_;
   Routing routing_;
   Seed seed_;
   SwitchClasses classes_;
+  std::vector<Access> accesses_;
+  /// Only for static routing.
   std::vector<std::uint32_t> addresses_;
   std::vector<Resource> resources_;
+  std::vector<Approach> approaches_;
   /// By destination class, then class: an index into next_hops_, which holds each set once.
   std::vector<std::vector<std::uint32_t>> tables_;
   std::vector<NextHops> next_hops_;

@@ -1,5 +1,6 @@
 #include "topologies/routing/switch_classes.hpp"
 
+#include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/dijkstra_shortest_paths_no_color_map.hpp>
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 #include <unordered_map>
 
 #include "common/base/random.hpp"
-#include "topologies/fabric_graph.hpp"
 
 namespace collsim {
 
@@ -20,76 +20,90 @@ struct SwitchClasses::Quotient
 };
 
 SwitchClasses::SwitchClasses(const Fabric& fabric, std::span<const Rate> rates)
-    : first_switch_(fabric.nic_count()), class_of_(fabric.vertex_count() - fabric.nic_count()) {
+    : first_switch_(fabric.nic_count()), switches_(fabric.vertex_count() - fabric.nic_count()) {
   collect_ports(fabric, rates);
   refine(fabric, rates);
   make_bundles(fabric, rates);
 }
 
-std::span<LinkId> SwitchClasses::ports_of(std::size_t switch_index) {
-  return {ports_.begin() + first_port_[switch_index],
-          ports_.begin() + first_port_[switch_index + 1]};
+auto SwitchClasses::ports_of(std::size_t switch_index) -> std::span<Port> {
+  const bool is_last = switch_index + 1 == switches_.size();
+  return {ports_.begin() + switches_[switch_index].first_port,
+          is_last ? ports_.end() : ports_.begin() + switches_[switch_index + 1].first_port};
 }
 
 void SwitchClasses::collect_ports(const Fabric& fabric, std::span<const Rate> rates) {
-  const Fabric::Graph& graph = fabric.graph();
-  first_port_.push_back(0);
-  for (VertexId node = first_switch_; node < fabric.vertex_count(); ++node) {
-    for (const auto edge : boost::make_iterator_range(boost::out_edges(node, graph))) {
-      const LinkId link = graph[edge].link;
-      if (fabric.is_nic(fabric.link(link).to)) {
-        class_of_[node - first_switch_] = node;
-      } else if (rates[link] > Rate{}) {
-        ports_.push_back(link);
-      }
-    }
-    first_port_.push_back(static_cast<int>(ports_.size()));
+  const auto is_port = [&](LinkId id) {
+    const Link& link = fabric.link(id);
+    return !fabric.is_nic(link.from) && !fabric.is_nic(link.to) && rates[id] > Rate{};
+  };
+  std::vector<int> next_port(switches_.size());
+  for (LinkId id = 0; id < std::ssize(rates); ++id) {
+    const Link& link = fabric.link(id);
+    if (is_port(id)) ++next_port[link.from - first_switch_];
+    if (fabric.is_nic(link.to)) switches_[link.from - first_switch_].a_class = link.from;
+  }
+  int total = 0;
+  for (std::size_t index = 0; index < switches_.size(); ++index) {
+    switches_[index].first_port = total;
+    total += std::exchange(next_port[index], total);
+  }
+  ports_.resize(total);
+  for (LinkId id = 0; id < std::ssize(rates); ++id) {
+    const Link& link = fabric.link(id);
+    if (is_port(id)) ports_[next_port[link.from - first_switch_]++] = {id, link.to};
   }
 }
 
 /// Colour refinement: splits classes by their members' neighbourhoods until none splits.
 void SwitchClasses::refine(const Fabric& fabric, std::span<const Rate> rates) {
+  std::vector<std::uint64_t> sorts;
+  sorts.reserve(ports_.size());
+  for (const Port& port : ports_) {
+    const Link& link = fabric.link(port.link);
+    sorts.push_back(Seed{std::bit_cast<std::uint64_t>(rates[port.link].bytes_per_second)}
+                        .child((link.latency.ps * std::uint64_t{Fabric::max_tiers}) + link.tier)
+                        .value);
+  }
   std::unordered_map<std::uint64_t, int> classes;
+  std::vector<int> refined(switches_.size());
   for (std::size_t before = 0;; before = classes.size()) {
     classes.clear();
-    std::vector<int> refined(class_of_.size());
-    for (std::size_t index = 0; index < class_of_.size(); ++index) {
-      std::uint64_t signature = Seed{}.child(class_of_[index]).value;
-      for (const LinkId port : ports_of(index)) {
-        const Link& link = fabric.link(port);
-        signature += Seed{std::bit_cast<std::uint64_t>(rates[port].bytes_per_second)}
-                         .child(link.latency.ps)
-                         .child(link.tier)
-                         .child(class_of(link.to))
-                         .value;
-      }
+    auto sort = sorts.begin();
+    for (std::size_t index = 0; index < switches_.size(); ++index) {
+      std::uint64_t signature = Seed{}.child(switches_[index].a_class).value;
+      for (const Port& port : ports_of(index)) signature += scramble(*sort++ + class_of(port.to));
       refined[index] = classes.try_emplace(signature, classes.size()).first->second;
     }
-    class_of_ = std::move(refined);
+    for (std::size_t index = 0; index < switches_.size(); ++index) {
+      switches_[index].a_class = refined[index];
+    }
     if (classes.size() == before) return;
   }
 }
 
 void SwitchClasses::make_bundles(const Fabric& fabric, std::span<const Rate> rates) {
-  const auto bundle_key = [&](LinkId port) {
-    const Link& link = fabric.link(port);
-    return std::tuple(class_of(link.to), rates[port], link.latency, link.tier);
+  const auto bundle_key = [&](Port port) {
+    const Link& link = fabric.link(port.link);
+    return std::tuple(class_of(port.to), rates[port.link], link.latency, link.tier);
   };
-  std::vector<int> members(std::ranges::max(class_of_) + 1);
-  for (const int a_class : class_of_) ++members[a_class];
+  std::vector<int> members(std::ranges::max(switches_, {}, &Switch::a_class).a_class + 1);
+  for (const Switch& each : switches_) ++members[each.a_class];
   auto quotient = std::make_shared<Quotient>(members.size());
 
-  for (std::size_t index = 0; index < class_of_.size(); ++index) {
-    const std::span<LinkId> ports = ports_of(index);
-    std::ranges::stable_sort(ports, {}, bundle_key);
+  for (std::size_t index = 0; index < switches_.size(); ++index) {
+    const std::span<Port> ports = ports_of(index);
+    if (!std::ranges::is_sorted(ports, {}, bundle_key))
+      std::ranges::stable_sort(ports, {}, bundle_key);
     // Classes are numbered in the order of their first members.
-    const int from = class_of_[index];
+    const int from = switches_[index].a_class;
     if (std::cmp_less(from, first_bundle_.size())) continue;
     first_bundle_.push_back(static_cast<int>(bundles_.size()));
     for (int port = 0; port < std::ssize(ports); ++port) {
       const auto [to, rate, latency, tier] = bundle_key(ports[port]);
       if (port == 0 || bundle_key(ports[port - 1]) != bundle_key(ports[port])) {
-        bundles_.push_back({from, to, port, 0, {}, latency, ports[port], fabric.tier_cost(tier)});
+        bundles_.push_back(
+            {from, to, port, 0, {}, latency, ports[port].link, fabric.tier_cost(tier)});
         boost::add_edge(from, to, fabric.tier_cost(tier), *quotient);
       }
       Bundle& bundle = bundles_.back();

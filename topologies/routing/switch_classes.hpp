@@ -30,14 +30,20 @@ class SwitchClasses {
     int cost;  ///< of its tier
   };
 
+  /// A link between two switches, with what a route needs to know to go on from its far end.
+  struct Port {
+    LinkId link;
+    VertexId to;
+  };
+
   /// `rates` has each link's present rate. Links at 0 are left out.
   SwitchClasses(const Fabric& fabric, std::span<const Rate> rates);
 
   int count() const { return static_cast<int>(first_bundle_.size()) - 1; }
-  int class_of(VertexId a_switch) const { return class_of_[a_switch - first_switch_]; }
+  int class_of(VertexId a_switch) const { return switches_[a_switch - first_switch_].a_class; }
   /// A switch's links to other switches are its ports, ordered alike throughout its class.
-  LinkId port(VertexId a_switch, int index) const {
-    return ports_[first_port_[a_switch - first_switch_] + index];
+  Port port(VertexId a_switch, int index) const {
+    return ports_[switches_[a_switch - first_switch_].first_port + index];
   }
 
   const std::vector<Bundle>& bundles() const { return bundles_; }
@@ -50,16 +56,19 @@ class SwitchClasses {
 
  private:
   struct Quotient;
+  struct Switch {
+    int a_class = 0;
+    int first_port = 0;
+  };
 
   void collect_ports(const Fabric& fabric, std::span<const Rate> rates);
   void refine(const Fabric& fabric, std::span<const Rate> rates);
   void make_bundles(const Fabric& fabric, std::span<const Rate> rates);
-  std::span<LinkId> ports_of(std::size_t switch_index);
+  std::span<Port> ports_of(std::size_t switch_index);
 
   VertexId first_switch_;
-  std::vector<int> class_of_;
-  std::vector<int> first_port_;
-  std::vector<LinkId> ports_;
+  std::vector<Switch> switches_;
+  std::vector<Port> ports_;
   std::vector<Bundle> bundles_;
   std::vector<int> first_bundle_;
   std::shared_ptr<const Quotient> quotient_;

@@ -30,7 +30,8 @@ bool is_spine_with_hosts(VertexId node, const Neighbours& neighbours,
 std::vector<int> levels_above(const std::vector<VertexId>& leaves, const Fabric& fabric) {
   std::vector<int> levels(fabric.vertex_count(), -1);
   for (const VertexId leaf : leaves) levels[leaf] = 1;
-  const Fabric::Graph::adjacency_list& graph = fabric.graph();
+  const Fabric::Graph whole = fabric.graph();
+  const Fabric::Graph::adjacency_list& graph = whole;
   boost::queue<std::size_t> queue;
   std::vector<boost::default_color_type> colours(levels.size());
   boost::breadth_first_search(
