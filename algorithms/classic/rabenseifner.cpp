@@ -8,26 +8,30 @@
 namespace collsim::rabenseifner_algorithm {
 namespace {
 
-/// Gives half of the vector to the partner, reduces the other half with all ranks farther away, and
-/// swaps the finished halves.
-Task halve(Comm comm, Call call, Core core, int distance, Span scratch) {
-  const int index = core.index_of(comm.rank());
-  const int partner = core.rank_at(index ^ distance);
-  const int kept = (index & distance) == 0 ? 0 : 1;
-  const Blocks input(call.input, 2);
-  const Blocks output(call.output, 2);
-  const Span incoming = scratch.sized_like(input[kept]);
-
-  co_await comm.exchange(partner, input[1 - kept], partner, incoming);
-  co_await comm.reduce(output[kept], input[kept], incoming);
-  if (2 * distance < core.size()) {
-    co_await halve(comm, call.on(output[kept], output[kept]), core, 2 * distance, scratch);
-  }
-  co_await comm.exchange(partner, output[kept], partner, output[1 - kept]);
-}
-
+/// Gives half of the vector to the nearest partner, half of the other half to the next, and so on.
+/// Then it swaps the finished parts, with the farthest partner first.
 Task on_core(Comm comm, Call call, Core core) {
-  return halve(comm, call, core, 1, comm.scratch((call.count + 1) / 2));
+  const int index = core.index_of(comm.rank());
+  const Span scratch = comm.scratch((call.count + 1) / 2);
+  // The part of the vector that the rank keeps at a distance, or gives away.
+  const auto part = [&](int distance, bool given) {
+    Span kept = call.whole();
+    for (int bit = 1; bit < distance; bit *= 2) kept = Blocks(kept, 2)[(index & bit) == 0 ? 0 : 1];
+    return Blocks(kept, 2)[((index & distance) != 0) == given ? 0 : 1];
+  };
+  for (int distance = 1; distance < core.size(); distance *= 2) {
+    const int partner = core.rank_at(index ^ distance);
+    const Span sums = distance == 1 ? call.input : call.output;
+    const Span kept = part(distance, false);
+    co_await comm.exchange(partner, sums.at(part(distance, true)), partner,
+                           scratch.sized_like(kept));
+    co_await comm.reduce(call.output.at(kept), sums.at(kept), scratch.sized_like(kept));
+  }
+  for (int distance = core.size() / 2; distance > 0; distance /= 2) {
+    const int partner = core.rank_at(index ^ distance);
+    co_await comm.exchange(partner, call.output.at(part(distance, false)), partner,
+                           call.output.at(part(distance, true)));
+  }
 }
 
 Task allreduce(Comm comm, Call call) {
