@@ -10,6 +10,8 @@ class KeyedQueues {
  public:
   static constexpr std::uint32_t none = UINT32_MAX;
 
+  bool empty() const { return queues_.size() == 0; }
+
   /// Returns whether the index is the first in its queue.
   bool push(const PairKey& key, std::uint32_t index) {
     const auto [entry, fresh] = queues_.insert(key);

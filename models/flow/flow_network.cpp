@@ -63,95 +63,119 @@ FlowNetwork::FlowNetwork(const NetworkContext& context, const MakeSharing& make_
       fabric_(context.fabric),
       framing_(*context.settings),
       sharing_(make_sharing(*scheduler_, *this)),
-      routes_(fabric_->nominal().nic_count()) {
+      hashes_connections_(router().routing() == Routing::ecmp),
+      route_indices_(fabric_->nominal().nic_count(), no_route) {
   set_capacities();
 }
 
 void FlowNetwork::set_capacities() {
-  link_of_resource_.clear();
-  for (const Resource& resource : router().resources()) {
-    const auto index = static_cast<int>(link_of_resource_.size());
+  sharing_->reserve(router().resources().size());
+  for (int index = 0; const Resource& resource : router().resources()) {
     // The links of a bundle have one rate, so one of them tells whether all are down.
     const Rate of_link = fabric_->rate(resource.example);
     sharing_->set_capacity(
         index, index == resource.example || of_link == Rate{} ? of_link : resource.rate);
-    link_of_resource_.push_back(resource.example);
+    ++index;
   }
 }
 
-const FlowNetwork::CachedRoute& FlowNetwork::route_of(const Transfer& transfer) {
-  CachedRoute& cached = routes_[transfer.source];
-  if (cached.destination != transfer.destination || cached.connection != transfer.connection) {
-    cached.destination = transfer.destination;
-    cached.connection = transfer.connection;
-    router().find_route(transfer.source, transfer.destination, transfer.connection, cached.route);
-    if (!transfer.tenant) fabric_->hashed_paths().note(connection_of(transfer), router());
-    if (!non_bottleneck_.empty()) {
-      std::erase_if(cached.route.hops,
-                    [this](Route::Hop hop) { return non_bottleneck_[hop.resource]; });
-    }
-    cached.lone_rate = unlimited.bytes_per_second;
-    for (const auto [resource, share] : cached.route.hops) {
-      const double rate = router().resources()[resource].rate.bytes_per_second / share;
-      // Shares are rounded, and a link as fast as the sender's is no bottleneck.
-      if (rate < 0.999 * cached.lone_rate)
-        cached.narrowest = router().resources()[resource].example;
-      cached.lone_rate = std::min(cached.lone_rate, rate);
-    }
+inline FlowNetwork::CachedRoute& FlowNetwork::route_of(const Transfer& transfer) {
+  std::uint32_t& index = route_indices_[transfer.source];
+  if (index == no_route) [[unlikely]]
+    index = routes_.acquire();
+  CachedRoute& route = routes_[index];
+  if (!is_route_of(route, transfer)) find_route(transfer, route);
+  return route;
+}
+
+void FlowNetwork::find_route(const Transfer& transfer, CachedRoute& route) {
+  router().find_route(transfer.source, transfer.destination, transfer.connection, found_);
+  if (!transfer.tenant) fabric_->hashed_paths().note(connection_of(transfer), router());
+  route.destination = transfer.destination;
+  route.connection = transfer.connection;
+  route.latency = found_.latency;
+  route.lone_rate = 0;
+  route.hops.clear();
+  for (const Route::Hop hop : found_.hops) {
+    if (non_bottleneck_.empty() || !non_bottleneck_[hop.resource]) route.hops.push_back(hop);
   }
-  return cached;
+}
+
+inline double FlowNetwork::lone_rate(CachedRoute& route) {
+  if (route.lone_rate > 0) return route.lone_rate;
+  route.lone_rate = unlimited.bytes_per_second;
+  for (const auto [index, share] : route.hops) {
+    const Resource& resource = router().resources()[index];
+    const double rate = resource.rate.bytes_per_second / share;
+    // Shares are rounded, and a link as fast as the sender's is no bottleneck.
+    if (rate < 0.999 * route.lone_rate) route.narrowest = resource.example;
+    route.lone_rate = std::min(route.lone_rate, rate);
+  }
+  return route.lone_rate;
 }
 
 void FlowNetwork::start(const Transfer& transfer) {
   const std::uint32_t index = transfers_.acquire();
   TransferState& state = transfers_[index];
-  state.transfer = transfer;
-  state.delivery = {};
-  state.bytes = framing_.on_wire(transfer.size).real();
-  state.bytes_when_watched = -1;
-  if (send_alone(index)) return;
-  clear_way(transfer);
+  // Field by field: a copy of the whole would wait for the stores that have just made it.
+  state.transfer = {transfer.source, transfer.destination, transfer.connection, transfer.size,
+                    transfer.client, transfer.id,          transfer.tenant};
+  state.with_tenants = false;
+  const double bytes = framing_.on_wire(transfer.size).real();
+  if (lone_) {
+    CachedRoute& route = route_of(transfer);
+    if (lone_->in_the_way(route.hops, scheduler_->now())) {
+      clear_way(route);
+    } else if (!transfer.tenant && bytes > 0 && !route.hops.empty() &&
+               (connections_.empty() || sharing_->is_idle(route.hops))) {
+      send_alone(index, bytes, route);
+      return;
+    }
+  }
   state.stage = Stage::queued;
+  state.contended = Delivery::no_link;
+  begin_progress(index, bytes);
   if (connections_.push(connection_of(transfer), index)) send(index);
 }
 
-bool FlowNetwork::send_alone(std::uint32_t index) {
-  TransferState& state = transfers_[index];
-  if (!lone_ || state.transfer.tenant || state.bytes == 0) return false;
-  const CachedRoute& way = route_of(state.transfer);
-  const std::span<const Route::Hop> hops = way.route.hops;
-  if (hops.empty() || lone_->in_the_way(hops, scheduler_->now()) || !sharing_->is_idle(hops))
-    return false;
-  const Time draining = Time::from_seconds(state.bytes / way.lone_rate);
-  lone_->claim(hops, scheduler_->now() + draining, index);
-  state.stage = Stage::alone;
-  state.delivery.latency = way.route.latency;
-  state.delivery.contended = way.narrowest;
-  schedule_end(index, draining + way.route.latency);
-  return true;
+inline void FlowNetwork::begin_progress(std::uint32_t index, double bytes) {
+  if (index >= progress_.size()) progress_.resize(transfers_.size());
+  progress_[index] = {bytes};
 }
 
-void FlowNetwork::clear_way(const Transfer& transfer) {
-  if (!lone_) return;
-  while (const auto other = lone_->in_the_way(route_of(transfer).route.hops, scheduler_->now())) {
-    end_solitude(*other);
-  }
+inline void FlowNetwork::send_alone(std::uint32_t index, double bytes, CachedRoute& route) {
+  TransferState& state = transfers_[index];
+  const Time draining = Time::from_seconds(bytes / lone_rate(route));
+  lone_->claim(route.hops, scheduler_->now() + draining, index);
+  state.stage = Stage::alone;
+  state.latency = route.latency;
+  state.contended = route.narrowest;
+  schedule_end(index, draining + route.latency);
+}
+
+void FlowNetwork::clear_way(const CachedRoute& route) {
+  while (const auto other = lone_->in_the_way(route.hops, scheduler_->now())) end_solitude(*other);
 }
 
 void FlowNetwork::end_solitude(std::uint32_t index) {
-  if (!lone_) return;
   TransferState& state = transfers_[index];
-  const CachedRoute& way = route_of(state.transfer);
-  state.bytes = (lone_->release(way.route.hops) - scheduler_->now()).seconds() * way.lone_rate;
+  CachedRoute* route = &routes_[route_indices_[state.transfer.source]];
+  if (!is_route_of(*route, state.transfer)) {
+    route = &earlier_route_;
+    find_route(state.transfer, *route);
+  }
+  const double bytes =
+      (lone_->release(route->hops) - scheduler_->now()).seconds() * lone_rate(*route);
+  begin_progress(index, bytes);
   ++state.epoch;
   state.stage = Stage::draining;
   connections_.push(connection_of(state.transfer), index);
-  state.flow = sharing_->add(way.route.hops, state.bytes, index, false);
+  state.flow = sharing_->add(route->hops, bytes, index, false);
 }
 
 void FlowNetwork::forbid_lone_flows() {
   for (std::uint32_t index = 0; lone_ && index < transfers_.size(); ++index) {
-    if (transfers_[index].stage == Stage::alone) clear_way(transfers_[index].transfer);
+    if (transfers_[index].stage == Stage::alone) clear_way(route_of(transfers_[index].transfer));
   }
   lone_.reset();
 }
@@ -163,8 +187,8 @@ void FlowNetwork::schedule_end(std::uint32_t index, Time delay) {
 void FlowNetwork::send(std::uint32_t index) {
   while (index != KeyedQueues::none) {
     TransferState& state = transfers_[index];
-    const Route& route = route_of(state.transfer).route;
-    state.delivery.latency = route.latency;
+    const CachedRoute& route = route_of(state.transfer);
+    state.latency = route.latency;
     if (fabric_->is_cut_for_good(state.transfer.source, state.transfer.destination)) {
       index = leave_connection(index, Stage::lost);
       continue;
@@ -176,12 +200,12 @@ void FlowNetwork::send(std::uint32_t index) {
         continue;
       }
       state.stage = Stage::cut_off;
-      state.cut_off_at = scheduler_->now();
+      progress_[index].cut_off_at = scheduler_->now();
       return;
     }
-    if (state.bytes > 0) {
+    if (const double bytes = progress_[index].bytes; bytes > 0) {
       state.stage = Stage::draining;
-      state.flow = sharing_->add(route.hops, state.bytes, index, state.transfer.tenant);
+      state.flow = sharing_->add(route.hops, bytes, index, state.transfer.tenant);
       return;
     }
     index = leave_connection(index, Stage::arriving);
@@ -191,44 +215,55 @@ void FlowNetwork::send(std::uint32_t index) {
 std::uint32_t FlowNetwork::leave_connection(std::uint32_t index, Stage stage) {
   TransferState& state = transfers_[index];
   state.stage = stage;
-  schedule_end(index, state.delivery.latency);
+  schedule_end(index, state.latency);
   return connections_.pop(connection_of(state.transfer));
 }
 
-void FlowNetwork::note(TransferState& state, const Contention& contention) {
-  state.delivery.recovery += contention.stalled;
+void FlowNetwork::note(std::uint32_t index, const Contention& contention) {
+  TransferState& state = transfers_[index];
+  progress_[index].recovery += contention.stalled;
   if (contention.resource < 0) return;
-  state.delivery.contended = link_of_resource_[contention.resource];
-  state.delivery.with_tenants = contention.with_tenants;
+  state.contended = router().resources()[contention.resource].example;
+  state.with_tenants = contention.with_tenants;
 }
 
 void FlowNetwork::drained(std::uint32_t index, const Contention& contention) {
-  note(transfers_[index], contention);
-  transfers_[index].bytes = 0;
+  note(index, contention);
+  progress_[index].bytes = 0;
   send(leave_connection(index, Stage::arriving));
 }
 
 void FlowNetwork::handle(std::uint64_t argument) {
   const auto index = static_cast<std::uint32_t>(argument);
-  if (argument >> 32 != transfers_[index].epoch) return;
-  const TransferState state = transfers_[index];
+  TransferState& state = transfers_[index];
+  if (argument >> 32 != state.epoch) return;
   const Transfer& transfer = state.transfer;
-  transfers_[index].stage = Stage::unused;
+  const Stage stage = std::exchange(state.stage, Stage::unused);
   transfers_.release(index);
   if (transfer.tenant)
-    finished_tenant_bytes_ += framing_.on_wire(transfer.size).real() - state.bytes;
-  if (state.stage != Stage::lost) {
-    transfer.client->delivered(transfer.id, state.delivery);
+    finished_tenant_bytes_ += framing_.on_wire(transfer.size).real() - progress_[index].bytes;
+  if (stage == Stage::lost) [[unlikely]] {
+    report_loss(transfer);
     return;
   }
+  transfer.client->delivered(
+      transfer.id, {.latency = state.latency,
+                    .recovery = stage == Stage::alone ? Time{} : progress_[index].recovery,
+                    .contended = state.contended,
+                    .with_tenants = state.with_tenants});
+}
+
+[[gnu::noinline]] void FlowNetwork::report_loss(const Transfer& transfer) const {
   const Fabric& fabric = fabric_->nominal();
   transfer.client->aborted(
       transfer.id, fmt::format("no path is left from {} to {}", fabric.name(transfer.source),
                                fabric.name(transfer.destination)));
 }
 
-double FlowNetwork::bytes_left(const TransferState& state) const {
-  return state.stage == Stage::draining ? sharing_->bytes_left(state.flow) : state.bytes;
+double FlowNetwork::bytes_left(std::uint32_t index) const {
+  const TransferState& state = transfers_[index];
+  if (state.stage == Stage::alone) return framing_.on_wire(state.transfer.size).real();
+  return state.stage == Stage::draining ? sharing_->bytes_left(state.flow) : progress_[index].bytes;
 }
 
 double FlowNetwork::tenant_bytes() const {
@@ -236,7 +271,7 @@ double FlowNetwork::tenant_bytes() const {
   for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
     const TransferState& state = transfers_[index];
     if (state.stage == Stage::unused || !state.transfer.tenant) continue;
-    bytes += framing_.on_wire(state.transfer.size).real() - bytes_left(state);
+    bytes += framing_.on_wire(state.transfer.size).real() - bytes_left(index);
   }
   return bytes;
 }
@@ -247,7 +282,7 @@ std::vector<Transfer> FlowNetwork::unfinished() const {
     const TransferState& state = transfers_[index];
     if (state.stage == Stage::unused) continue;
     transfers.push_back(state.transfer);
-    transfers.back().size = {static_cast<std::int64_t>(bytes_left(state) * framing_.efficiency())};
+    transfers.back().size = {static_cast<std::int64_t>(bytes_left(index) * framing_.efficiency())};
   }
   return transfers;
 }
@@ -265,10 +300,10 @@ void FlowNetwork::abandon_stalled() {
   for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
     TransferState& state = transfers_[index];
     if (state.stage != Stage::draining && state.stage != Stage::cut_off) continue;
-    const double left = bytes_left(state);
-    if (std::exchange(state.bytes_when_watched, left) != left) continue;
+    const double left = bytes_left(index);
+    if (std::exchange(progress_[index].bytes_when_watched, left) != left) continue;
     if (state.stage == Stage::draining) sharing_->cancel(state.flow);
-    state.bytes = left;
+    progress_[index].bytes = left;
     send(leave_connection(index, Stage::lost));
   }
 }
@@ -280,10 +315,10 @@ void FlowNetwork::routes_changed() {
   for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
     TransferState& state = transfers_[index];
     if (state.stage == Stage::draining) {
-      state.bytes = sharing_->bytes_left(state.flow);
-      note(state, sharing_->cancel(state.flow));
+      progress_[index].bytes = sharing_->bytes_left(state.flow);
+      note(index, sharing_->cancel(state.flow));
     } else if (state.stage == Stage::cut_off) {
-      state.delivery.recovery += scheduler_->now() - state.cut_off_at;
+      progress_[index].recovery += scheduler_->now() - progress_[index].cut_off_at;
     } else {
       continue;
     }
@@ -291,7 +326,7 @@ void FlowNetwork::routes_changed() {
   }
   if (!has_one_path(fabric_->router().routing()))
     spraying_router_ = fabric_->router_at_present_rates();
-  for (CachedRoute& cached : routes_) cached.destination = -1;
+  for (std::uint32_t index = 0; index < routes_.size(); ++index) routes_[index].destination = -1;
   set_capacities();
   for (const std::uint32_t index : moved) send(index);
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "common/base/inline_vector.hpp"
 #include "common/base/keyed_queues.hpp"
 #include "common/base/pool.hpp"
 #include "models/flow/lone_flows.hpp"
@@ -30,45 +31,64 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::vector<Transfer> unfinished() const;
 
  private:
+  static constexpr std::uint32_t no_route = UINT32_MAX;
+
   enum class Stage : std::uint8_t { unused, alone, queued, cut_off, draining, arriving, lost };
 
-  struct TransferState {
+  /// All that a lone flow needs. It fills one cache line.
+  struct alignas(64) TransferState {
     Transfer transfer;
-    Delivery delivery;
-    double bytes = 0;               ///< on the wire, left when it last began to drain
-    double bytes_when_watched = 0;  ///< left at the last `abandon_stalled`
-    Time cut_off_at;
+    Time latency;
+    LinkId contended = Delivery::no_link;
     Sharing::FlowId flow = 0;
     /// Counts the arrivals that were called off.
     std::uint32_t epoch = 0;
     Stage stage = Stage::unused;
+    bool with_tenants = false;
   };
-  struct CachedRoute {
+  /// Of a transfer that is not alone.
+  struct Progress {
+    double bytes = 0;                ///< on the wire, left when it last began to drain
+    double bytes_when_watched = -1;  ///< left at the last `abandon_stalled`
+    Time cut_off_at{};
+    Time recovery{};
+  };
+  struct alignas(64) CachedRoute {
     NicId destination = -1;
     std::uint32_t connection = 0;
-    Route route;
+    Time latency;
+    /// 0 until a lone flow has asked for it and for `narrowest`.
     double lone_rate = 0;
     LinkId narrowest = Delivery::no_link;
+    InlineVector<Route::Hop, 10> hops;
   };
 
   static PairKey connection_of(const Transfer& transfer) {
     return {transfer.source, transfer.destination, transfer.connection};
   }
   Router& router() { return spraying_router_ ? *spraying_router_ : fabric_->router(); }
-  const CachedRoute& route_of(const Transfer& transfer);
-  bool send_alone(std::uint32_t index);
-  /// Hands the lone flows on the transfer's route to the solver.
-  void clear_way(const Transfer& transfer);
+  bool is_route_of(const CachedRoute& route, const Transfer& transfer) const {
+    return route.destination == transfer.destination &&
+           (route.connection == transfer.connection || !hashes_connections_);
+  }
+  CachedRoute& route_of(const Transfer& transfer);
+  void find_route(const Transfer& transfer, CachedRoute& route);
+  double lone_rate(CachedRoute& route);
+  void send_alone(std::uint32_t index, double bytes, CachedRoute& route);
+  void begin_progress(std::uint32_t index, double bytes);
+  /// Hands the lone flows on the route to the solver.
+  void clear_way(const CachedRoute& route);
   void end_solitude(std::uint32_t index);
   void forbid_lone_flows();
   void schedule_end(std::uint32_t index, Time delay);
-  double bytes_left(const TransferState& state) const;
+  double bytes_left(std::uint32_t index) const;
   /// Sends the transfers of a connection from this one on, until one of them takes time.
   void send(std::uint32_t index);
   std::uint32_t leave_connection(std::uint32_t index, Stage stage);
-  void note(TransferState& state, const Contention& contention);
+  void note(std::uint32_t index, const Contention& contention);
   void drained(std::uint32_t index, const Contention& contention) override;
   void handle(std::uint64_t argument) override;
+  void report_loss(const Transfer& transfer) const;
   void set_capacities();
 
   Scheduler* scheduler_;
@@ -81,10 +101,16 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::optional<LoneFlows> lone_;
   /// Likewise, and only for sprayed traffic: the resources that routes leave out.
   std::vector<bool> non_bottleneck_;
-  std::vector<LinkId> link_of_resource_;
+  bool hashes_connections_;
   /// The last route from each NIC. Most algorithms send to one peer many times over.
-  std::vector<CachedRoute> routes_;
+  Pool<CachedRoute> routes_;
+  /// By NIC: an index into `routes_`, once it has sent.
+  std::vector<std::uint32_t> route_indices_;
+  /// For a lone flow whose NIC has since sent elsewhere.
+  CachedRoute earlier_route_;
+  Route found_;
   Pool<TransferState> transfers_;
+  std::vector<Progress> progress_;
   KeyedQueues connections_;
   double finished_tenant_bytes_ = 0;
 };

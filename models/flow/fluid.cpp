@@ -5,7 +5,6 @@
 namespace collsim {
 
 void Fluid::set_capacity(int resource, Rate capacity) {
-  if (resource >= std::ssize(tenants_)) tenants_.resize(resource + 1);
   max_min_.set_capacity(resource, capacity.bytes_per_second);
   request_solve();
 }
@@ -13,21 +12,28 @@ void Fluid::set_capacity(int resource, Rate capacity) {
 Sharing::FlowId Fluid::add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
                            bool tenant) {
   const FlowId id = max_min_.add(hops);
-  if (id >= flows_.size()) flows_.resize(id + 1);
+  if (id >= flows_.size()) {
+    flows_.resize(id + 1);
+    origins_.resize(id + 1);
+  }
   Flow& flow = flows_[id];
   flow.bytes = bytes;
   flow.rate = flow.worst_loss = 0;
-  flow.since = flow.start = scheduler_->now();
-  flow.end = Time::never();
-  flow.contention = {};
+  flow.since = scheduler_->now();
+  flow.stalled = {};
+  flow.worst_bottleneck = -1;
+  flow.first_resource = hops.front().resource;
   flow.token = token;
-  flow.tenant = tenant;
+  origins_[id] = {scheduler_->now(), tenant};
   if (tenant) count_tenant(id, +1);
-  if (max_min_.bottleneck(id) == MaxMin::loose) {
-    const int first = hops.front().resource;
-    request_solve(patience(id, bytes * max_min_.flows_on(first) / max_min_.capacity(first)));
-  } else {
+  if (max_min_.bottleneck(id) != MaxMin::loose) {
     apply_rate(id);
+  } else if (is_in_crowd(flow)) {
+    const int first = flow.first_resource;
+    request_solve(Time::from_seconds(
+        tolerance_ * (bytes * max_min_.flows_on(first) / max_min_.capacity(first))));
+  } else {
+    request_solve();
   }
   return id;
 }
@@ -39,34 +45,37 @@ double Fluid::bytes_left(FlowId id) const {
 
 Contention Fluid::cancel(FlowId id) {
   Flow& flow = flows_[id];
-  close_stretch(id);
-  if (const int resource = flow.contention.resource; resource >= 0) {
-    const TenantPresence& presence = tenants_[resource];
-    flow.contention.with_tenants = presence.flows > 0 || presence.last_seen > flow.start;
+  const Origin& origin = origins_[id];
+  close_stretch(flow);
+  Contention contention{flow.worst_bottleneck, false, flow.stalled};
+  if (contention.resource >= 0 && contention.resource < std::ssize(tenants_)) {
+    const TenantPresence& presence = tenants_[contention.resource];
+    contention.with_tenants = presence.flows > 0 || presence.last_seen > origin.start;
   }
-  if (flow.tenant) count_tenant(id, -1);
+  if (origin.tenant) count_tenant(id, -1);
   flow.alarm = Time::never();
-  const Time wait =
-      patience(id, (scheduler_->now() - flow.start - flow.contention.stalled).seconds());
+  const Time patience =
+      is_in_crowd(flow) ? (scheduler_->now() - origin.start - flow.stalled) * tolerance_ : Time{};
   max_min_.remove(id);
-  request_solve(wait);
-  return flow.contention;
+  request_solve(patience);
+  return contention;
 }
 
 void Fluid::count_tenant(FlowId id, int change) {
-  for (const MaxMin::Use& use : max_min_.uses(id)) {
-    tenants_[use.resource].flows += change;
-    tenants_[use.resource].last_seen = scheduler_->now();
-  }
+  max_min_.for_each_resource(id, [&](int resource) {
+    if (resource >= std::ssize(tenants_)) tenants_.resize(resource + 1);
+    tenants_[resource].flows += change;
+    tenants_[resource].last_seen = scheduler_->now();
+  });
 }
 
-Time Fluid::patience(FlowId id, double seconds) const {
+inline bool Fluid::is_in_crowd(const Flow& flow) const {
   // So many flows outgrow the processor's caches, and each solve would fetch them all again.
   constexpr std::size_t multitude = 16'384;
-  const int crowd = flows_.size() > multitude ? 1 : 16;
-  const int first = max_min_.uses(id).front().resource;
-  if (max_min_.flows_on(first) < crowd || max_min_.capacity(first) == 0) return {};
-  return Time::from_seconds(tolerance_ * seconds);
+  constexpr int at_one_nic = 16;
+  return tolerance_ > 0 &&
+         (flows_.size() > multitude || max_min_.flows_on(flow.first_resource) >= at_one_nic) &&
+         max_min_.capacity(flow.first_resource) > 0;
 }
 
 void Fluid::request_solve(Time patience) {
@@ -89,51 +98,50 @@ void Fluid::remind(std::uint64_t /*unused*/) {
 void Fluid::solve(std::uint64_t /*unused*/) {
   solve_requested_ = false;
   solve_by_ = Time::never();
-  for (const FlowId id : max_min_.solve()) {
+  const std::span<const FlowId> changed = max_min_.solve();
+  for (const FlowId id : changed) __builtin_prefetch(&flows_[id]);
+  for (const FlowId id : changed) {
     if (max_min_.rate(id) == flows_[id].rate) continue;
-    close_stretch(id);
+    close_stretch(flows_[id]);
     apply_rate(id);
   }
 }
 
 /// Ends a stretch at one rate.
-void Fluid::close_stretch(FlowId id) {
-  Flow& flow = flows_[id];
+inline void Fluid::close_stretch(Flow& flow) {
   const Time length = scheduler_->now() - flow.since;
-  const double first_capacity = max_min_.capacity(max_min_.uses(id).front().resource);
-  const double loss = (first_capacity - flow.rate) * length.seconds();
-  if (flow.rate == 0) {
-    flow.contention.stalled += length;
-  } else if (loss > flow.worst_loss) {
-    flow.worst_loss = loss;
-    flow.contention.resource = flow.bottleneck;
-  }
-  flow.bytes = bytes_left(id);
   flow.since = scheduler_->now();
+  if (flow.rate == 0) {
+    flow.stalled += length;
+    return;
+  }
+  const double loss = (max_min_.capacity(flow.first_resource) - flow.rate) * length.seconds();
+  flow.worst_bottleneck = loss > flow.worst_loss ? flow.bottleneck : flow.worst_bottleneck;
+  flow.worst_loss = std::max(flow.worst_loss, loss);
+  flow.bytes = std::max(0.0, flow.bytes - (flow.rate * length.seconds()));
 }
 
-void Fluid::apply_rate(FlowId id) {
+inline void Fluid::apply_rate(FlowId id) {
   Flow& flow = flows_[id];
   flow.rate = max_min_.rate(id);
   flow.bottleneck = max_min_.bottleneck(id);
-  flow.end =
-      flow.rate > 0 ? flow.since + Time::from_seconds(flow.bytes / flow.rate) : Time::never();
-  if (flow.end >= flow.alarm) return;
-  flow.alarm = flow.end;
-  scheduler_->at(flow.alarm, alarm_, id);
+  const Time end = flow.end();
+  if (end >= flow.alarm) return;
+  flow.alarm = end;
+  scheduler_->at(end, alarm_, id);
 }
 
 void Fluid::ring(std::uint64_t argument) {
   const auto id = static_cast<FlowId>(argument);
   Flow& flow = flows_[id];
   if (flow.alarm != scheduler_->now()) return;
-  if (flow.end == flow.alarm) {
+  flow.alarm = flow.end();
+  if (flow.alarm == scheduler_->now()) {
     const std::uint32_t token = flow.token;
     listener_->drained(token, cancel(id));
-    return;
+  } else if (flow.alarm != Time::never()) {
+    scheduler_->at(flow.alarm, alarm_, id);
   }
-  flow.alarm = flow.end;
-  if (flow.alarm != Time::never()) scheduler_->at(flow.alarm, alarm_, id);
 }
 
 }  // namespace collsim

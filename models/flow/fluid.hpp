@@ -14,6 +14,7 @@ class Fluid final : public Sharing {
       : scheduler_(&scheduler), listener_(&listener), tolerance_(tolerance), max_min_(tolerance) {}
 
   void set_capacity(int resource, Rate capacity) override;
+  void reserve(std::size_t resources) override { max_min_.reserve(resources); }
   FlowId add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
              bool tenant) override;
   bool is_idle(std::span<const Route::Hop> hops) const override { return max_min_.is_idle(hops); }
@@ -21,18 +22,24 @@ class Fluid final : public Sharing {
   Contention cancel(FlowId id) override;
 
  private:
-  struct Flow {
+  /// What a change of rate touches. It fills one cache line.
+  struct alignas(64) Flow {
+    Time end() const { return rate > 0 ? since + Time::from_seconds(bytes / rate) : Time::never(); }
+
     double bytes = 0;  ///< left at `since`
     double rate = 0;
     Time since;
-    Time end;
     /// When its pending event fires. A flow that slows keeps the event, and sets another then.
     Time alarm = Time::never();
-    Time start;
+    Time stalled;
     double worst_loss = 0;
-    Contention contention;
+    int worst_bottleneck = -1;
     int bottleneck = MaxMin::loose;
+    int first_resource = 0;
     std::uint32_t token = 0;
+  };
+  struct Origin {
+    Time start;
     bool tenant = false;
   };
   struct TenantPresence {
@@ -40,14 +47,14 @@ class Fluid final : public Sharing {
     Time last_seen{-1};
   };
 
-  /// How long the solver may leave a flow's start or end unanswered: in a crowd, the tolerance's
-  /// share of the flow's duration. An all-to-all would otherwise solve once for each message.
-  Time patience(FlowId id, double seconds) const;
+  /// In a crowd, the solver may leave a flow's start or end unanswered for the tolerance's share
+  /// of the flow's duration. An all-to-all would otherwise solve once for each message.
+  bool is_in_crowd(const Flow& flow) const;
   void request_solve(Time patience = {});
   void remind(std::uint64_t /*unused*/);
   void solve(std::uint64_t /*unused*/);
   void ring(std::uint64_t argument);
-  void close_stretch(FlowId id);
+  void close_stretch(Flow& flow);
   void apply_rate(FlowId id);
   void count_tenant(FlowId id, int change);
 
@@ -56,6 +63,8 @@ class Fluid final : public Sharing {
   double tolerance_;
   MaxMin max_min_;
   std::vector<Flow> flows_;
+  std::vector<Origin> origins_;
+  /// By resource, as far as tenants have come.
   std::vector<TenantPresence> tenants_;
   bool solve_requested_ = false;
   Time solve_by_ = Time::never();

@@ -1,7 +1,5 @@
 #include "models/flow/max_min.hpp"
 
-#include <algorithm>
-
 namespace collsim {
 namespace {
 
@@ -10,242 +8,347 @@ constexpr double slack = 1 + 1e-9;
 /// With fewer flows, a resource is cheap to keep exact.
 constexpr std::size_t crowd = 8;
 
-/// Ranks in step have equal levels. Taking those by resource keeps their flows, and all the events
-/// that follow from them, in the order in which they lie in memory.
-constexpr auto comes_later = [](const auto& a, const auto& b) {
-  return a.level == b.level ? a.resource > b.resource : a > b;
-};
-
 }  // namespace
 
 void MaxMin::set_capacity(int resource, double capacity) {
-  if (resource >= std::ssize(resources_)) resources_.resize(resource + 1);
-  resources_[resource].capacity = capacity;
-  schedule(resource, lowest_possible_level(resources_[resource]));
+  if (resource >= std::ssize(directory_)) directory_.resize(resource + 1);
+  directory_[resource].capacity = capacity;
+  const Slot slot = directory_[resource].slot;
+  if (slot == no_slot) return;
+  resources_[slot].capacity = capacity;
+  recount_others(slot);
+  touch(slot);
 }
 
-void MaxMin::account(const Flow& flow, const Use& use, Resource& resource, int sign) {
-  const double share = sign * static_cast<double>(use.share);
-  resource.load += share * flow.rate;
-  if (flow.bottleneck == use.resource) {
-    resource.held += sign;
-    resource.held_share = resource.held == 0 ? 0 : resource.held_share + share;
-  } else if (flow.bottleneck != loose) {
-    return;
-  }
-  resource.open += sign;
-  resource.open_share = resource.open == 0 ? 0 : resource.open_share + share;
+inline MaxMin::Slot MaxMin::open_slot(int index) {
+  const Slot slot = resources_.acquire();
+  Resource& resource = resources_[slot];
+  resource.capacity = directory_[index].capacity;
+  resource.level = resource.others_load = resource.fastest_other = 0;
+  resource.loose_share = resource.held_share = 0;
+  resource.loose = resource.held = 0;
+  resource.index = index;
+  return directory_[index].slot = slot;
 }
 
 MaxMin::FlowId MaxMin::add(std::span<const Route::Hop> hops) {
-  const FlowId id = flows_.acquire();
-  Flow& flow = flows_[id];
-  flow.uses.clear();
-  flow.rate = infinity;
+  const FlowId id = uses_.acquire();
+  if (id == flows_.size()) flows_.emplace_back();
+  auto& uses = uses_[id];
+  uses.clear();
+  for (const Route::Hop& hop : hops) {
+    if (const Slot slot = directory_[hop.resource].slot; slot != no_slot) {
+      __builtin_prefetch(&resources_[slot].capacity);
+      __builtin_prefetch(&resources_[slot].members);
+    }
+  }
   bool alone = true;
   for (const auto [index, share] : hops) {
-    Resource& resource = resources_[index];
-    alone = alone && resource.members.empty();
-    if (resource.capacity < flow.rate * share) {
-      flow.rate = resource.capacity / share;
-      flow.bottleneck = index;
+    Slot slot = directory_[index].slot;
+    alone = alone && slot == no_slot;
+    if (slot == no_slot) slot = open_slot(index);
+    Resource& resource = resources_[slot];
+    uses.push_back({slot, share, resource.members.size()});
+    resource.members.push_back({id, share});
+    resource.is_crowded = resource.members.size() >= crowd;
+    ++resource.loose;
+    resource.loose_share += share;
+  }
+  flows_[id] = {};
+  if (!alone) {
+    for (const Use& use : uses) touch(use.slot);
+    return id;
+  }
+  Slot narrowest = no_slot;
+  double rate = infinity;
+  for (const Use& use : uses) {
+    if (const double capacity = resources_[use.slot].capacity; capacity < rate * use.share) {
+      rate = capacity / use.share;
+      narrowest = use.slot;
     }
-    const auto position = static_cast<std::uint32_t>(resource.members.size());
-    resource.members.push_back({id, share, static_cast<std::uint32_t>(flow.uses.size())});
-    flow.uses.push_back({index, share, position});
   }
-  if (alone) {
-    resources_[flow.bottleneck].level = flow.rate;
-  } else {
-    flow.rate = 0;
-    flow.bottleneck = loose;
-  }
-  for (const Use& use : flow.uses) {
-    Resource& resource = resources_[use.resource];
-    account(flow, use, resource, +1);
-    if (!alone) schedule(use.resource, lowest_possible_level(resource));
-  }
+  resources_[narrowest].level = rate;
+  take_hold(id, narrowest);
   return id;
 }
 
-bool MaxMin::is_idle(std::span<const Route::Hop> hops) const {
-  return flows_.in_use() == 0 || std::ranges::all_of(hops, [this](const Route::Hop& hop) {
-           return resources_[hop.resource].members.empty();
-         });
+inline void MaxMin::discount(Resource& resource, const Flow& flow, const Use& use) {
+  // A sum without terms is set to 0, so that rounding does not build up.
+  if (flow.holder == no_slot) {
+    resource.loose_share = --resource.loose == 0 ? 0 : resource.loose_share - use.share;
+  } else if (flow.holder == use.slot) {
+    resource.held_share = --resource.held == 0 ? 0 : resource.held_share - use.share;
+  } else {
+    resource.others_load -= use.share * flow.rate;
+  }
+}
+
+inline void MaxMin::strike_off(Resource& resource, FlowId id, const Use& use) {
+  // Searching this many costs less than fetching another flow's uses to tell it of a move.
+  constexpr std::uint32_t searched = 16;
+  Member* members = resource.members.begin();
+  const std::uint32_t last = resource.members.size() - 1;
+  const auto is_at = [&](std::uint32_t position) {
+    return members[position].flow == id && members[position].share == use.share;
+  };
+  std::uint32_t position = use.position;
+  if (position > last || !is_at(position)) {
+    for (position = 0; !is_at(position);) ++position;
+  }
+  members[position] = members[last];
+  resource.members.pop_back();
+  resource.is_crowded = last >= crowd;
+  if (position < searched || position == last) return;
+  for (Use& moved : uses_[members[position].flow]) {
+    if (moved.slot == use.slot && moved.position == last) moved.position = position;
+  }
 }
 
 void MaxMin::remove(FlowId id) {
-  const Flow& flow = flows_[id];
-  for (const Use& use : flow.uses) {
-    Resource& resource = resources_[use.resource];
+  const Flow flow = flows_[id];
+  for (const Use& use : uses_[id]) {
+    __builtin_prefetch(&resources_[use.slot].capacity);
+    __builtin_prefetch(&resources_[use.slot].members);
+  }
+  for (const Use& use : uses_[id]) {
+    Resource& resource = resources_[use.slot];
     if (resource.members.size() == 1) {
       resource.members.clear();
-      resource.load = resource.open_share = resource.held_share = 0;
-      resource.open = resource.held = 0;
+      resource.due = infinity;
+      directory_[resource.index].slot = no_slot;
+      resources_.release(use.slot);
       continue;
     }
-    account(flow, use, resource, -1);
-    const Member last = resource.members.back();
-    resource.members[use.position] = last;
-    flows_[last.flow].uses[last.use].position = use.position;
-    resource.members.pop_back();
-    offer_room(use.resource);
+    strike_off(resource, id, use);
+    discount(resource, flow, use);
+    if (resource.held > 0 && !is_settled(resource)) touch(use.slot);
   }
-  flows_.release(id);
+  uses_.release(id);
 }
 
-double MaxMin::band_of(const Resource& resource) const {
-  return resource.members.size() < crowd ? 0 : tolerance_;
+void MaxMin::recount_others(Slot slot) {
+  Resource& resource = resources_[slot];
+  double load = 0;
+  double fastest = 0;
+  for (const Member& member : resource.members) {
+    const Flow& flow = flows_[member.flow];
+    const double rate = flow.holder == slot ? 0 : flow.rate;
+    load += member.share * rate;
+    fastest = std::max(fastest, rate);
+  }
+  resource.others_load = load;
+  resource.fastest_other = fastest;
 }
 
-bool MaxMin::is_settled(const Resource& resource) const {
-  const double spare = resource.capacity - resource.load;
-  return resource.open == resource.held && spare >= resource.capacity * (1 - slack) &&
-         (resource.held == 0 ||
-          spare <= (slack - 1 + band_of(resource)) * resource.held_share * resource.level);
+inline double MaxMin::band_of(const Resource& resource) const {
+  return resource.is_crowded ? tolerance_ : 0;
+}
+
+inline bool MaxMin::is_settled(const Resource& resource) const {
+  const double held_load = resource.held_share * resource.level;
+  const double spare = resource.capacity - resource.others_load - held_load;
+  const bool is_full = spare <= (slack - 1 + band_of(resource)) * held_load;
+  const bool holds_fastest = resource.fastest_other <= resource.level * slack;
+  // No processor could predict the branches of && and ||.
+  return static_cast<bool>(int{resource.loose == 0} &
+                           int{spare >= resource.capacity * (1 - slack)} &
+                           (int{resource.held == 0} | (int{is_full} & int{holds_fastest})));
 }
 
 /// Assumes that flows held elsewhere keep their rates, so it needs no look at the members.
-double MaxMin::lowest_possible_level(const Resource& resource) {
-  if (resource.open == 0) return resource.load > resource.capacity * slack ? 0 : infinity;
-  const double room = resource.capacity - resource.load + (resource.held_share * resource.level);
-  const double level = room / resource.open_share;
+inline double MaxMin::lowest_possible_level(const Resource& resource) {
+  if (resource.loose + resource.held == 0)
+    return resource.others_load > resource.capacity * slack ? 0 : infinity;
+  const double room = std::max(0.0, resource.capacity - resource.others_load);
+  const double level = room / (resource.loose_share + resource.held_share);
   return resource.held > 0 ? std::min(level, resource.level) : level;
 }
 
-double MaxMin::exact_level(int index) {
-  Resource& resource = resources_[index];
-  double room = resource.capacity;
-  double share = 0;
-  resource.load = 0;
-  others_.clear();
+inline double MaxMin::exact_level(Slot slot) {
+  Resource& resource = resources_[slot];
+  const bool has_open_flows = resource.loose + resource.held > 0;
+  const double open_share = resource.loose_share + resource.held_share;
+  double room = resource.capacity - std::max(0.0, resource.others_load);
+  // The running sum is good enough unless it leaves next to no room.
+  if (has_open_flows && room > resource.capacity * 1e-4 &&
+      resource.fastest_other * open_share <= room * slack) {
+    return room / open_share;
+  }
+
+  // The level is at least this, so only the faster of the others can be in doubt.
+  const double least = has_open_flows && room > 0 ? room / open_share : 0;
+  if (others_.size() < resource.members.size()) others_.resize(resource.members.size());
+  std::size_t doubtful = 0;
+  double load = 0;
+  double fastest = 0;
+  room = resource.capacity;
   for (const Member& member : resource.members) {
     const Flow& flow = flows_[member.flow];
-    resource.load += member.share * flow.rate;
-    share += member.share;
-    if (flow.bottleneck != index && flow.bottleneck != loose) {
-      others_.emplace_back(flow.rate, member.share);
-    }
+    const double rate = flow.holder == slot ? 0 : flow.rate;
+    load += member.share * rate;
+    fastest = std::max(fastest, rate);
+    room -= member.share * (rate > least ? 0 : rate);
+    others_[doubtful] = {rate, member.share};
+    doubtful += rate > least ? 1 : 0;
   }
+  resource.others_load = load;
+  resource.fastest_other = fastest;
   // Flows held elsewhere below the level leave room, which raises it, until none is left below.
   while (true) {
-    if (resource.open == 0 && others_.empty()) return infinity;
-    const double level = std::max(room, 0.0) / share;
-    const auto satisfied = std::erase_if(others_, [&](const std::pair<double, double>& other) {
-      if (other.first > level * slack) return false;
-      room -= other.first * other.second;
-      share -= other.second;
-      return true;
-    });
-    if (satisfied == 0) return level;
+    if (!has_open_flows && doubtful == 0) return infinity;
+    double share = open_share;
+    for (std::size_t index = 0; index < doubtful; ++index) share += others_[index].second;
+    const double level = std::max(0.0, room) / share;
+    const std::size_t before = std::exchange(doubtful, 0);
+    for (std::size_t index = 0; index < before; ++index) {
+      const auto [rate, its_share] = others_[doubtful] = others_[index];
+      const bool is_faster = rate > level * slack;
+      room -= its_share * (is_faster ? 0 : rate);
+      doubtful += is_faster ? 1 : 0;
+    }
+    if (doubtful == before) return level;
   }
 }
 
-void MaxMin::schedule(int index, double level) {
-  Resource& resource = resources_[index];
-  if (level >= resource.due) return;
-  resource.due = level;
-  agenda_.push_back({level, index});
-  std::ranges::push_heap(agenda_, comes_later);
+inline void MaxMin::touch(Slot slot) {
+  if (std::exchange(resources_[slot].due, at_next_solve) != at_next_solve) touched_.push_back(slot);
 }
 
-std::span<const MaxMin::FlowId> MaxMin::solve() {
+inline void MaxMin::schedule(Slot slot, double level) {
+  Resource& resource = resources_[slot];
+  if (level >= resource.due) return;
+  resource.due = level;
+  __builtin_prefetch(&resource.members);
+  agenda_.push({level, slot, static_cast<std::uint32_t>(resource.index)});
+}
+
+[[gnu::flatten]] std::span<const MaxMin::FlowId> MaxMin::solve() {
   changed_.clear();
+  for (const Slot slot : touched_) {
+    Resource& resource = resources_[slot];
+    if (resource.due != at_next_solve) continue;
+    resource.due = infinity;
+    schedule(slot, lowest_possible_level(resource));
+  }
+  touched_.clear();
   while (!agenda_.empty()) {
-    std::ranges::pop_heap(agenda_, comes_later);
-    const Visit next = agenda_.back();
-    agenda_.pop_back();
-    if (resources_[next.resource].due == next.level) visit(next.resource);
+    const LevelAgenda::Visit next = agenda_.pop();
+    if (resources_[next.slot].due == next.level) visit(next.slot);
   }
   return changed_;
 }
 
-void MaxMin::visit(int index) {
-  Resource& resource = resources_[index];
+inline void MaxMin::visit(Slot slot) {
+  Resource& resource = resources_[slot];
   resource.due = infinity;
   if (is_settled(resource)) return;
   const auto must_wait = [&](double level) {
     if (level < infinity && (agenda_.empty() || level <= agenda_.front().level * slack))
       return false;
-    schedule(index, level);
+    schedule(slot, level);
     return true;
   };
   if (const double least = lowest_possible_level(resource); least > 0 && must_wait(least)) return;
 
-  const double level = exact_level(index);
+  const double level = exact_level(slot);
   const double band = band_of(resource);
   if (resource.held > 0 && level > resource.level * (slack + band)) {
-    if (must_wait(resource.level)) return;
-    release_flows(index);
-    schedule(index, level);
+    if (!must_wait(resource.level)) raise_flows(slot, level);
   } else if (level <= 0 || !must_wait(level)) {
-    if (resource.held == 0) {
-      hold_flows(index, level);
-    } else if (level * slack >= resource.level) {
-      hold_flows(index, resource.level);
-    } else {
-      // A small fall goes to the middle of the band, which leaves room for the next.
-      hold_flows(index, std::min(level, resource.level * (1 - (band / 2))));
+    double held_at = level;
+    if (resource.held > 0 && level * slack >= resource.level) {
+      held_at = resource.level;
+    } else if (resource.held > 0) {
+      // A small fall goes a quarter into the band, which leaves room for the next.
+      held_at = std::min(level, resource.level * (1 - (band / 4)));
     }
+    hold_flows(slot, held_at);
   }
 }
 
-void MaxMin::hold_flows(int index, double level) {
-  resources_[index].level = level;
-  for (const Member& member : resources_[index].members) {
-    const Flow& flow = flows_[member.flow];
-    if (flow.bottleneck == index) {
-      if (flow.rate <= level) continue;
-      slow_down(member.flow, level);
-    } else if (flow.bottleneck == loose || flow.rate > level * slack) {
-      assign(member.flow, index, level, index);
-    } else {
-      continue;
-    }
+/// It works in passes without branches, so that the processor fetches many flows and resources at
+/// once.
+inline void MaxMin::move_level(Slot slot, double level) {
+  Resource& resource = resources_[slot];
+  const double change = level - std::exchange(resource.level, level);
+  neighbours_.clear();
+  if (resource.held == 0 || change == 0) return;
+  const std::size_t first = changed_.size();
+  for (const Member& member : resource.members) {
+    Flow& flow = flows_[member.flow];
+    if (flow.holder != slot || flow.rate == level) continue;
+    flow.rate = level;
+    __builtin_prefetch(&uses_[member.flow]);
+    __builtin_prefetch(&uses_[member.flow] + 1);
     changed_.push_back(member.flow);
   }
-}
-
-void MaxMin::slow_down(FlowId id, double rate) {
-  Flow& flow = flows_[id];
-  const double fall = flow.rate - rate;
-  flow.rate = rate;
-  for (const Use& use : flow.uses) {
-    Resource& resource = resources_[use.resource];
-    resource.load -= use.share * fall;
-    if (use.resource != flow.bottleneck) offer_room(use.resource);
-  }
-}
-
-void MaxMin::offer_room(int index) {
-  const Resource& resource = resources_[index];
-  if (resource.held > 0 && !is_settled(resource)) schedule(index, resource.level);
-}
-
-void MaxMin::release_flows(int index) {
-  for (const Member& member : resources_[index].members) {
-    if (flows_[member.flow].bottleneck == index) assign(member.flow, loose, 0, index);
-  }
-}
-
-void MaxMin::assign(FlowId id, int bottleneck, double rate, int visiting) {
-  Flow& flow = flows_[id];
-  const bool was_loose = flow.bottleneck == loose;
-  for (const Use& use : flow.uses) account(flow, use, resources_[use.resource], -1);
-  flow.bottleneck = bottleneck;
-  flow.rate = rate;
-  for (const Use& use : flow.uses) {
-    Resource& resource = resources_[use.resource];
-    account(flow, use, resource, +1);
-    // A loose flow's resources are on the agenda already, and catching it only leaves them more
-    // room.
-    if (use.resource == visiting || was_loose) continue;
-    if (bottleneck == loose) {
-      schedule(use.resource, lowest_possible_level(resource));
-    } else {
-      offer_room(use.resource);
+  for (const FlowId id : std::span(changed_).subspan(first)) {
+    for (const Use& use : uses_[id]) {
+      if (use.slot == slot) continue;
+      Resource& other = resources_[use.slot];
+      other.others_load += use.share * change;
+      other.fastest_other = std::max(other.fastest_other, level);
+      neighbours_.push_back(use.slot);
     }
   }
+}
+
+inline void MaxMin::hold_flows(Slot slot, double level) {
+  move_level(slot, level);
+  for (const Slot neighbour : neighbours_) offer_room(neighbour);
+  Resource& resource = resources_[slot];
+  if (resource.loose == 0 && resource.fastest_other <= level * slack) return;
+  double load = 0;
+  double fastest = 0;
+  for (const Member& member : resource.members) {
+    const Flow& flow = flows_[member.flow];
+    const double rate = flow.holder == slot ? 0 : flow.rate;
+    if (flow.holder == no_slot || rate > level * slack) {
+      take_hold(member.flow, slot);
+      changed_.push_back(member.flow);
+    } else {
+      load += member.share * rate;
+      fastest = std::max(fastest, rate);
+    }
+  }
+  resource.others_load = load;
+  resource.fastest_other = fastest;
+}
+
+inline void MaxMin::raise_flows(Slot slot, double level) {
+  move_level(slot, level);
+  for (const Slot neighbour : neighbours_) {
+    const Resource& other = resources_[neighbour];
+    if (!is_settled(other)) schedule(neighbour, lowest_possible_level(other));
+  }
+  // Loose flows and faster ones may yet be caught elsewhere at a lower level.
+  if (!is_settled(resources_[slot])) schedule(slot, level);
+}
+
+inline void MaxMin::take_hold(FlowId id, Slot slot) {
+  const Flow before = flows_[id];
+  const double level = resources_[slot].level;
+  flows_[id] = {level, slot, resources_[slot].index};
+  for (const Use& use : uses_[id]) {
+    Resource& resource = resources_[use.slot];
+    discount(resource, before, use);
+    if (use.slot == slot) {
+      ++resource.held;
+      resource.held_share += use.share;
+      continue;
+    }
+    resource.others_load += use.share * level;
+    resource.fastest_other = std::max(resource.fastest_other, level);
+    // A loose flow's resources are on the agenda already, and catching it only leaves them more
+    // room.
+    if (before.holder != no_slot) offer_room(use.slot);
+  }
+}
+
+inline void MaxMin::offer_room(Slot slot) {
+  const Resource& resource = resources_[slot];
+  if (resource.held > 0 && resource.level < resource.due && !is_settled(resource))
+    schedule(slot, resource.level);
 }
 
 }  // namespace collsim

@@ -35,6 +35,8 @@ class Sharing {
 
   /// Resources come into being as they are set.
   virtual void set_capacity(int resource, Rate capacity) = 0;
+  /// Says how many will be set.
+  virtual void reserve(std::size_t /*resources*/) {}
   /// Needs a hop, and more than 0 bytes. The listener gets the token when all have passed.
   virtual FlowId add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
                      bool tenant) = 0;

@@ -34,7 +34,7 @@ class DeviceLinks final : private DrainListener {
  private:
   struct Move {
     PairKey order;
-    std::vector<Route::Hop> hops;
+    InlineVector<Route::Hop, 4> hops;
     double bytes = 0;
     Then then{};
   };

@@ -96,6 +96,8 @@ TEST(MaxMin, AgreesWithWaterFillingAfterEveryChange) {
       churn.step();
       for (const auto& [id, rate] : water_fill(churn.flows, churn.capacities)) {
         ASSERT_NEAR(churn.reported[id], rate, 1e3) << "seed " << seed << ", step " << step;
+        // At a rate that only rounding has left above 0, a flow would end beyond the limit of time.
+        ASSERT_EQ(churn.reported[id] == 0, rate == 0) << "seed " << seed << ", step " << step;
       }
     }
   }
