@@ -103,7 +103,7 @@ struct Algorithm {
   /// Its alltoall follows Call::peer_counts. Any other is refused for such a call.
   bool takes_peer_counts = false;
   /// For a library that has its own way. Null for a plain message.
-  PointToPoint (*point_to_point)(const Machine& machine) = nullptr;
+  PointToPoint (*point_to_point)(const Problem& problem) = nullptr;
 
   const Method* method(Collective collective) const;
 };

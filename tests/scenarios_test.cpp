@@ -135,8 +135,8 @@ void check_oversubscription(const std::string& file) {
   };
   EXPECT_LT(slowdown("allreduce", "packed"), 1.1);
   EXPECT_GT(slowdown("allreduce", "random"), 1.2);
-  // Of the 120 peers on other hosts, all but 3 lie behind a spine.
-  EXPECT_THAT(slowdown("alltoall", "packed"), within(0.1, 2 * 117.0 / 120));
+  // Of the 120 peers on other hosts, the 96 of other rail groups lie behind a spine.
+  EXPECT_THAT(slowdown("alltoall", "packed"), within(0.05, 2 * 96.0 / 120));
 }
 
 void check_queue_pairs(const std::string& file) {

@@ -4,6 +4,9 @@
 
 namespace collsim::nccl {
 
+/// In bytes a second, out of a node through the NICs of so many ranks. See Problem::crowding.
+double network_rate(const Problem& problem, int rails, double crowding);
+
 /// What the cost formulas of NCCL's algorithms share. Times are in seconds.
 class Hops {
  public:
@@ -18,6 +21,10 @@ class Hops {
   Hops(const Problem& problem, const Plan& plan, int rails);
 
   double launch() const { return launch_; }
+  /// What a proxy spends on one message of each of its channels.
+  double proxy() const { return proxy_; }
+  /// What the thread blocks spend on bytes that all channels share.
+  double in_kernel(double bytes) const { return bytes * kernel_seconds_per_byte_; }
   double latency(Pair path) const;
   /// Of bytes that all channels share, along a path.
   double transfer(Pair path, Pair load, double bytes) const;
@@ -29,9 +36,11 @@ class Hops {
 
  private:
   double launch_;
+  double proxy_ = 0;
   Pair latency_{};
   Pair seconds_per_byte_{};
   double kernel_seconds_per_byte_ = 0;
+  double before_nic_per_byte_ = 0;
   double cut_through_bytes_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "algorithms/nccl/installation.hpp"
 
+#include "algorithms/nccl/setup.hpp"
 #include "common/config/settings.hpp"
 #include "common/machine/host_declarations.hpp"
 
@@ -14,6 +15,9 @@ const Key<Time> proxy_hop{
     for_gpus(time_key("host.proxy_hop",
                       "What two hosts add to the latency of NCCL's data between them, under LL. "
                       "Its other protocols take multiples."))};
+const Key<Time> proxy_step{for_gpus(
+    time_key("host.proxy_step",
+             "What the CPU thread that serves a GPU spends on each of NCCL's network messages."))};
 const Key<Rate> channel_bandwidth{
     for_gpus(rate_key("host.channel_bandwidth",
                       "What one of NCCL's channels can move in a ring under LL128. Trees and other "
@@ -58,11 +62,20 @@ constexpr Factors speed{&ll_speed, nullptr, &simple_speed};
 }  // namespace
 }  // namespace site_keys
 
-KernelTransport transport_on(const Machine& machine, Pattern pattern, Wire wire) {
+KernelTransport transport_on(const Machine& machine, const Plan& plan) {
+  const Pattern pattern = plan.pattern;
+  const Wire wire = plan.wire;
   const WireFormat& format = wire_formats[wire];
-  const bool in_tree = pattern == Pattern::tree;
+  const bool in_tree = pattern == Pattern::tree || pattern == Pattern::collnet_chain;
   KernelTransport transport{.channel_buffer = {4 << 20}, .payload_share = format.payload_share};
-  if (in_tree) transport.cut_through = format.first_part;
+  if (in_tree || plan.is_chain) transport.cut_through = format.first_part;
+  if (pattern == Pattern::ring && !plan.is_chain) {
+    transport.channels_at_nic = std::max(1, plan.channels / plan.rails);
+  }
+  if (pattern == Pattern::pat) {
+    transport.piece = plan.chunk;
+    transport.pieces_in_flight = slots_in_flight;
+  }
   if (!machine.host.keys) return transport;
 
   const Settings& keys = *machine.host.keys;
@@ -70,16 +83,33 @@ KernelTransport transport_on(const Machine& machine, Pattern pattern, Wire wire)
     return factors[wire] == nullptr ? 1 : keys[*factors[wire]];
   };
   const auto by_pattern = [&](const Key<double>& of_tree) { return in_tree ? keys[of_tree] : 1; };
+  // Under Simple a ring's chunk has two slices. Each ends with a memory fence and is a network
+  // message, even if it is empty.
+  const bool has_slices = pattern == Pattern::ring && wire == simple && !plan.is_chain;
   // NCCL allows 25 us for all of NVLS in a node. Less a launch, that is 8.3 us each way.
-  const double peer_us = pattern == Pattern::nvls ? 8.3 : ring_in_node[wire];
+  const bool is_switched = pattern == Pattern::nvls || pattern == Pattern::collnet_nvls;
+  const double peer_us = is_switched ? 8.3 : ring_in_node[wire] * (has_slices ? 2 : 1);
   transport.peer_latency = keys[site_keys::kernel_hop] * by_pattern(site_keys::tree_hop) *
                            (peer_us / ring_in_node[ll] * by_wire(site_keys::hop));
   transport.proxy_latency = keys[site_keys::proxy_hop] * by_pattern(site_keys::tree_proxy) *
                             (ring_network[wire] / ring_network[ll] * by_wire(site_keys::proxy));
-  if (in_tree || pattern == Pattern::ring) {
-    transport.channel_rate = keys.find(site_keys::channel_bandwidth).value_or(unlimited) *
-                             ((in_tree ? format.tree_speed : format.ring_speed) *
-                              by_wire(site_keys::speed) * by_pattern(site_keys::tree_speed));
+  transport.relay_latency = keys[site_keys::kernel_hop];
+  constexpr Bytes least_slice{32 << 10};
+  transport.proxy_step =
+      keys[site_keys::proxy_step] * (has_slices && plan.block <= least_slice ? 2.0 : 1.0);
+  transport.through_host = !has_gpudirect(machine);
+  if (has_heads(pattern)) return transport;
+
+  double speed = (in_tree ? format.tree_speed : format.ring_speed) * by_wire(site_keys::speed) *
+                 by_pattern(site_keys::tree_speed);
+  if (pattern == Pattern::peer_send) speed = format.send_speed;
+  if (pattern == Pattern::network_send) speed = network_send_speed;
+  transport.channel_rate = keys.find(site_keys::channel_bandwidth).value_or(unlimited) * speed;
+  if (pattern == Pattern::pat && plan.block.count > 0) {
+    // NCCL's estimate allows the kernel 2.8 us to work out each block's way.
+    const double seconds = keys[site_keys::kernel_hop].seconds() * 2.8 / ring_in_node[ll];
+    transport.channel_rate = {
+        1 / ((1 / transport.channel_rate.bytes_per_second) + (seconds / plan.block.real()))};
   }
   return transport;
 }

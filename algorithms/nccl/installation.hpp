@@ -2,13 +2,12 @@
 
 // What NCCL costs on the scenario's hosts, from the keys under `host` that only NCCL reads.
 
-#include "algorithms/nccl/wire.hpp"
-#include "common/machine/machine.hpp"
+#include "algorithms/nccl/plan.hpp"
 
 namespace collsim::nccl {
 
 /// For one channel, on the sender's own rail.
-KernelTransport transport_on(const Machine& machine, Pattern pattern, Wire wire);
+KernelTransport transport_on(const Machine& machine, const Plan& plan);
 
 /// Whether NCCL may choose it by itself.
 bool is_enabled(const Machine& machine, Wire wire);

@@ -10,37 +10,17 @@
 namespace collsim::nccl::nvls_algorithm {
 namespace {
 
-/// Every GPU's link carries each head's slice once in each direction, and the head's link carries
-/// it twice. That is one operation of the switch, so one member's message is charged for all, on
-/// the head's link. The others take only their latency.
-KernelTransport switched(KernelTransport transport, double link_share, bool to_head) {
-  transport.egress_share = to_head ? 0 : link_share;
-  transport.ingress_share = to_head ? link_share : 0;
-  return transport;
-}
-
 TreePlace place_of(Comm comm, const Plan& plan, const ChannelGroup& alike, int rail) {
   const Group& group = comm.group();
   const int node = group.node_of(comm.rank());
-  const std::vector<int>& here = group.ranks_on(node);
-  const KernelTransport plain = plan.transport_of(group, alike, rail);
-  const int charged = here[(plan.head(group, node, rail) + 1) % here.size()];
-  const double link_share = (plan.rails + 1) / plan.nvls_efficiency;
-  const auto in_node = [&](int member, bool to_head) {
-    return switched(plain, member == charged ? link_share : 0, to_head);
-  };
   const auto head_of = [&](int at) { return group.ranks_on(at)[plan.head(group, at, rail)]; };
-  // Two GPUs of a node talk both as head and as member, so each direction has a lane of its own.
+  TreePlace place = place_at_head(comm, plan, alike, rail);
+  place.depth += ascent(alike.tree, node, group.node_count()).hops;
+  if (comm.rank() != head_of(node)) return place;
+
+  const KernelTransport plain = plan.transport_of(group, alike, rail);
   const int up = 2 * alike.lane;
   const int down = up + 1;
-
-  TreePlace place{.depth = ascent(alike.tree, node, group.node_count()).hops};
-  if (comm.rank() != head_of(node)) {
-    ++place.depth;
-    place.to_parent = {head_of(node), up, in_node(comm.rank(), true)};
-    place.from_parent = {head_of(node), down, in_node(comm.rank(), false)};
-    return place;
-  }
   const TreeLinks links = double_binary_tree(alike.tree, node, group.node_count());
   if (links.parent != TreeLinks::none) {
     place.to_parent = {head_of(links.parent), up, plain};
@@ -50,11 +30,6 @@ TreePlace place_of(Comm comm, const Plan& plan, const ChannelGroup& alike, int r
     if (child == TreeLinks::none) continue;
     place.from_children.push_back({head_of(child), up, plain});
     place.to_children.push_back({head_of(child), down, plain});
-  }
-  for (const int member : here) {
-    if (member == comm.rank()) continue;
-    place.from_children.push_back({member, up, in_node(member, true)});
-    place.to_children.push_back({member, down, in_node(member, false)});
   }
   return place;
 }

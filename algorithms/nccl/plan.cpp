@@ -8,17 +8,26 @@ namespace {
 /// The channels take the rails in turn, and across nodes the two trees. An NVLS channel uses every
 /// rail.
 std::vector<ChannelGroup> channel_groups(const Plan& plan, int nodes) {
-  const int rails = plan.pattern == Pattern::nvls ? 1 : plan.rails;
-  const int routes = rails * (plan.pattern != Pattern::ring && nodes > 1 ? 2 : 1);
+  const int rails = has_heads(plan.pattern) ? 1 : plan.rails;
+  const bool has_trees =
+      (plan.pattern == Pattern::tree || plan.pattern == Pattern::nvls) && nodes > 1;
+  const int routes = plan.orders > 1 ? plan.orders : rails * (has_trees ? 2 : 1);
   std::vector<ChannelGroup> groups;
   int first = 0;
   for (int lane = 0; lane < (plan.exact ? plan.channels : std::min(plan.channels, routes));
        ++lane) {
     const int alike = plan.exact ? 1 : static_cast<int>(divide_up(plan.channels - lane, routes));
-    groups.push_back({lane, lane % rails, lane % routes / rails, first, alike});
+    groups.push_back({lane, lane % rails, has_trees ? lane % routes / rails : 0, first, alike,
+                      lane % plan.orders});
     first += alike;
   }
   return groups;
+}
+
+/// 0, 1, -1, 2, -2 and so on. No two of its steps have the same length, so its rotations use all
+/// pairs alike.
+int zigzag(int place) {
+  return (place + 1) / 2 * (place % 2 == 1 ? 1 : -1);
 }
 
 }  // namespace
@@ -58,6 +67,15 @@ const Parameter<bool> exact_parameter{
              "simulate.",
      .fallback = "false"}};
 
+const Parameter<std::string> inside_parameter{
+    {.key = "inside",
+     .kind = Kind::name,
+     .help = "How a node's GPUs form their sum.",
+     .when_absent = "NCCL's choice",
+     .options = fixed_options({{"chain", "Along a chain, as NCCL_ALGO=CollnetChain."},
+                               {"direct", "Each sends a slice to each head, as CollnetDirect."},
+                               {"nvls", "In the NVSwitch, as NVLS."}})}};
+
 const Parameter<double> efficiency_parameter{
     {.key = "efficiency",
      .kind = Kind::share,
@@ -71,31 +89,62 @@ const Plan& Plan::of(const Choice& choice) {
   return static_cast<const Plan&>(*choice.decisions);
 }
 
+int Plan::rank_at(const Group& ranks, const ChannelGroup& group, int node, int place) const {
+  const std::vector<int>& here = ranks.ranks_on(node);
+  const auto size = static_cast<int>(here.size());
+  if (orders > 1) {
+    // The first GPU closes a zigzag through the others, which runs forwards or backwards.
+    if (place == 0) return here[0];
+    const int along = group.order < size - 1 ? place - 1 : size - 1 - place;
+    return here[1 + wrap(group.order + zigzag(along), size - 1)];
+  }
+  if (exit == Exit::own_nic_swapped && node % 2 == 1) place = size - 1 - place;
+  return here[wrap(head(ranks, node, group.rail) + (is_pairwise ? zigzag(place) : place), size)];
+}
+
+int Plan::place_of(const Group& ranks, const ChannelGroup& group, int rank) const {
+  const int node = ranks.node_of(rank);
+  int place = 0;
+  while (rank_at(ranks, group, node, place) != rank) ++place;
+  return place;
+}
+
 KernelTransport Plan::transport_of(const Group& ranks, const ChannelGroup& group, int rail) const {
   KernelTransport result = transport;
   result.channels = group.channels;
+  if (exit == Exit::own_nic || exit == Exit::own_nic_swapped) return result;
   result.rail = ranks.world_rank(ranks.ranks_on(0)[head(ranks, 0, rail)]);
+  result.relays = exit == Exit::relayed;
   return result;
 }
 
+std::string_view inside_name(Pattern pattern) {
+  if (pattern == Pattern::collnet_chain) return "chain";
+  return pattern == Pattern::collnet_direct ? "direct" : "nvls";
+}
+
 Choice choice_of(Plan plan, const Problem& problem, const Settings& asked) {
-  constexpr std::array names{"nccl-tree", "nccl-ring", "nccl-nvls", "nccl-p2p"};
+  constexpr std::array names{"nccl-tree",    "nccl-ring",    "nccl-nvls",   "nccl-pat",
+                             "nccl-collnet", "nccl-collnet", "nccl-collnet"};
   Choice choice = Choice::of(names[static_cast<int>(plan.pattern)], asked);
   const auto show = [&choice](const Declaration& parameter, Value value) {
     choice.parameters.set(parameter.key, {std::move(value), "nccl"});
   };
-  if (plan.pattern != Pattern::send_receive) {
-    if (plan.pattern == Pattern::nvls) {
-      show(efficiency_parameter, plan.nvls_efficiency);
-    } else {
-      show(protocol_parameter, std::string(wire_formats[plan.wire].name));
-    }
-    show(channels_parameter, Count{plan.channels});
-    show(rails_parameter, Count{plan.rails});
-    show(chunk_parameter, plan.chunk);
+  if (plan.pattern == Pattern::ring || plan.pattern == Pattern::tree) {
+    show(protocol_parameter, std::string(wire_formats[plan.wire].name));
+  } else {
+    choice.parameters.erase(protocol_parameter.key);
   }
+  if (plan.pattern == Pattern::nvls) show(efficiency_parameter, plan.nvls_efficiency);
+  if (plan.pattern >= Pattern::collnet_chain) {
+    show(inside_parameter, std::string(inside_name(plan.pattern)));
+  }
+  show(channels_parameter, Count{plan.channels});
+  if (plan.pattern != Pattern::pat) show(rails_parameter, Count{plan.rails});
+  show(chunk_parameter, plan.chunk);
+  plan.block = {divide_up(problem.job.size().count, Count{problem.ranks()} * plan.channels)};
   plan.groups = channel_groups(plan, problem.group->node_count());
-  plan.transport = transport_on(*problem.machine, plan.pattern, plan.wire);
+  plan.transport = transport_on(*problem.machine, plan);
   choice.decisions = std::make_shared<const Plan>(std::move(plan));
   return choice;
 }
@@ -105,10 +154,6 @@ Task run_kernel(Comm comm, std::vector<Task> tasks) {
   Requests running;
   for (Task& task : tasks) running.add(comm.spawn(std::move(task)));
   co_await running.all();
-}
-
-PointToPoint send_receive(const Machine& machine) {
-  return {"nccl-p2p", {.kernel = transport_on(machine, Pattern::send_receive, simple)}};
 }
 
 }  // namespace collsim::nccl

@@ -13,6 +13,15 @@ struct ChannelGroup {
   int tree;  ///< which of the two binary trees, 0 or 1
   int first_channel;
   int channels;
+  int order = 0;  ///< of the GPUs, in a job on one node with pairwise links
+};
+
+/// How a ring leaves a node from its last GPU.
+enum class Exit : std::uint8_t {
+  entry_nic,        ///< straight to the NIC that it came in by
+  relayed,          ///< to that NIC over NVLink, through the first GPU's buffer (PXN)
+  own_nic,          ///< by that GPU's own NIC, so that it changes rail in the network
+  own_nic_swapped,  ///< the same, but it passes odd nodes backwards and keeps to the rails
 };
 
 /// What NCCL has decided for a call: its pattern, its wire protocol, and its channels with the ring
@@ -34,6 +43,9 @@ struct Plan final : Decisions {
     // A rank's NIC is found by rounding down, so its first rank is found by rounding up.
     return ((rail * here) + (here >= rails ? rails - 1 : 0)) / rails;
   }
+  /// A ring or a chain passes a node's ranks place by place, from 0.
+  int rank_at(const Group& ranks, const ChannelGroup& group, int node, int place) const;
+  int place_of(const Group& ranks, const ChannelGroup& group, int rank) const;
   KernelTransport transport_of(const Group& ranks, const ChannelGroup& group, int rail) const;
 
   Pattern pattern = Pattern::ring;
@@ -42,6 +54,16 @@ struct Plan final : Decisions {
   int rails = 1;
   Bytes chunk;  ///< what a channel moves in one step
   bool exact = false;
+  /// GPUs are joined in pairs, so the channels pass them in different orders.
+  bool is_pairwise = false;
+  int orders = 1;
+  /// A node's parent and both its children hang on its first GPU.
+  bool has_plain_tree = false;
+  /// These three are a ring's. It is cut open at the root of a broadcast or a reduce.
+  bool is_chain = false;
+  Exit exit = Exit::entry_nic;
+  /// A short allreduce goes round in a few chunks of this length, not in one for each rank.
+  Bytes least_chunk{};
   /// The share of NVLink's rate that the switch's reductions and multicasts reach.
   double nvls_efficiency = 1;
   /// NCCL's own estimate. It ranks the candidates, and is no prediction.
@@ -49,6 +71,8 @@ struct Plan final : Decisions {
 
   /// `choice_of` fills these in.
   std::vector<ChannelGroup> groups;
+  /// What a rank contributes, for each channel.
+  Bytes block{};
   KernelTransport transport;
 };
 
@@ -64,12 +88,16 @@ constexpr Count divide_up(Count whole, Count part) {
 Task run_kernel(Comm comm, std::vector<Task> tasks);
 
 /// ncclSend and ncclRecv.
-PointToPoint send_receive(const Machine& machine);
+PointToPoint send_receive(const Problem& problem);
+
+/// The value of `inside_parameter` for one of CollNet's patterns.
+std::string_view inside_name(Pattern pattern);
 
 extern const Parameter<std::string> protocol_parameter;
 extern const Parameter<std::int64_t> channels_parameter;
 extern const Parameter<std::int64_t> rails_parameter;
 extern const Parameter<Bytes> chunk_parameter;
+extern const Parameter<std::string> inside_parameter;
 extern const Parameter<double> efficiency_parameter;
 extern const Parameter<bool> exact_parameter;
 

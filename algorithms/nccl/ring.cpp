@@ -1,4 +1,4 @@
-// NCCL's ring. Each channel has a ring that enters every node beside one NIC and leaves through it.
+// NCCL's ring. Each channel has a ring that enters every node beside one NIC.
 // A broadcast or a reduce is a pipeline along the ring, cut open at the root.
 
 #include "algorithms/nccl/hops.hpp"
@@ -8,39 +8,28 @@
 namespace collsim::nccl::ring_algorithm {
 namespace {
 
-/// One rail's order of the ranks.
+/// One channel's order of the ranks.
 struct Ring {
   const Group* group;
   const Plan* plan;
-  int rail;
+  ChannelGroup alike;
 
   int neighbour(int rank, int direction) const {
     const int node = group->node_of(rank);
-    const std::vector<int>& here = group->ranks_on(node);
-    const int entry = plan->head(*group, node, rail);
-    const int index = group->local_index(rank);
-    const int moved = wrap(index + direction, static_cast<int>(here.size()));
-    if ((direction > 0 ? moved : index) != entry) return here[moved];
+    const int place = plan->place_of(*group, alike, rank) + direction;
+    if (place >= 0 && place < size_of(node)) return plan->rank_at(*group, alike, node, place);
     const int other = wrap(node + direction, group->node_count());
-    const std::vector<int>& there = group->ranks_on(other);
-    const int other_entry = plan->head(*group, other, rail);
-    return there[wrap(other_entry + std::min(direction, 0), static_cast<int>(there.size()))];
+    return plan->rank_at(*group, alike, other, direction > 0 ? 0 : size_of(other) - 1);
   }
 
   /// Steps from the root, rank 0.
   int distance(int rank) const {
-    int steps = 0;
-    for (int node = 0; node < group->node_of(rank); ++node) {
-      steps += static_cast<int>(group->ranks_on(node).size());
-    }
-    return wrap(steps + place_in_node(rank) - place_in_node(0), group->size());
+    int steps = plan->place_of(*group, alike, rank) - plan->place_of(*group, alike, 0);
+    for (int node = 0; node < group->node_of(rank); ++node) steps += size_of(node);
+    return wrap(steps, group->size());
   }
 
-  int place_in_node(int rank) const {
-    const int node = group->node_of(rank);
-    return wrap(group->local_index(rank) - plan->head(*group, node, rail),
-                static_cast<int>(group->ranks_on(node).size()));
-  }
+  int size_of(int node) const { return static_cast<int>(group->ranks_on(node).size()); }
 };
 
 /// A lap reduces the blocks, or shares them. Each loop runs the laps on one chunk of every block.
@@ -56,11 +45,10 @@ struct Loops {
   int slices;  ///< of a chunk
 };
 
-/// Under LL, a short allreduce goes round in a few chunks of some length, not in one for each rank.
-int block_count(const Plan& plan, Collective collective, Bytes size, int ranks) {
-  if (plan.wire != ll || collective != Collective::allreduce) return ranks;
-  constexpr Count least_chunk = 2048;
-  return static_cast<int>(std::clamp<Count>(size.count / least_chunk / plan.channels, 1, ranks));
+int block_count(const Plan& plan, Bytes size, int ranks) {
+  if (plan.least_chunk.count == 0) return ranks;
+  return static_cast<int>(
+      std::clamp<Count>(divide_up(size.count / plan.channels, plan.least_chunk.count), 1, ranks));
 }
 
 /// Where a piece of the vector lies in a buffer. One that holds only the rank's own block starts
@@ -87,6 +75,12 @@ Request contribute(Comm comm, bool is_first, Places places, Span own) {
                   : comm.reduce(places.result, places.incoming, own);
 }
 
+/// A loop's last step sends nothing, but the thread block still takes its time over the chunk.
+Protocol before_last_step(Protocol protocol, Bytes chunk) {
+  if (protocol.kernel) protocol.kernel->unloading = chunk / protocol.kernel->channel_rate;
+  return protocol;
+}
+
 Request pass_on(Comm comm, bool goes_further, int next, Span result) {
   return goes_further ? comm.send(next, result) : Request();
 }
@@ -99,7 +93,7 @@ Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) 
   const int own_step = ranks - 1;  // at which the rank's own block passes
   const int first = collective == Collective::allgather ? own_step : 0;
   const int last = collective == Collective::reduce_scatter ? own_step : 2 * own_step;
-  const int owners = block_count(plan, collective, call.element_size * call.count, ranks);
+  const int owners = block_count(plan, call.element_size * call.count, ranks);
   const Blocks blocks(call.whole(), owners);
   const Loops loops(plan, blocks.longest(), call.element_size);
   // With this many steps, the start and the end are too small a part for their scaling to matter.
@@ -109,8 +103,10 @@ Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) 
   const Protocol protocol{.kernel = plan.transport_of(comm.group(), alike, alike.rail),
                           .stands_for = {.pieces = static_cast<double>(loops.number) / simulated}};
   comm = comm.lane(alike.lane).with(protocol);
+  const Protocol closing = before_last_step(
+      protocol, call.element_size * divide_up(blocks.longest(), plan.channels * loops.number));
 
-  const Ring ring{&comm.group(), &plan, alike.rail};
+  const Ring ring{&comm.group(), &plan, alike};
   const int next = ring.neighbour(comm.rank(), +1);
   const int previous = ring.neighbour(comm.rank(), -1);
   const int pieces = simulated * loops.slices;
@@ -141,7 +137,8 @@ Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) 
           co_await contribute(comm, step == first, places,
                               within(call.input, piece, call, own_block));
         }
-        sent[slot] = pass_on(comm, step < last, next, places.result);
+        sent[slot] =
+            pass_on(step == last - 1 ? comm.with(closing) : comm, step < last, next, places.result);
         slot = (slot + 1) % window;
       }
     }
@@ -167,13 +164,15 @@ Task run_chain(Comm comm, Call call) {
   const bool is_root = comm.rank() == 0;
   std::vector<Task> tasks;
   for (const ChannelGroup& alike : plan.groups) {
-    const Ring ring{&comm.group(), &plan, alike.rail};
+    const Ring ring{&comm.group(), &plan, alike};
     const KernelTransport transport = plan.transport_of(comm.group(), alike, alike.rail);
     const int place = wrap(ring.distance(comm.rank()) - (spreads ? 0 : 1), comm.size());
     Stage stage{.height = comm.size() - 1 - place};
     if (place > 0) stage.from.push_back({ring.neighbour(comm.rank(), -1), alike.lane, transport});
     if (stage.height > 0)
       stage.to.push_back({ring.neighbour(comm.rank(), +1), alike.lane, transport});
+    // The last rank has nobody to pass the head of a chunk on to, and waits for its tail.
+    if (place == comm.size() - 2) stage.to[0].transport.cut_through = KernelTransport{}.cut_through;
     if (is_root || !spreads) stage.own = plan.part(call.input, alike);
     if (is_root || spreads) stage.kept = plan.part(call.output, alike);
     tasks.push_back(run_stage(comm, std::move(stage),
@@ -189,10 +188,11 @@ double cost(const Problem& problem, const Settings& /*parameters*/) {
   const double nodes = problem.group->node_count();
   const double here = problem.per_node();
   // A GPU's link is spared on the ring that leaves the node through it.
-  const Hops::Pair load{nodes > 1 && rails == here ? (here - 1) / here : 1, nodes > 1 ? 1.0 : 0};
+  const bool is_spared = nodes > 1 && rails == here && plan.exit != Exit::relayed;
+  const Hops::Pair load{is_spared ? (here - 1) / here : 1, nodes > 1 ? 1.0 : 0};
   const Collective collective = problem.job.collective;
   const double steps = (problem.ranks() - 1.0) * (collective == Collective::allreduce ? 2 : 1);
-  const int owners = block_count(plan, collective, problem.job.size(), problem.ranks());
+  const int owners = block_count(plan, problem.job.size(), problem.ranks());
   // The block that starts deepest in its node leaves the most nodes.
   const double across =
       nodes > 1 ? std::floor((steps + std::min<double>(owners, here - 1)) / here) : 0;
@@ -206,10 +206,18 @@ double cost(const Problem& problem, const Settings& /*parameters*/) {
   const double block = problem.block(owners);
   const Loops loops(plan, Blocks({0, 0, problem.job.count}, owners).longest(),
                     problem.job.element_size);
-  const double waits = (static_cast<double>(loops.number) * hops.latency(path)) +
-                       hops.transfer(path, load, block / loops.slices);
-  return hops.launch() + std::max(waits, hops.slowest(load, std::min(steps, 2.0 * owners) * block) +
-                                             hops.longest_latency(path));
+  const auto number = static_cast<double>(loops.number);
+  const double sent = std::min(steps, 2.0 * owners);
+  const double waits =
+      (number * hops.latency(path)) + hops.transfer(path, load, block / loops.slices);
+  const double inside =
+      hops.slowest({load.in_node, 0}, sent * block) + (number * hops.latency({1, 0}));
+  const double outside =
+      std::max(hops.slowest(load, sent * block),
+               load.between_nodes * (sent - 1) * number * loops.slices * hops.proxy());
+  return hops.launch() +
+         std::max(std::max(waits, here > 1 ? inside : 0) + hops.in_kernel(block),
+                  outside + hops.longest_latency(path) + hops.in_kernel(block / number));
 }
 
 const Registered<Algorithm> ring{

@@ -12,35 +12,28 @@ namespace {
 
 TreePlace place_of(Comm comm, const Plan& plan, const ChannelGroup& alike) {
   const Group& group = comm.group();
-  const int rail = alike.rail;
   const int tree = alike.tree;
-  const KernelTransport transport = plan.transport_of(group, alike, rail);
-  const auto size_of = [&](int node) { return static_cast<int>(group.ranks_on(node).size()); };
+  const KernelTransport transport = plan.transport_of(group, alike, alike.rail);
   const auto link_to = [&](int node, int index) {
-    const int local = (plan.head(group, node, rail) + index) % size_of(node);
-    return Connection{group.ranks_on(node)[local], alike.lane, transport};
+    return Connection{plan.rank_at(group, alike, node, index), alike.lane, transport};
+  };
+  const auto holder_of = [&](int child, int node) {
+    return child == 0 && !plan.has_plain_tree && group.ranks_on(node).size() > 1 ? 1 : 0;
   };
   const int nodes = group.node_count();
   const int node = group.node_of(comm.rank());
-  const int index =
-      wrap(group.local_index(comm.rank()) - plan.head(group, node, rail), size_of(node));
+  const int index = plan.place_of(group, alike, comm.rank());
   const TreeLinks links = double_binary_tree(tree, node, nodes);
   const Ascent way = ascent(tree, node, nodes);
 
-  TreePlace place{.depth =
-                      index + way.hops + (group.most_on_a_node() > 1 ? way.as_first_child : 0)};
-  if (index > 0) {
-    place.to_parent = link_to(node, index - 1);
-  } else if (links.parent != TreeLinks::none) {
+  TreePlace place = place_in_chain(comm, plan, alike);
+  place.depth += way.hops + (holder_of(0, node) * way.as_first_child);
+  if (index == 0 && links.parent != TreeLinks::none) {
     const bool is_first = double_binary_tree(tree, links.parent, nodes).children[0] == node;
-    place.to_parent = link_to(links.parent, is_first ? 1 : 0);
+    place.to_parent = link_to(links.parent, holder_of(is_first ? 0 : 1, links.parent));
   }
-  if (index + 1 < size_of(node)) place.to_children.push_back(link_to(node, index + 1));
-  // The last of a chain has nobody to pass the head of a chunk on to, and waits for its tail.
-  if (index + 2 == size_of(node))
-    place.to_children.back().transport.cut_through = KernelTransport{}.cut_through;
   for (const int child : {0, 1}) {
-    if (links.children[child] == TreeLinks::none || index != (1 - child) % size_of(node)) continue;
+    if (links.children[child] == TreeLinks::none || index != holder_of(child, node)) continue;
     place.to_children.push_back(link_to(links.children[child], 0));
   }
   place.from_parent = place.to_parent;
@@ -70,7 +63,9 @@ double cost(const Problem& problem, const Settings& /*parameters*/) {
   Hops::Pair path{2 * (here - 1), 0};
   for (int node = 0; node < nodes; ++node) {
     const Ascent way = ascent(0, node, nodes);
-    const Hops::Pair through{2 * (here - 1 + (here > 1 ? way.as_first_child : 0)), 2.0 * way.hops};
+    const Hops::Pair through{
+        2 * (here - 1 + (here > 1 && !plan.has_plain_tree ? way.as_first_child : 0)),
+        2.0 * way.hops};
     if (hops.latency(through) > hops.latency(path)) path = through;
   }
   // A GPU sends both ways along a chain, unless it is at an end.

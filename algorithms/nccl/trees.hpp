@@ -14,6 +14,11 @@ struct TreePlace {
   int depth = 0;
 };
 
+/// The part of that place inside the node: in a chain from the head of the channels' rail,
+TreePlace place_in_chain(Comm comm, const Plan& plan, const ChannelGroup& alike);
+/// or straight below the head of the given rail.
+TreePlace place_at_head(Comm comm, const Plan& plan, const ChannelGroup& alike, int rail);
+
 /// Adds the rank's stages. No rank lies deeper than `deepest`.
 void add_tree_stages(Comm comm, const TreePlace& place, int deepest, Span input, Span output,
                      Count chunk, bool exact, std::vector<Task>& tasks);

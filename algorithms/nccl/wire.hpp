@@ -7,7 +7,23 @@
 
 namespace collsim::nccl {
 
-enum class Pattern : std::uint8_t { tree, ring, nvls, send_receive };
+enum class Pattern : std::uint8_t {
+  tree,
+  ring,
+  nvls,
+  pat,
+  collnet_chain,
+  collnet_direct,
+  collnet_nvls,
+  peer_send,
+  network_send
+};
+
+/// Whether each channel divides its data among the heads of all the rails.
+constexpr bool has_heads(Pattern pattern) {
+  return pattern == Pattern::nvls || pattern == Pattern::collnet_direct ||
+         pattern == Pattern::collnet_nvls;
+}
 
 /// NCCL's three ways to tell a receiver that data has come. It indexes the tables below.
 enum Wire : std::uint8_t { ll, ll128, simple };
@@ -18,9 +34,11 @@ struct WireFormat {
   Bytes chunk;
   /// A channel is used only if it gets this much. Under a ring and LL, this much for each rank.
   Bytes least_per_channel;
-  /// What a channel's thread block moves in a ring and in a tree, in host.channel_bandwidth.
+  /// What a channel's thread block moves in a ring, in a tree and to a peer in the node, in
+  /// host.channel_bandwidth.
   double ring_speed;
   double tree_speed;
+  double send_speed;
   /// What a warp moves in one pass. Where the flags travel with the data, the receiver can pass
   /// that much on before the rest of the chunk has come.
   Bytes first_part;
@@ -29,9 +47,12 @@ struct WireFormat {
 
 // docs/nccl.md derives the speeds from NCCL's limits per channel.
 inline constexpr std::array<WireFormat, 3> wire_formats{
-    {{"ll", {32 << 10}, {4 << 10}, 1.0 / 3, 0.125, {256}, 0.5},
-     {"ll128", {576'000}, {5 << 10}, 1, 0.4, {1920}, 120.0 / 128},
-     {"simple", {512 << 10}, {32 << 10}, 2, 0.47, {INT64_MAX}, 1}}};
+    {{"ll", {32 << 10}, {4 << 10}, 0.43, 0.125, 1.0 / 3, {256}, 0.5},
+     {"ll128", {576'000}, {5 << 10}, 1, 0.4, 0.5, {1920}, 120.0 / 128},
+     {"simple", {512 << 10}, {32 << 10}, 2, 0.47, 1.07, {INT64_MAX}, 1}}};
+
+/// The same for a send to another node: NCCL counts 14 GB/s for Hopper's 18.35.
+inline constexpr double network_send_speed = 0.76;
 
 /// A ring's hops in NCCL's tuning table, in microseconds.
 inline constexpr ByWire ring_in_node{0.6, 1.9, 3.4};

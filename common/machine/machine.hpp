@@ -37,6 +37,10 @@ struct HostCosts {
   Rate node_rate = unlimited;
   /// The node's switch can reduce and multicast.
   bool switch_reduces = false;
+  /// So can the network's switches.
+  bool network_reduces = false;
+  /// Each pair of ranks has a link with an equal part of `node_rate`.
+  bool pairwise_links = false;
   /// For each rank in each direction. It carries the rank's network traffic and staging copies.
   Rate pcie_rate = unlimited;
   /// Of host memory, shared by all the CPU's passes and messages in the node.

@@ -16,6 +16,10 @@ struct KernelTransport {
   Time peer_latency{};
   /// What the two hosts add to the fabric's latency.
   Time proxy_latency{};
+  /// What the sender's proxy thread spends on each piece of each channel, one after another.
+  Time proxy_step{};
+  /// What the receiver then takes to finish with the message, where it passes nothing on.
+  Time unloading{};
   /// A message is split over this many channels, each a thread block with its own connection.
   int channels = 1;
   Rate channel_rate = unlimited;
@@ -25,10 +29,23 @@ struct KernelTransport {
   double payload_share = 1;
   /// On NVLink, the receiver starts to pass a message on once it has this much of it.
   Bytes cut_through{INT64_MAX};
+  /// A channel hands its part to the NIC in pieces of this size, with so many on the way at once.
+  Bytes piece{INT64_MAX};
+  int pieces_in_flight = 1;
+  /// In a ring, the channels that share a NIC take turns at it. So it sends one's data while the
+  /// others still write theirs.
+  int channels_at_nic = 1;
+  /// Without GPUDirect, the NICs read and write host memory.
+  bool through_host = false;
   /// Both ends use the NIC that this world rank has in its host. Negative: their own.
   int rail = -1;
   /// The sender reaches that NIC over NVLink and the PCIe link of the GPU beside it.
   bool relays = false;
+  Time relay_latency{};
+  /// For switches that reduce. The network carries a contribution to this world rank in place of
+  /// its receiver, which stands for the switches. Their answer then costs nothing more.
+  int carried_to = -1;
+  bool is_switches_answer = false;
   /// What a byte takes of the sender's and of the receiver's NVLink. Not 1 where the switch copies
   /// or merges messages.
   double egress_share = 1;

@@ -17,11 +17,17 @@ class KernelQueues {
     Time ready{};
     /// When it has pushed out all that the receiver waits for.
     Time done{};
+    /// How often its pieces wait for the way across the network, one after another.
+    double trips = 0;
   };
 
   /// The protocol is `kernel` with `train`. `to_peer` is true on NVLink.
   Push push(const PairKey& ranks_and_lane, Bytes size, const KernelTransport& kernel,
             const Multiplicity& train, bool to_peer, Time now);
+
+  /// A message for the network also takes its turn at the proxy thread of this rank.
+  void pass_proxy(int rank, Bytes size, const KernelTransport& kernel, const Multiplicity& train,
+                  Push& push);
 
   /// When a message arrives whose links have done their part now. It is no faster than the kernel
   /// that sends it, and a train of pieces no faster than their round trips allow.
@@ -29,6 +35,7 @@ class KernelQueues {
 
  private:
   FlatMap<Time> free_at_;
+  std::vector<Time> proxy_free_at_;
 };
 
 }  // namespace collsim

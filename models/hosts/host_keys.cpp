@@ -77,6 +77,11 @@ const Key<bool> switch_reduces{for_gpus({.key = "host.nvls",
                                          .kind = Kind::flag,
                                          .help = "The host's NVSwitch can reduce and multicast.",
                                          .fallback = "false"})};
+const Key<bool> network_reduces{
+    for_gpus({.key = "fabric.sharp",
+              .kind = Kind::flag,
+              .help = "The switches reduce, as with SHARP. NCCL uses them for an allreduce.",
+              .fallback = "false"})};
 const Key<Rate> pcie_bandwidth{rate_key("host.pcie_bandwidth",
                                         "Of a PCIe link, in each direction. It carries its ranks' "
                                         "network traffic, and copies between device and host.")};
@@ -174,6 +179,8 @@ HostCosts costs_of(const Settings& settings) {
       .mpi_knows_nodes = settings[mpi_style] == "node-aware"};
   if (costs.has_gpus()) {
     costs.switch_reduces = settings[switch_reduces];
+    costs.network_reduces = settings[network_reduces];
+    costs.pairwise_links = settings[link_topology] == "pairwise";
     costs.device = {settings[launch], settings[sync], rate(gpu_bandwidth)};
     costs.staging = settings[staging];
     costs.keys = host_keys_of(settings);

@@ -13,13 +13,6 @@ Rate fastest_nic(const Fabric& fabric) {
   return fastest;
 }
 
-/// The index in its host of the GPU that passes the message on to a NIC, or -1.
-int relay_of(const Protocol& protocol, int sender, int ranks_per_host) {
-  if (!protocol.kernel || !protocol.kernel->relays || protocol.kernel->rail < 0) return -1;
-  const int beside_nic = protocol.kernel->rail % ranks_per_host;
-  return beside_nic == sender ? -1 : beside_nic;
-}
-
 }  // namespace
 
 Interconnect::Interconnect(const NetworkContext& context, Network& network, DeviceLinks& links,
@@ -81,6 +74,14 @@ NicId Interconnect::nic_of(int rank, const Protocol& protocol) const {
          (protocol.kernel->rail % spec_.ranks * nics_per_host_ / spec_.ranks);
 }
 
+int Interconnect::relay_of(int sender, const Protocol& protocol) const {
+  if (!protocol.kernel || !protocol.kernel->relays ||
+      nic_of(sender, protocol) == seats_[sender].nic) {
+    return sender;
+  }
+  return sender - seats_[sender].local_index + (protocol.kernel->rail % spec_.ranks);
+}
+
 auto Interconnect::find_slow_cable(const Message& message, const Delivery& delivery,
                                    Time since) const -> std::optional<SlowCable> {
   const SlowCables& cables = fabric_->slow_cables();
@@ -129,13 +130,14 @@ void Interconnect::ship(const Message& message) {
   flight.added_latency = spec_.costs.nic_latency;
   flight.push = {now};
   if (const auto& kernel = protocol.kernel) {
+    if (kernel->is_switches_answer) {
+      scheduler_->at(now, arrive_, index);
+      return;
+    }
     flight.push = kernels_.push({message.from, message.to, message.lane}, message.size, *kernel,
                                 protocol.stands_for, to_peer, now);
     flight.message.size = {std::llround(protocol.bytes_moved(message.size))};
-    flight.added_latency = kernel->proxy_latency;
-    if (relay_of(protocol, seats_[message.from].local_index, spec_.ranks) >= 0) {
-      flight.added_latency += kernel->peer_latency;
-    }
+    if (!to_peer) hand_to_proxy(flight, message.size);
   }
   if (to_peer) {
     ship_to_peer(index);
@@ -146,6 +148,22 @@ void Interconnect::ship(const Message& message) {
   free_at = turn + spec_.costs.nic_gap;
   flight.delivery.overhead = turn - now;
   scheduler_->at(std::max(turn, flight.push.ready), leave_host_, index);
+}
+
+void Interconnect::hand_to_proxy(InFlight& flight, Bytes payload) {
+  Message& message = flight.message;
+  const Protocol& protocol = *message.protocol;
+  const KernelTransport kernel = protocol.kernel.value_or(KernelTransport{});
+  const int relay = relay_of(message.from, protocol);
+  kernels_.pass_proxy(relay, payload, kernel, protocol.stands_for, flight.push);
+  flight.added_latency = kernel.proxy_latency + kernel.unloading;
+  if (relay != message.from) flight.added_latency += kernel.relay_latency;
+  if (kernel.through_host) {
+    // The receiver fetches the last piece over PCIe once the NIC has written it.
+    const double last = std::min(payload.real(), kernel.piece.real() * kernel.channels);
+    flight.added_latency += Time::from_seconds(last / spec_.costs.pcie_rate.bytes_per_second);
+  }
+  if (kernel.carried_to >= 0) message.to = kernel.carried_to;
 }
 
 std::pair<DeviceLinks::Leg, DeviceLinks::Leg> Interconnect::peer_route(const Seat& from,
@@ -163,7 +181,8 @@ void Interconnect::ship_to_peer(std::uint32_t index) {
   InFlight& flight = in_flight_[index];
   const auto [from, to, lane, size, protocol, id] = flight.message;
   const auto& kernel = protocol->kernel;
-  flight.delivery.latency = kernel ? kernel->peer_latency : spec_.costs.node_latency;
+  flight.delivery.latency =
+      kernel ? kernel->peer_latency + kernel->unloading : spec_.costs.node_latency;
   const DeviceLinks::Then then{flight.delivery.latency, &moved_, index};
   if (protocol->on_cpu && spec_.costs.has_gpus()) {
     // The receiver's core reads each byte and writes it.
@@ -196,7 +215,10 @@ void Interconnect::leave_host(std::uint64_t index) {
     sent = end;
   }
   flight.legs_left = paths;
-  if (pcie_can_limit_ || (kernel && kernel->relays)) cross_pcie(static_cast<std::uint32_t>(index));
+  if (pcie_can_limit_ || relay_of(message.from, *message.protocol) != message.from ||
+      (kernel && kernel->through_host)) {
+    cross_pcie(static_cast<std::uint32_t>(index));
+  }
 }
 
 /// The bytes cross the hosts while they cross the network, so the slower of the two decides.
@@ -206,19 +228,29 @@ void Interconnect::cross_pcie(std::uint32_t index) {
   const auto [from, to, lane, size, protocol, id] = flight.message;
   const DeviceLinks::Then then{fabric_latency(from, to), &crossed_pcie_, index};
   const HostGraph& graph = links_->graph();
-  const DeviceLinks::Leg last{&graph.nic_of(seats_[to].local_index).back, seats_[to].node};
   const Seat& sender = seats_[from];
-  Seat relay = sender;
-  relay.local_index = relay_of(*protocol, sender.local_index, spec_.ranks);
-  if (relay.local_index < 0) {
-    links_->move({from, to, lane}, {{&graph.nic_of(sender.local_index).there, sender.node}, last},
+  const Seat& receiver = seats_[to];
+  if (protocol->kernel && protocol->kernel->through_host) {
+    // Each host's memory is written and read.
+    links_->move({from, to, lane},
+                 {{&graph.memory_of(sender.local_index).there, sender.node},
+                  {&graph.memory_of_nics().back, sender.node},
+                  {&graph.memory_of_nics().there, receiver.node},
+                  {&graph.memory_of(receiver.local_index).back, receiver.node}},
                  size.real(), then);
     return;
   }
+  Seat relay = sender;
+  relay.local_index += relay_of(from, *protocol) - from;
+  const double on_pcie = pcie_can_limit_ ? 1 : 0;
+  const DeviceLinks::Leg first{&graph.nic_of(relay.local_index).there, relay.node, on_pcie};
+  const DeviceLinks::Leg last{&graph.nic_of(receiver.local_index).back, receiver.node, on_pcie};
+  if (relay.local_index == sender.local_index) {
+    links_->move({from, to, lane}, {first, last}, size.real(), then);
+    return;
+  }
   const auto [out, in] = peer_route(sender, relay);
-  links_->move({from, to, lane},
-               {out, in, {&graph.nic_of(relay.local_index).there, relay.node}, last}, size.real(),
-               then);
+  links_->move({from, to, lane}, {out, in, first, last}, size.real(), then);
 }
 
 void Interconnect::delivered(std::uint32_t index, const Delivery& delivery) {

@@ -73,10 +73,13 @@ class Interconnect final : private NetworkClient {
   std::optional<SlowCable> find_slow_cable(const Message& message, const Delivery& delivery,
                                            Time since) const;
   NicId nic_of(int rank, const Protocol& protocol) const;
+  /// The rank whose GPU passes the message on to a NIC. That is its sender unless it is relayed.
+  int relay_of(int sender, const Protocol& protocol) const;
   std::uint32_t connection_of(const Message& message, int path) const;
   Time fabric_latency(int from, int to);
   /// The two halves of the route between two peers.
   std::pair<DeviceLinks::Leg, DeviceLinks::Leg> peer_route(const Seat& from, const Seat& to) const;
+  void hand_to_proxy(InFlight& flight, Bytes payload);
   void ship_to_peer(std::uint32_t index);
   void cross_pcie(std::uint32_t index);
   void leave_host(std::uint64_t index);

@@ -7,11 +7,13 @@ fabric:
   bandwidth: 400Gbps        # of each NIC and each link
   latency: 300ns            # of each link, with its switch
   routing: adaptive         # or static, ecmp, spray
+  # sharp: true             # the switches reduce
 
 host:
   preset: dgx-h100          # 8 GPUs and 8 NICs; `collsim calibrate` fits its costs to your logs
   # ranks: 4                # GPUs, if your hosts have another number
   # nics: 4
+  # nccl: {version: 2.21}
 
 network:
   model: flow               # packet adds queues, loss and pauses, and is slower

@@ -8,7 +8,7 @@ namespace {
 /// How many calls show the steady interval.
 int calls_until_steady(const Job& job, int ranks) {
   // The root's side runs ahead, and the calls of a pipeline then share its links.
-  if (has_root(job.collective) || job.collective == Collective::gather) return 4;
+  if (has_root(job.collective) || job.collective == Collective::gather) return 5;
   // With this much for each, every rank is busy to the end, and the calls cannot overlap.
   constexpr Bytes long_block{16 << 10};
   return job.size() >= long_block * ranks ? 1 : 2;

@@ -48,7 +48,7 @@ std::optional<std::string> complete(ResolvedCall& resolved, const Allocation& al
                                     Problem problem) {
   if (resolved.operation->is_one_way) {
     const auto own_way = resolved.choice.algorithm->point_to_point;
-    if (own_way != nullptr) resolved.one_way = own_way(*problem.machine);
+    if (own_way != nullptr) resolved.one_way = own_way(problem);
     return std::nullopt;
   }
   if (problem.on_cpu && resolved.choice.has(&Algorithm::gpu_only))

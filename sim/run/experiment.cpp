@@ -32,11 +32,6 @@ std::vector<std::string> Experiment::warnings() const {
   std::vector<std::string> lines = fabric.warnings;
   std::ranges::copy(jobs->warnings, std::back_inserter(lines));
   std::ranges::move(settings.idle_keys(), std::back_inserter(lines));
-  if (host.peer_links == PeerLinks::pairwise && host.ranks > 2) {
-    lines.emplace_back(
-        "rings pass a host's GPUs in one order, and so use one of each GPU's pairwise links; a "
-        "library that varies its rings is faster");
-  }
   if (const auto from_model = network_model_of(settings).warnings) {
     std::ranges::move(from_model(settings), std::back_inserter(lines));
   }

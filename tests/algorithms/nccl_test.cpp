@@ -48,7 +48,8 @@ TEST(Nccl, ItsProtocolsCarryTheirShareOfPayload) {
 }
 
 TEST(Nccl, ATinyCallCostsALaunchAndItsHops) {
-  const Overrides tiny = h100 + Overrides{"job.size=4", "fabric.hosts=2", "fabric.latency=5us"};
+  const Overrides tiny = h100 + Overrides{"job.size=4", "fabric.hosts=2", "fabric.latency=5us",
+                                          "host.kernel_hop=600ns"};
   // The block of rank 0 starts at rank 1. In 30 hops it leaves a host three times.
   EXPECT_NEAR(time_us(tiny + Overrides{"job.algorithm=nccl-ring"}), 6.6 + (27 * 0.6) + (3 * 12.1),
               0.2);

@@ -26,6 +26,7 @@ Machine gpu_machine(int ranks_per_host) {
                    .node_latency = Time::from_us(1),
                    .node_rate = Rate{400e9},
                    .switch_reduces = true,
+                   .network_reduces = true,
                    .pcie_rate = Rate{55e9},
                    .generation = GpuGeneration::hopper,
                    .device = gpu,

@@ -24,6 +24,7 @@ constexpr double bytes_per_us = 50e3;
 /// Round figures, so that expected values can be worked out by hand.
 const Overrides gpus{"host.gpu=hopper",
                      "host.nvls=true",
+                     "fabric.sharp=true",
                      "host.post=300ns",
                      "host.nic_latency=1us",
                      "host.message_rate=1e8",

@@ -99,7 +99,7 @@ double rail_one_us(bool relays, const std::string& nvlink) {
   Arrivals arrivals(scheduler);
   interconnect.deliver_to(arrivals);
   const Protocol protocol{
-      .kernel = KernelTransport{.peer_latency = Time::from_us(3), .rail = 1, .relays = relays}};
+      .kernel = KernelTransport{.rail = 1, .relays = relays, .relay_latency = Time::from_us(3)}};
   for (const int rank : {0, 1}) interconnect.ship({rank, rank + 2, 0, {10'000'000}, &protocol});
   scheduler.run_until(Time::never());
   return arrivals.last_us;

@@ -190,10 +190,15 @@ TEST_F(FirstRelease, ItsResolvedScenarioAndItsProfileGiveTheirRows) {
 }
 
 TEST_F(FirstRelease, ItsGpuProfileKeepsTheLinkRateThatItWasFittedAt) {
-  expect_all_of(read_file(folder.path("gpu-profile-row.csv")),
-                run_collsim({"run", folder.path("gpu-profile.yaml"), "job.algorithm=nccl",
-                             "job.size=64MiB", "--format=csv"})
-                    .out);
+  const Overrides command{"run", folder.path("gpu-profile.yaml"), "job.algorithm=nccl",
+                          "job.size=64MiB", "--format=csv"};
+  const std::string row = run_collsim(command).out;
+  EXPECT_EQ(row, run_collsim(command + Overrides{"fabric.bandwidth=100Gbps"}).out);
+  // NVLS has another chunk across nodes than it had then.
+  const auto time_in = [](const std::string& csv) {
+    return std::stod(csv_records(csv).at(0).at("time_us"));
+  };
+  EXPECT_NEAR(time_in(row) / time_in(read_file(folder.path("gpu-profile-row.csv"))), 1, 0.06);
 }
 
 }  // namespace

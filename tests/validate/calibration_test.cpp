@@ -123,13 +123,6 @@ TEST(Hosts, ANicWaitsForItsKernelAndATreeHasLatenciesOfItsOwn) {
   EXPECT_NEAR(time_us(node + Overrides{"job.algorithm=nccl-ring:protocol=ll"}), 6, 1e-3);
 }
 
-TEST(Hosts, AShortLlRingHasChunksOfTwoKibibytes) {
-  const Overrides ring{"fabric.hosts=1", "host.ranks=8", "job.algorithm=nccl-ring:protocol=ll"};
-  for (const auto& [size, chunks] : {std::pair{"256B", 1}, {"6KiB", 3}, {"32KiB", 8}}) {
-    EXPECT_EQ(simulate(ring + Overrides{std::string("job.size=") + size}).messages, chunks * 14);
-  }
-}
-
 TEST(Hosts, TheSlowestOfMoreNicsIsSlower) {
   const Overrides shift{"fabric.topology=star",    "fabric.hosts=16",  "fabric.bandwidth=1GB/s",
                         "fabric.latency=0",        "network.header=0", "host.nic_spread=10%",

@@ -129,6 +129,7 @@ HostGraph::HostGraph(const HostLayout& layout)
   // The NICs hang on the root alike, so the way to one is the way to each.
   to_nic_ = ways_to(*graph_, nics.front(), LinkKind::pcie, ranks);
   to_memory_ = ways_to(*graph_, memory, LinkKind::pcie, ranks);
+  nics_to_memory_ = ways_to(*graph_, memory, LinkKind::pcie, {nics.front()}).front();
   core_to_memory_ = ways_to(*graph_, memory, LinkKind::memory_bus, cores);
 }
 

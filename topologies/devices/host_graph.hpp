@@ -57,6 +57,7 @@ class HostGraph {
   const Ways& nic_of(int rank) const { return to_nic_[rank]; }
   /// Over PCIe, for copies between a GPU and the host.
   const Ways& memory_of(int rank) const { return to_memory_[rank]; }
+  const Ways& memory_of_nics() const { return nics_to_memory_; }
   /// From the core that serves the rank.
   const Ways& memory_of_core(int rank) const { return core_to_memory_[rank]; }
 
@@ -68,6 +69,7 @@ class HostGraph {
   std::vector<Rate> resources_;
   std::unique_ptr<Graph> graph_;
   std::vector<Ways> to_hub_, to_nic_, to_memory_, core_to_memory_;
+  Ways nics_to_memory_;
   std::vector<std::vector<Ways>> between_pairs_;
 };
 

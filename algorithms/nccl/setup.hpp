@@ -12,14 +12,15 @@ enum class Cpu : std::uint8_t { intel, amd, arm };
 enum class Plugin : std::uint8_t { none, aws };
 enum class CrossNic : std::uint8_t { never, always, if_faster };
 
-struct Site {
+struct Setup {
   /// The defaults, for a machine without GPUs.
-  explicit Site(const Machine& machine);
+  explicit Setup(const Machine& machine);
 
   int version = 30;  ///< the number after "2."
   Cpu cpu = Cpu::intel;
   Plugin plugin = Plugin::none;
   Time plugin_latency{};
+  bool nvlink = true;
   bool gpudirect = true;
   bool pxn = true;
   bool collnet = true;
@@ -32,5 +33,7 @@ struct Site {
   std::optional<int> p2p_channels{};
   std::optional<int> channels_per_peer{};
 };
+
+bool has_gpudirect(const Machine& machine);
 
 }  // namespace collsim::nccl

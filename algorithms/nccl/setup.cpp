@@ -1,4 +1,4 @@
-#include "algorithms/nccl/site.hpp"
+#include "algorithms/nccl/setup.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include "common/machine/host_declarations.hpp"
 
 namespace collsim::nccl {
-namespace site_facts {
+namespace setup_keys {
 namespace {
 
 /// Reads 2.18, 2.18.5, 2.9.9+cuda11.2, and nccl-tests' 22902 or 2804.
@@ -67,6 +67,8 @@ const Key<std::string> plugin{
 const Key<Time> plugin_latency{for_gpus(
     time_key("host.nccl.plugin_latency",
              "The latency that the network plugin reports. It changes only NCCL's choice."))};
+const Key<bool> nvlink{on_by_default(
+    "nvlink", "The host's GPUs are joined by NVLink. Over PCIe, NCCL has no LL128 and no PXN.")};
 const Key<bool> gpudirect{on_by_default(
     "gpudirect", "NICs read and write GPU memory. Otherwise data passes through the host's.")};
 const Key<bool> pxn{on_by_default(
@@ -103,29 +105,34 @@ const Key<std::int64_t> channels_per_peer{
     channel_count("channels_per_peer", "A log's \"p2p channels per peer\".")};
 
 }  // namespace
-}  // namespace site_facts
+}  // namespace setup_keys
 
-Site::Site(const Machine& machine) {
+Setup::Setup(const Machine& machine) {
   if (!machine.host.keys) return;
   const Settings& keys = *machine.host.keys;
   const auto count = [&keys](const Key<std::int64_t>& key) -> std::optional<int> {
     if (!keys.find(key)) return std::nullopt;
     return keys.count(key);
   };
-  version = site_facts::minor_version(keys[site_facts::version]);
-  cpu = static_cast<Cpu>(keys.index_of(site_facts::cpu.key));
-  plugin = static_cast<Plugin>(keys.index_of(site_facts::plugin.key));
-  plugin_latency = keys[site_facts::plugin_latency];
-  gpudirect = keys[site_facts::gpudirect];
-  pxn = keys[site_facts::pxn] && gpudirect && version >= 12;
-  collnet = keys[site_facts::collnet];
-  cross_nic = static_cast<CrossNic>(keys[site_facts::cross_nic]);
-  buffer = keys[site_facts::buffer];
-  network_send_chunk = keys.find(site_facts::send_chunk);
-  channels = count(site_facts::channels);
-  nvls_channels = count(site_facts::nvls_channels);
-  p2p_channels = count(site_facts::p2p_channels);
-  channels_per_peer = count(site_facts::channels_per_peer);
+  version = setup_keys::minor_version(keys[setup_keys::version]);
+  cpu = static_cast<Cpu>(keys.index_of(setup_keys::cpu.key));
+  plugin = static_cast<Plugin>(keys.index_of(setup_keys::plugin.key));
+  plugin_latency = keys[setup_keys::plugin_latency];
+  nvlink = keys[setup_keys::nvlink];
+  gpudirect = keys[setup_keys::gpudirect];
+  pxn = keys[setup_keys::pxn] && nvlink && gpudirect && version >= 12;
+  collnet = keys[setup_keys::collnet];
+  cross_nic = static_cast<CrossNic>(keys[setup_keys::cross_nic]);
+  buffer = keys[setup_keys::buffer];
+  network_send_chunk = keys.find(setup_keys::send_chunk);
+  channels = count(setup_keys::channels);
+  nvls_channels = count(setup_keys::nvls_channels);
+  p2p_channels = count(setup_keys::p2p_channels);
+  channels_per_peer = count(setup_keys::channels_per_peer);
+}
+
+bool has_gpudirect(const Machine& machine) {
+  return !machine.host.keys || (*machine.host.keys)[setup_keys::gpudirect];
 }
 
 }  // namespace collsim::nccl

@@ -1,0 +1,110 @@
+#include "algorithms/nccl/search.hpp"
+
+#include <algorithm>
+
+namespace collsim::nccl {
+namespace topology_search {
+namespace {
+
+struct Channels {
+  int number = 0;
+  double rate = 0;
+
+  double total() const { return number * rate; }
+};
+
+/// The search maximises channels times rate. It starts at the highest rate that fits, and goes
+/// down to about half of its best. `fitting(rate)` gives how many channels fit.
+template <class Fitting>
+Channels best_of(std::span<const double> ladder, int least, double fallback_total,
+                 Fitting fitting) {
+  Channels best;
+  for (const double rate : ladder) {
+    if (rate < 0.49 * best.rate) break;
+    const Channels tried{fitting(rate), rate};
+    if (tried.number >= least && tried.total() > best.total()) best = tried;
+  }
+  return best.number > 0 ? best : Channels{least, fallback_total / least};
+}
+
+int times(double part, double whole) {
+  return static_cast<int>(std::min(1e6, (whole / part) + 1e-6));
+}
+
+/// NCCL counts a GPU's links and takes each at a fixed rate. A calibrated host.link_bandwidth is
+/// what those links achieve, so only a much lower one means that the GPU has fewer.
+double nominal_link(const Problem& problem, const Generation& generation) {
+  const Machine& machine = *problem.machine;
+  const double given = machine.host.node_rate.bytes_per_second / 1e9;
+  const double all = given < 0.75 * generation.nvlink ? given : generation.nvlink;
+  if (!machine.host.pairwise_links || problem.per_node() < 2) return all;
+  return all * (problem.per_node() - 1) / std::max(1, machine.ranks_per_host - 1);
+}
+
+}  // namespace
+}  // namespace topology_search
+
+double rung(std::span<const double> ladder, double rate) {
+  const auto found = std::ranges::find_if(ladder, [rate](double step) { return step <= rate; });
+  return found == ladder.end() ? rate : *found;
+}
+
+Search::Search(const Problem& problem, const Setup& setup, const Rules& rules)
+    : link(topology_search::nominal_link(problem, rules.generation)),
+      nic(problem.machine->rate.bytes_per_second / problem.machine->host.nic_share / 1e9),
+      nics(static_cast<int>(divide_up(Count{problem.per_node()} * problem.machine->nics,
+                                      problem.machine->ranks_per_host))) {
+  using topology_search::best_of;
+  using topology_search::times;
+  const Machine& machine = *problem.machine;
+  const int here = problem.per_node();
+  const bool spans_nodes = problem.group->node_count() > 1;
+  const int most = rules.most_channels / 2;
+  topology_search::Channels best;
+  if (spans_nodes) {
+    const auto within = [&](double inside) {
+      const int least = std::min(nics, here > machine.ranks_per_host ? 1 : most);
+      return best_of(rules.generation.network_rates, least, std::min(nics * nic, inside),
+                     [&](double each) {
+                       return std::min({most, nics * times(each, nic), times(each, inside)});
+                     });
+    };
+    best = within(here > 1 ? link : nics * nic);
+    // Where GPUs share a NIC, a ring ends at the one beside its first.
+    if (here > 1 && here == problem.group->fewest_on_a_node() &&
+        machine.nics >= machine.ranks_per_host) {
+      if (setup.pxn) exit = Exit::relayed;
+      // A ring that leaves by its last GPU's own NIC spares that GPU's NVLink.
+      const topology_search::Channels crossing = within(link * here / (here - 1));
+      const bool is_faster = !setup.pxn || crossing.total() > best.total();
+      if (setup.cross_nic == CrossNic::always ||
+          (setup.cross_nic == CrossNic::if_faster && is_faster)) {
+        best = crossing;
+        exit = setup.cross_nic == CrossNic::if_faster && rules.swaps_rings ? Exit::own_nic_swapped
+                                                                           : Exit::own_nic;
+      }
+    }
+    rails = std::min({nics, here, best.number});
+  } else {
+    best = best_of(rules.generation.in_node_rates, 1, link,
+                   [&](double each) { return std::min(most, times(each, link)); });
+  }
+
+  const bool is_recent = machine.host.generation >= GpuGeneration::hopper && rules.doubles_by_rate;
+  found = best.number;
+  rate = best.rate;
+  if (rate >= 25 && !(is_recent && rate < 50 && found > 4)) {
+    found = std::min(2 * best.number, most);
+    rate /= static_cast<double>(divide_up(found, best.number));
+  }
+  running = 2 * found;
+  if (is_recent && spans_nodes && rate > 45 && running < 16) running *= 2;
+  if (machine.host.pairwise_links && !spans_nodes && here > 2) {
+    orders = std::min(2 * (here - 1), rules.most_channels);
+    running = orders * std::clamp(static_cast<int>(divide_up(running, orders)), 1,
+                                  rules.most_channels / orders);
+  }
+  running = setup.channels.value_or(running);
+}
+
+}  // namespace collsim::nccl

@@ -1,0 +1,25 @@
+# DGX or HGX B200 hosts on rail-optimised NDR InfiniBand. `collsim list keys` shows every key.
+fabric:
+  topology: rail            # NIC i of each host in a group is on leaf i
+  hosts: 16
+  hosts_per_leaf: 32
+  oversubscription: 1:1
+  bandwidth: 400Gbps        # of each NIC and each link
+  latency: 300ns            # of each link, with its switch
+  routing: adaptive         # or static, ecmp, spray
+  # sharp: true             # the switches reduce
+
+host:
+  preset: dgx-b200          # 8 GPUs and 8 NICs; `collsim calibrate` fits its costs to your logs
+  # ranks: 4                # GPUs, if your hosts have another number
+  # nics: 4
+  # nccl: {version: 2.21}
+
+network:
+  model: flow               # packet adds queues, loss and pauses, and is slower
+  transport: infiniband
+
+job:
+  collective: allreduce
+  algorithm: nccl           # what NCCL would choose; `collsim list` shows the others
+  size: {from: 1KiB, to: 4GiB, factor: 16}
