@@ -40,6 +40,11 @@ Way way_in_node(const Problem& problem, const Burst& burst) {
   return {burst.in_node, host.node_latency.seconds(), burst.bytes / rate, 0};
 }
 
+/// What one of the burst's messages inside the node takes of its receiver's core.
+double core_seconds_for(const Problem& problem, const Burst& burst) {
+  return in_host_memory(problem) && burst.in_node > 0 ? way_in_node(problem, burst).transfer : 0;
+}
+
 int ranks_per_nic(const Machine& machine) {
   return (machine.ranks_per_host + machine.nics - 1) / machine.nics;
 }
@@ -210,6 +215,16 @@ double Problem::pass(double bytes, int sources, int busy) const {
 
 double Problem::pass_interval(double bytes, int sources, int busy) const {
   return bytes == 0 ? 0 : pass(bytes, sources, busy) - processor_of(*this).sync.seconds();
+}
+
+double Problem::stall(const Burst& burst, double burst_seconds, double pass_seconds) const {
+  const double copying = burst.in_node * core_seconds_for(*this, burst);
+  return copying > 0 ? std::max(0.0, copying + pass_seconds - burst_seconds) : 0;
+}
+
+double Problem::backlog(const Burst& burst, int segments) const {
+  return std::min(core_seconds_for(*this, burst),
+                  (segments - 1) * machine->host.node_latency.seconds());
 }
 
 double Problem::copies(int number, double bytes) const {

@@ -84,6 +84,12 @@ struct Problem {
   double pass(double bytes, int sources = 2, int busy = 0) const;
   /// What each further pass adds when they follow each other without waiting.
   double pass_interval(double bytes, int sources = 2, int busy = 0) const;
+  /// A CPU copies the messages from its own node itself, and cannot meanwhile do a pass. This is
+  /// what a pass adds to the seconds that a burst takes beside it; 0 for a GPU or the network.
+  double stall(const Burst& burst, double burst_seconds, double pass_seconds) const;
+  /// How far each further core of a pipeline falls behind. It idles between a segment's copy and
+  /// its pass, until the next segment is always there to fill that gap.
+  double backlog(const Burst& burst, int segments) const;
   /// Copies that are started together and move this much in all.
   double copies(int number, double bytes) const;
   /// The copy of a rank's own data from its input to its output, unless that is in place.

@@ -2,7 +2,7 @@
 // rules file (coll_tuned_decision_fixed.c), as the nearest of our algorithms. docs/algorithms.md
 // lists where that is not the same one.
 
-#include "algorithms/algorithm.hpp"
+#include "algorithms/choosers/open_mpi_4_0.hpp"
 #include "algorithms/patterns/tree_shapes.hpp"
 #include "algorithms/selection.hpp"
 
@@ -11,6 +11,7 @@ namespace {
 
 enum class Pick : std::uint8_t {
   ring,
+  neighbours,
   doubling,
   halving,
   all_at_once,
@@ -33,7 +34,11 @@ struct RankRule {
   std::vector<SizeRule> sizes;
 };
 
-/// The first match applies.
+Pick first_match(const std::vector<RankRule>& rules, int ranks, Bytes size) {
+  const auto& sizes = std::ranges::upper_bound(rules, ranks, {}, &RankRule::ranks_below)->sizes;
+  return std::ranges::upper_bound(sizes, size.count, {}, &SizeRule::bytes_below)->pick;
+}
+
 const std::vector<RankRule>& rules_for(Collective collective) {
   using enum Pick;
   constexpr std::int64_t any = INT64_MAX;
@@ -118,11 +123,14 @@ const std::vector<RankRule>& rules_for(Collective collective) {
     {Collective::allgather, {
       {3, {{any, ring}}},
       {32, {{any, doubling}}},
-      {64, {{1 * kib, doubling}, {any, ring}}},
-      {256, {{512, doubling}, {any, ring}}},
-      {512, {{1 * kib, doubling}, {any, ring}}},
-      {1024, {{2 * kib, doubling}, {any, ring}}},
-      {any, {{4 * kib, doubling}, {any, ring}}}}},
+      {64, {{1 * kib, doubling}, {64 * kib, neighbours}, {any, ring}}},
+      {128, {{512, doubling}, {64 * kib, neighbours}, {any, ring}}},
+      {256, {{512, doubling}, {128 * kib, neighbours}, {512 * kib, ring}, {1 * mib, neighbours},
+             {any, ring}}},
+      {512, {{1 * kib, doubling}, {128 * kib, neighbours}, {512 * kib, ring}, {1 * mib, neighbours},
+             {any, ring}}},
+      {1024, {{2 * kib, doubling}, {any, neighbours}}},
+      {any, {{4 * kib, doubling}, {any, neighbours}}}}},
     {Collective::gather, {
       {4, {{4, one_by_one}, {32 * kib, binomial}, {64 * kib, one_by_one}, {128 * kib, binomial},
            {any, one_by_one}}},
@@ -148,11 +156,10 @@ Pick pick_for(const Problem& problem, Collective collective) {
   const Count count = problem.job.count;
   const int ranks = problem.ranks();
   const Bytes size = problem.job.element_size * (by_block ? count / ranks : count);
-  const auto& sizes =
-      std::ranges::upper_bound(rules_for(collective), ranks, {}, &RankRule::ranks_below)->sizes;
-  const Pick pick = std::ranges::upper_bound(sizes, size.count, {}, &SizeRule::bytes_below)->pick;
+  const Pick pick = first_match(rules_for(collective), ranks, size);
 
-  // Open MPI's own fallbacks, for fewer elements than an algorithm has blocks.
+  // Open MPI's own fallbacks, for odd ranks and for fewer elements than an algorithm has blocks.
+  if (pick == Pick::neighbours && ranks % 2 == 1) return Pick::ring;
   if (by_block) return pick;
   if (pick == Pick::ring && count < ranks) return Pick::doubling;
   const int blocks = collective == Collective::broadcast ? ranks : highest_bit(ranks);
@@ -166,15 +173,31 @@ std::string shape_of(Pick pick) {
   return pick == Pick::four_nomial ? "4-nomial" : "flat";
 }
 
-std::string text_of(const Problem& problem) {
+/// MPI_Reduce_scatter has rules of its own, which go by the whole vector.
+Pick pick_for_reduce_scatter_with_counts(const Problem& problem) {
+  using enum Pick;
+  constexpr std::int64_t any = INT64_MAX;
+  static const std::vector<RankRule> rules{
+      {4, {{64 << 10, ring}, {128 << 10, halving}, {any, ring}}},
+      {8, {{8, reduce_then_scatter}, {256 << 10, halving}, {any, ring}}},
+      {32, {{256 << 10, halving}, {any, ring}}},
+      {64, {{64, reduce_then_scatter}, {512 << 10, halving}, {any, ring}}},
+      {512, {{256, reduce_then_scatter}, {any, halving}}},
+      {4096, {{512, reduce_then_scatter}, {any, halving}}},
+      {any, {{1024, reduce_then_scatter}, {any, halving}}}};
+  return first_match(rules, problem.ranks(), problem.job.size());
+}
+
+std::string text_of(const Problem& problem, Pick pick) {
   const Collective collective = problem.job.collective;
-  const Pick pick = pick_for(problem, collective);
   const bool may_have_segments = collective != Collective::gather && has_size(collective);
   const std::string tree = may_have_segments ? "tree:segments=1:shape=" : "tree:shape=";
   const auto shape_for = [&](Collective step) { return shape_of(pick_for(problem, step)); };
   switch (pick) {
     case Pick::ring:
       return "ring";
+    case Pick::neighbours:
+      return "neighbour-exchange";
     case Pick::doubling:
       return "recursive-doubling";
     case Pick::halving:
@@ -206,11 +229,20 @@ Choice node_by_node(const Problem& problem) {
 
 Choice choose(const Problem& problem, const Settings& /*parameters*/) {
   if (runs_in_pairs(problem.job.collective)) return Choice::of("pairs");
-  if (problem.machine->host.mpi_knows_nodes && problem.job.collective == Collective::allreduce &&
-      problem.group->fewest_on_a_node() > 1) {
+  if (problem.machine->host.mpi == MpiRules::tuned_4_0) return choice_of_open_mpi_4_0(problem);
+  if (problem.machine->host.mpi == MpiRules::node_aware &&
+      problem.job.collective == Collective::allreduce && problem.group->fewest_on_a_node() > 1) {
     return node_by_node(problem);
   }
-  return Choice::parse(text_of(problem));
+  return Choice::parse(text_of(problem, pick_for(problem, problem.job.collective)));
+}
+
+Choice choose_with_counts(const Problem& problem, const Settings& parameters) {
+  if (problem.job.collective != Collective::reduce_scatter) return choose(problem, parameters);
+  if (problem.machine->host.mpi == MpiRules::tuned_4_0) {
+    return choice_of_open_mpi_4_0_with_counts(problem);
+  }
+  return Choice::parse(text_of(problem, pick_for_reduce_scatter_with_counts(problem)));
 }
 
 const Registered<Algorithm> mpi{
@@ -218,6 +250,15 @@ const Registered<Algorithm> mpi{
      .help = "In a simulation, Open MPI's built-in choice. Natively, the MPI library's own.",
      .source = "Open MPI 5.0.8",
      .choose = choose,
+     .blind_pick = false}};
+
+const Registered<Algorithm> mpi_counts{
+    {.name = "mpi-counts",
+     .help =
+         "Open MPI's built-in choice where a reduce-scatter is MPI_Reduce_scatter, with a count "
+         "for each rank. That of `mpi` is MPI_Reduce_scatter_block.",
+     .source = "Open MPI 5.0.8",
+     .choose = choose_with_counts,
      .blind_pick = false}};
 
 }  // namespace

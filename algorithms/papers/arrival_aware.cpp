@@ -186,9 +186,11 @@ double chain_steps_cost(const Problem& problem, const Settings& parameters, int 
   const Burst one{problem.block(segments), 1, 0, std::min(hops, segments)};
   const double hop = problem.time(one);
   const double adding_hop = hop + problem.pass(one.bytes, 2, one.busy);
+  const double pass = problem.pass_interval(one.bytes, 2, one.busy);
   const double adding_pace =
-      std::max(problem.interval(one), problem.pass_interval(one.bytes, 2, one.busy));
-  const double summed = (hops * adding_hop) + ((segments - 1) * adding_pace);
+      std::max(problem.interval(one) + problem.stall(one, problem.interval(one), pass), pass);
+  const double summed = (hops * adding_hop) + ((segments - 1) * adding_pace) +
+                        ((hops - 1) * problem.backlog(one, segments));
   if (owners == problem.per_node()) {
     // The last arrival owns the last share, and adds it while the one before is on its way.
     return summed + std::max(0.0, hop - (adding_pace * segments / owners));

@@ -243,7 +243,10 @@ double batches_cost(const Problem& problem, const Settings& parameters, Pace::Of
     const Burst burst = whom == Pace::Of::root
                             ? Burst{bytes, in_node, peers - in_node, 1, converging}
                             : problem.shift(bytes, first, peers);
-    now = std::max(now + problem.time(burst), reduced_at);
+    const bool copies = first == 1 && !reduces && converging;
+    const double pass = copies ? problem.own_copy(bytes, busy) : std::max(0.0, reduced_at - now);
+    const double step = problem.time(burst);
+    now = std::max(now + step + problem.stall(burst, step, pass), reduced_at);
     if (!reduces) continue;
     reduced_at =
         now + (fused ? problem.pass(bytes, peers + 1, busy) : peers * problem.pass(bytes, 2, busy));

@@ -159,7 +159,8 @@ Problem while_waiting(const Problem& problem) {
 double cost(const Problem& problem, const Settings& /*parameters*/) {
   const int chunks = problem.ranks() - 1;
   const double bytes = problem.block(chunks);
-  const double exchange = problem.time(problem.shift(bytes, problem.ranks() / 2));
+  const Burst burst = problem.shift(bytes, problem.ranks() / 2);
+  const double exchange = problem.time(burst);
   const double sum = problem.pass(bytes, 2, 2);
   std::vector<double> free_at(problem.ranks());
   double stragglers_sums = 0;
@@ -174,6 +175,7 @@ double cost(const Problem& problem, const Settings& /*parameters*/) {
       free_at[now] += sum;
       stragglers_sums =
           std::max(free_at[now], stragglers_sums + problem.pass_interval(bytes, 2, 2));
+      free_at[chunks] += problem.stall(burst, exchange, sum);
     }
     if (++now == chunks) free_at[chunks] = stragglers_sums;
   }

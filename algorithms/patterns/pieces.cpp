@@ -85,8 +85,10 @@ double regrouping_cost(const Problem& problem, int owners) {
                     to_pieces ? problem.pass(block, 1, 1) : 0);
   }
   const bool copies = to_pieces || blocks_in_a_piece > 1;
-  return std::max(problem.time({block, blocks_in_a_piece - 1, 0, owners, to_pieces}),
-                  copies ? problem.pass(block, 1, owners) : 0);
+  const Burst inside{block, blocks_in_a_piece - 1, 0, owners, to_pieces};
+  const double copy = copies ? problem.pass(block, 1, owners) : 0;
+  const double step = problem.time(inside);
+  return std::max(step + (to_pieces ? problem.stall(inside, step, copy) : 0), copy);
 }
 
 }  // namespace collsim

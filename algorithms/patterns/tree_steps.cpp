@@ -129,8 +129,13 @@ double pipeline_cost(const Problem& problem, TreeShape shape, int segments, bool
     burst.converging = reduces;
     const int sources = 1 + burst.in_node + burst.between_nodes;
     const double pass = reduces ? problem.pass(burst.bytes, sources, burst.busy) : 0;
-    const double interval = std::max(problem.interval(burst), pass);
+    double interval = problem.interval(burst);
     first += level.hops * (problem.time(burst) + pass);
+    if (reduces) {
+      interval = std::max(interval + problem.stall(burst, interval, pass), pass);
+      // The leaves' segments are all there from the start.
+      first += (level.hops - (pace == 0 ? 1 : 0)) * problem.backlog(burst, segments);
+    }
     pace = shape.sort == Sort::nomial ? pace + interval : std::max(pace, interval);
   }
   const double traffic = memory_traffic(problem, shape, reduces) * problem.block(segments);
@@ -267,7 +272,9 @@ double gather_along_cost(const Problem& problem, TreeShape shape) {
   for (TreeLevel level : tree_levels(problem, shape, block)) {
     level.burst.bytes *= level.ranks_below;
     level.burst.converging = true;
-    seconds = std::max(seconds + problem.time(level.burst), std::exchange(copy, 0));
+    const double step = problem.time(level.burst);
+    seconds += std::max(step + problem.stall(level.burst, step, copy), copy);
+    copy = 0;
   }
   return seconds;
 }

@@ -6,8 +6,10 @@
 #include "cli/program/command.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
 #include "common/config/calibration.hpp"
+#include "common/job/keys.hpp"
 #include "study/store/stored_inputs.hpp"
 #include "validate/comparison/errors.hpp"
+#include "validate/fit/ranges.hpp"
 
 namespace collsim::run_command {
 namespace {
@@ -41,14 +43,26 @@ void plan_timeline(const Settings& flags, const Sweep& sweep, RunOptions& option
   }
 }
 
-/// Why a calibrated scenario cannot vouch for the row.
-std::vector<std::string> beyond_the_fit(const Settings& profile, const Row& row) {
-  Measurement like{.algorithm = row.algorithm,
-                   .nodes = static_cast<int>(row.nodes.value_or(0)),
-                   .size = {row.size_bytes.value_or(0)}};
-  if (std::ranges::count(keys::collective.option_names(), row.collective) == 0) return {};
-  like.collective = collective_named(row.collective);
-  return extrapolation(profile, like);
+/// The row as a run to be measured. Empty for a workload or a trace.
+std::optional<Measurement> run_like(const Row& row) {
+  if (std::ranges::count(keys::collective.option_names(), row.collective) == 0) return std::nullopt;
+  return Measurement{.collective = collective_named(row.collective),
+                     .algorithm = row.algorithm,
+                     .selected = row.selected,
+                     .nodes = static_cast<int>(row.nodes.value_or(0)),
+                     .ranks = static_cast<int>(row.ranks.value_or(0)),
+                     .size = {row.size_bytes.value_or(0)},
+                     .is_from_table = true};
+}
+
+void add_range(const Scenario& scenario, const Measurement& run, Row& row) {
+  if (!row.time_us || run.ranks < 2) return;
+  Settings point = scenario.fixed();
+  for (const auto& [key, value] : row.point) point.set(key, {value, point.source()});
+  point.add_implied();
+  const double factor = Ranges(point).factors({run}).front();
+  row.low_us = *row.time_us / factor;
+  row.high_us = *row.time_us * factor;
 }
 
 int run(const Arguments& arguments) {
@@ -66,8 +80,15 @@ int run(const Arguments& arguments) {
   const SweepRunner runner(sweep, flags);
   // The --output folder may have come into being since the first check.
   output_file(flags, timeline_file);
-  const auto printer =
-      make_printer(flags, sweep.scenario(), {sweep.overview().lines(), sweep.overview().fields});
+  TableExtras extras{sweep.overview().lines(), sweep.overview().fields};
+  const Settings first = sweep.scenario().point(0);
+  const bool has_ranges = Ranges::are_known(first) && is_one_collective(first);
+  if (has_ranges) {
+    [[maybe_unused]] const Ranges checked(first);
+    extras.fields.insert(extras.fields.begin(), {"low_us", "high_us"});
+    extras.heading.emplace_back("range       low to high should hold 80% of real runs");
+  }
+  const auto printer = make_printer(flags, sweep.scenario(), extras);
   const auto flush = [] {
     if (std::fflush(stdout) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot write the results");
@@ -76,10 +97,12 @@ int run(const Arguments& arguments) {
   flush();
   std::set<std::string> beyond;
   const bool is_fitted = sweep.scenario().fixed().given(keys::calibration_points);
-  const int status = runner.run(options, [&](const Result& result) {
-    if (is_fitted)
-      std::ranges::move(beyond_the_fit(sweep.scenario().fixed(), result.row),
+  const int status = runner.run(options, [&](Result result) {
+    if (const auto like = is_fitted ? run_like(result.row) : std::nullopt) {
+      std::ranges::move(extrapolation(sweep.scenario().fixed(), *like),
                         std::inserter(beyond, beyond.end()));
+      if (has_ranges) add_range(sweep.scenario(), *like, result.row);
+    }
     printer->print(result);
     flush();
   });

@@ -14,6 +14,7 @@
 #include "study/store/validation_folder.hpp"
 #include "validate/comparison/errors.hpp"
 #include "validate/comparison/health.hpp"
+#include "validate/fit/ranges.hpp"
 
 namespace collsim::validate_command {
 namespace {
@@ -71,13 +72,19 @@ Record record_of(const Settings& cluster, const Point& point, bool for_people) {
                 {"measured_us", run.time_us},
                 {"predicted_us", point.predicted_us}};
   const bool beyond = !extrapolation(cluster, run).empty();
+  const double low_us = point.range > 0 ? point.predicted_us / point.range : 0;
+  const double high_us = point.predicted_us * point.range;
   if (for_people) {
     record.emplace_back("error", fmt::format("{:+.1f}%", 100 * point.error()));
+    if (point.range > 0) {
+      record.emplace_back("80% range", fmt::format("{:.1f} to {:.1f}", low_us, high_us));
+    }
     record.emplace_back("", std::string(beyond ? "*" : ""));
   } else {
     record.insert(
         record.end(),
         {{"error", point.error()}, {"extrapolated", beyond}, {"selected", point.selected}});
+    if (point.range > 0) record.insert(record.end(), {{"low_us", low_us}, {"high_us", high_us}});
   }
   return record;
 }
@@ -116,8 +123,10 @@ int run(const Arguments& arguments) {
   const RunOptions options = run_options(arguments.flags);
   const Measurements measurements = part_of(input.measurements, options.shard);
   std::vector<std::string> warnings;
-  const std::vector<Point> points =
+  const auto ranges = Ranges::are_known(cluster) ? std::optional<Ranges>(cluster) : std::nullopt;
+  std::vector<Point> points =
       compare(measurements, predictions(cluster, measurements, options.workers), warnings);
+  if (ranges) ranges->add_to(points);
   if (cluster.text_of("host.preset") == "ideal" && !cluster.given(keys::calibration_points)) {
     warnings.emplace_back(
         "no real host is as fast as host.preset=ideal; choose a near preset for a health check");
@@ -135,12 +144,16 @@ int run(const Arguments& arguments) {
     for (const Point& point : points) all.push_back(record_of(cluster, point, for_people));
     return all;
   };
-  const Record summary{{"median_error", errors.median},
-                       {"p90_error", errors.p90},
-                       {"winner_pairs", std::int64_t{winners.pairs}},
-                       {"winners_right", std::int64_t{winners.right}},
-                       {"healthy", health.is_healthy && health.is_conclusive},
-                       {"verdict", verdict_of(cluster, health)}};
+  Record summary{{"median_error", errors.median},
+                 {"p90_error", errors.p90},
+                 {"winner_pairs", std::int64_t{winners.pairs}},
+                 {"winners_right", std::int64_t{winners.right}},
+                 {"healthy", health.is_healthy && health.is_conclusive},
+                 {"verdict", verdict_of(cluster, health)}};
+  const Coverage coverage(points);
+  if (ranges) {
+    summary.insert(summary.end(), {{"in_range", coverage.share}, {"range_width", coverage.width}});
+  }
   const Remarks remarks{{"findings", health.findings}, {"extrapolation", beyond}};
   print_records(format, summary, "points", records(format == "table"), remarks);
   if (folder) {
@@ -150,6 +163,11 @@ int run(const Arguments& arguments) {
 
   std::string words = fmt::format("Median error {}, 90th percentile {}, over {} points.\n",
                                   percent(errors.median), percent(errors.p90), points.size());
+  if (ranges) {
+    words +=
+        fmt::format("The ranges hold {} of the measurements. Half reach {} or less either way.\n",
+                    percent(coverage.share), percent(coverage.width));
+  }
   if (winners.pairs > 0) {
     words +=
         fmt::format("The predicted winner is the measured one in {} of {} pairs of algorithms.\n",

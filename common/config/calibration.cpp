@@ -27,6 +27,11 @@ const Key<double> calibration_median_error{
     record("median_error", Kind::share, "The median error on those measurements.")};
 const Key<double> calibration_p90_error{
     record("p90_error", Kind::share, "Their error at the 90th percentile.")};
+const Key<double> calibration_noise{record(
+    "noise", Kind::share, "The error that 80% of those measurements keep within, either way.")};
+const Key<std::string> calibration_uncertainty{
+    record("uncertainty", Kind::text,
+           "Each fitted key with its row of the Cholesky factor of their logarithms' covariance.")};
 const Key<Time> calibration_timing_overhead{
     {.key = "calibration.timing_overhead",
      .kind = Kind::time,

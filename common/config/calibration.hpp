@@ -13,5 +13,7 @@ extern const Key<Bytes> calibration_min_size;
 extern const Key<Bytes> calibration_max_size;
 extern const Key<double> calibration_median_error;
 extern const Key<double> calibration_p90_error;
+extern const Key<double> calibration_noise;
+extern const Key<std::string> calibration_uncertainty;
 extern const Key<Time> calibration_timing_overhead;
 }  // namespace collsim::keys

@@ -17,6 +17,9 @@ struct Processor {
 
 enum class GpuGeneration : std::uint8_t { none, volta, ampere, hopper, blackwell };
 
+/// In the order of host.mpi's options.
+enum class MpiRules : std::uint8_t { tuned, node_aware, tuned_4_0 };
+
 class Settings;
 
 /// The costs of a host. The defaults are an ideal one, where only the network takes time.
@@ -55,8 +58,7 @@ struct HostCosts {
 
   /// The scenario's `host` keys, among which a GPU library finds its own. Null without GPUs.
   std::shared_ptr<const Settings> keys{};
-  /// The MPI library's allreduce meets inside each node first.
-  bool mpi_knows_nodes = false;
+  MpiRules mpi = MpiRules::tuned;
 
   bool has_gpus() const { return generation != GpuGeneration::none; }
 };

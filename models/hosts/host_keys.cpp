@@ -141,9 +141,10 @@ const Key<std::string> mpi_style{
      .kind = Kind::name,
      .help = "What the algorithm `mpi` stands for in a simulation.",
      .fallback = "tuned",
-     .options = fixed_options(
-         {{"tuned", "The rules of Open MPI's tuned component, which ignore nodes."},
-          {"node-aware", "The same, but an allreduce meets inside each node first."}})}};
+     .options =
+         fixed_options({{"tuned", "The rules of Open MPI's tuned component, which ignore nodes."},
+                        {"node-aware", "The same, but an allreduce meets inside each node first."},
+                        {"tuned-4.0", "The rules of Open MPI 4.0, which 4.1 replaced."}})}};
 
 /// Libraries read their own keys from these.
 std::shared_ptr<const Settings> host_keys_of(const Settings& settings) {
@@ -176,7 +177,7 @@ HostCosts costs_of(const Settings& settings) {
       .generation = generation_of(settings),
       .device = {.rate = rate(core_bandwidth)},
       .cpu = {.rate = rate(core_bandwidth)},
-      .mpi_knows_nodes = settings[mpi_style] == "node-aware"};
+      .mpi = static_cast<MpiRules>(settings.index_of(mpi_style.key))};
   if (costs.has_gpus()) {
     costs.switch_reduces = settings[switch_reduces];
     costs.network_reduces = settings[network_reduces];

@@ -17,9 +17,12 @@ void Processors::pass(int rank, Bytes traffic, const Protocol& protocol, Handler
   if (is_on_cpu(protocol)) {
     const int node = rank / links_->graph().layout().ranks;
     const int index = rank % links_->graph().layout().ranks;
+    // A core finishes its pass before it copies on. Links give each flow the same rate, so a flow
+    // that counts in far larger units has them nearly to itself.
+    constexpr double unit = 1 << 16;
     links_->move(queue_of(rank, OwnWork::pass),
-                 {{&links_->graph().memory_of_core(index).there, node}}, traffic.real(),
-                 {{}, &done, argument});
+                 {{&links_->graph().memory_of_core(index).there, node, unit}},
+                 traffic.real() / unit, {{}, &done, argument});
     return;
   }
   const Processor& device = costs_.device;

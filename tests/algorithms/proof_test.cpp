@@ -136,7 +136,7 @@ PeerCounts uneven_counts(int ranks, Random& random) {
 TEST_P(Proof, HoldsWithACountForEachPeerOrIsRefused) {
   const Choice choice = Choice::parse(GetParam());
   const bool must_apply = choice.algorithm->takes_peer_counts || GetParam() == "auto" ||
-                          GetParam() == "mpi" || GetParam() == "nccl";
+                          GetParam().starts_with("mpi") || GetParam() == "nccl";
   for (int index = 0; index < 60; ++index) {
     const Seed seed = Seed{}.child(index);
     Random random(seed);

@@ -238,8 +238,8 @@ TEST(ArrivalAware, LeavesOnlyTheLastArrivalsWorkWhoeverThatIs) {
     };
     // Moving a vector takes 100 us, and so does adding it.
     EXPECT_NEAR(after_last("arrival-leader:back=direct"), 101 + 100 + 301, 1e-3) << pattern;
-    // A hundredth of it goes one hop, is added, and goes three more. The rest follow.
-    EXPECT_NEAR(after_last("arrival-chain:segments=100"), 2 + 1 + (3 * 2) + 99, 1e-3) << pattern;
+    // The last rank's core copies and adds every segment. The last of them then goes three hops.
+    EXPECT_NEAR(after_last("arrival-chain:segments=100"), 100 + 100 + (3 * 2), 1e-3) << pattern;
   }
 }
 
@@ -366,6 +366,32 @@ TEST(Mpi, FollowsOpenMpisBuiltInChoice) {
   EXPECT_EQ(choice(128, 256 << 10), "rabenseifner");
   EXPECT_EQ(choice(4096, 8192), "ring");
   EXPECT_THAT(choice(4096, 8), StartsWith("tree"));
+}
+
+TEST(Mpi, FollowsTheRulesOfItsVersionAndOfItsCall) {
+  const auto choice = [](int ranks, const std::string& collective, const std::string& size,
+                         const std::string& more = "job.algorithm=mpi") {
+    return simulate({fmt::format("fabric.hosts={}", ranks), "job.collective=" + collective,
+                     "job.size=" + size, "job.algorithm=mpi", more})
+        .selected;
+  };
+  EXPECT_EQ(choice(32, "allgather", "1MiB"), "neighbour-exchange");
+  EXPECT_EQ(choice(33, "allgather", "1MiB"), "ring");
+  EXPECT_EQ(choice(32, "reduce-scatter", "512KiB"), "rabenseifner");
+  EXPECT_EQ(choice(32, "reduce-scatter", "512KiB", "job.algorithm=mpi-counts"), "ring");
+  const std::string old = "host.mpi=tuned-4.0";
+  EXPECT_EQ(choice(16, "allreduce", "9996B", old), "recursive-doubling");
+  EXPECT_EQ(choice(16, "allreduce", "10000B", old), "ring");
+  EXPECT_EQ(choice(16, "broadcast", "16KiB", old), "tree:shape=binary:segments=16");
+  EXPECT_EQ(choice(16, "broadcast", "16MiB", old), "tree:shape=chain:segments=128");
+}
+
+TEST(CpuRanks, CopyAndReduceInTurn) {
+  // The root copies 1 MB at 10 GB/s, and reduces it with 3 MB of traffic at 20 GB/s. On one core,
+  // segments cannot make the two overlap.
+  const Cluster pair{
+      "two cores", {"host.link_bandwidth=10GB/s", "host.core_bandwidth=20GB/s"}, 1, 2};
+  EXPECT_NEAR(pair.time("ring:segments=16", 1'000'000, {"job.collective=reduce"}), 100 + 150, 0.01);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "tests/support/process.hpp"
 #include "validate/comparison/errors.hpp"
 #include "validate/fit/calibration.hpp"
+#include "validate/fit/ranges.hpp"
 
 namespace collsim {
 namespace {
@@ -38,6 +39,7 @@ int workers() {
 }
 
 std::string both(const Points& points) {
+  if (points.empty()) return " | ";
   const Errors errors(points);
   return fmt::format("{} | {}", percent(errors.median), percent(errors.p90));
 }
@@ -66,38 +68,79 @@ std::string itemise(const DataSet& set, const Settings& rough, const Points& poi
   return text;
 }
 
-Tables study(const DataSet& set) {
-  const Scenario rough = load_scenario(root / "validate/clusters" / (set.cluster + ".yaml"));
+/// Calibrates, writes the profile, and reads it from the file as a user would.
+Settings fit_profile(const DataSet& set, const Scenario& rough, Tables& tables, Points& fitted) {
   const Calibration calibration =
       calibrate(cluster_of(rough), set.fitted, workers(),
                 [&](const std::string& line) { fmt::print(stderr, "{}: {}\n", set.name, line); });
   const fs::path file = root / "validate/profiles" / (set.name + ".yaml");
   write(file, "# docs/validation.md credits those who made the measurements.\n" +
                   profile_text(calibration, rough));
-  Tables tables;
   tables["fits"] = fmt::format("| [{0}](../validate/profiles/{0}.yaml) | {1} | {2} | {3} | {4} |\n",
                                set.name, set.fitted_name, set.fitted.size(),
                                both(calibration.before), both(calibration.after));
+  fitted = calibration.after;
+  return cluster_of(load_scenario(file));
+}
 
-  // From the file, as a user would.
-  const Settings profile = cluster_of(load_scenario(file));
-  Points all = calibration.after;
-  for (const auto& [name, measurements] : set.held_out) {
-    const Points points = predict(profile, measurements);
-    tables["errors"] +=
-        fmt::format("| {} | {} | {} | {} | {} | {} |\n", set.name, set.fitted_name, name,
-                    points.size(), both(points), both(baseline(set.fitted, measurements)));
+/// One line for each point, for the totals and for a closer look. Only predicted ones have a range.
+std::string lines_of(const Points& points) {
+  std::string text;
+  for (const Point& point : points) {
+    const Measurement& run = point.measured;
+    text += fmt::format("{} {} {} {} {} {} {} {} {}\n", run.time_us, point.predicted_us,
+                        point.range, name_of(run.collective), run.algorithm, run.nodes, run.ranks,
+                        run.size.count, point.selected);
+  }
+  return text;
+}
+
+Tables study(const DataSet& set) {
+  const Scenario rough = load_scenario(root / "validate/clusters" / (set.cluster + ".yaml"));
+  Tables tables;
+  Points all;
+  const bool is_fitted = !set.fitted.empty();
+  const Settings profile = is_fitted ? fit_profile(set, rough, tables, all) : cluster_of(rough);
+  for (const auto& [name, measurements, goal] : set.held_out) {
+    Points points = predict(profile, measurements);
+    std::string range = " | ";
+    if (is_fitted) {
+      Ranges(profile).add_to(points);
+      const Coverage coverage(points);
+      range = fmt::format("{} | {}", percent(coverage.width), percent(coverage.share));
+    }
+    tables["errors"] += fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} |\n", set.name,
+                                    set.fitted_name, name, points.size(), both(points), goal,
+                                    both(baseline(set.fitted, measurements)), range);
     if (const Winners winners(points); winners.pairs > 0) {
       tables["winners"] += fmt::format("| {} | {} | {} of {} | {} |\n", set.name, name,
                                        winners.right, winners.pairs, percent(winners.worst_loss));
     }
     all.insert(all.end(), points.begin(), points.end());
   }
+  write(kept_rows / set.name / "times", lines_of(all));
   if (set.is_itemised) tables["points"] = itemise(set, cluster_of(rough), all);
   create_directories(root / "docs/validation");
   plot(all, fmt::format("{}, fitted to {}", set.name, set.fitted_name),
        root / "docs/validation" / (set.name + ".png"));
   return tables;
+}
+
+/// Over the predicted points of all sets.
+std::string coverage_of(const std::vector<DataSet>& sets) {
+  Points points;
+  for (const DataSet& set : sets) {
+    std::ifstream times(kept_rows / set.name / "times");
+    Point point;
+    for (std::string rest; times >> point.measured.time_us >> point.predicted_us >> point.range &&
+                           std::getline(times, rest);) {
+      if (point.range > 0) points.push_back(point);
+    }
+  }
+  const Coverage coverage(points);
+  return fmt::format(
+      "The ranges hold {} of these {} runs. The median range reaches {} either way.\n",
+      percent(coverage.share), points.size(), percent(coverage.width));
 }
 
 void write_page(const std::vector<DataSet>& sets) {
@@ -113,6 +156,8 @@ void write_page(const std::vector<DataSet>& sets) {
     const std::string place = "@" + table + "@\n";
     page.replace(page.find(place), place.size(), rows);
   }
+  const std::string place = "@coverage@\n";
+  page.replace(page.find(place), place.size(), coverage_of(sets));
   write(root / "docs/validation.md", page);
 }
 

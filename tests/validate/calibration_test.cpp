@@ -13,6 +13,7 @@
 #include "validate/comparison/errors.hpp"
 #include "validate/comparison/health.hpp"
 #include "validate/fit/least_squares.hpp"
+#include "validate/fit/ranges.hpp"
 
 namespace collsim {
 namespace {
@@ -201,6 +202,41 @@ TEST(Calibration, RecoversACpuClusterAndNamesWhatNoRunUses) {
       0.05);
 }
 
+TEST(Calibration, FindsTheLeavesThatTheScenarioLeavesOpen) {
+  const Overrides rough{"host.preset=cpu", "host.ranks=1", "host.nics=1",
+                        "fabric.routing=adaptive"};
+  const auto alltoalls = [](const Settings& truth) {
+    Measurements runs = measure(truth, {"direct"}, {2, 4, 8, 16}, 1, 32);
+    for (Measurement& run : runs) run.collective = Collective::alltoall;
+    const std::vector<Prediction> times = Predictor{2}(truth, runs);
+    for (std::size_t i = 0; i < runs.size(); ++i) runs[i].time_us = times[i].time_us.value_or(0);
+    return runs;
+  };
+  const Measurements runs =
+      alltoalls(cluster(rough + Overrides{"fabric.hosts_per_leaf=4", "fabric.oversubscription=4"}));
+  const Settings found = fit_to(rough, runs).profile;
+  EXPECT_EQ(found.text_of("fabric.hosts_per_leaf"), "4");
+  EXPECT_EQ(found[keys::oversubscription], 4);
+  EXPECT_EQ(fit_to(rough + Overrides{"fabric.oversubscription=1"}, runs)
+                .profile.text_of("fabric.hosts_per_leaf"),
+            "16");
+  EXPECT_FALSE(fit_to(rough, alltoalls(cluster(rough))).profile.given(keys::oversubscription));
+}
+
+TEST(Ranges, AddTheDoubtOfEachCostToTheNoiseOfTheRuns) {
+  const Ranges ranges(
+      cluster({"fabric.topology=star", "host.nic_efficiency=0.5", "calibration.max_nodes=2",
+               "calibration.noise=0.1",
+               "calibration.uncertainty=fabric.latency 0.3; host.nic_efficiency 0 0.02"}));
+  const std::vector<double> factors =
+      ranges.factors({{.algorithm = "ring", .nodes = 2, .ranks = 2, .size = {8}},
+                      {.algorithm = "ring", .nodes = 2, .ranks = 2, .size = {1 << 30}}});
+  // 80% of a normal distribution lies within 1.28 standard deviations.
+  EXPECT_NEAR(std::log(factors[0]), std::hypot(std::log(1.1), 1.28 * 0.3), 1e-3);
+  EXPECT_NEAR(std::log(factors[1]), std::hypot(std::log(1.1), 1.28 * 0.02), 1e-3);
+  EXPECT_THROW(Ranges(cluster({"calibration.uncertainty=fabric.latency 1 2"})), InputError);
+}
+
 TEST(Errors, AreThoseOfTheSortedPoints) {
   std::vector<Point> points;
   for (const double predicted : {100, 90, 120, 70, 200}) {
@@ -292,7 +328,9 @@ TEST(Commands, CalibrateWritesAProfileThatValidatesAndRuns) {
               AllOf(HasSubstr("Extrapolating for 1 of 5"), HasSubstr("more nodes than 2")));
   EXPECT_THAT(run_collsim({"validate", profile, more, "--shard", "1/2"}).out,
               HasSubstr("over 2 points"));
-  EXPECT_THAT(run_collsim({"run", profile}).out, HasSubstr("direct:throttle=2"));
+  EXPECT_THAT(validated.out, AllOf(HasSubstr("\"low_us\""), HasSubstr("\"in_range\"")));
+  EXPECT_THAT(run_collsim({"run", profile}).out,
+              AllOf(HasSubstr("direct:throttle=2"), HasSubstr("80% of real runs")));
 }
 
 TEST(Commands, AProfileKeepsAnySourceAndSaysWhenItIsStretched) {

@@ -131,6 +131,13 @@ HostGraph::HostGraph(const HostLayout& layout)
   to_memory_ = ways_to(*graph_, memory, LinkKind::pcie, ranks);
   nics_to_memory_ = ways_to(*graph_, memory, LinkKind::pcie, {nics.front()}).front();
   core_to_memory_ = ways_to(*graph_, memory, LinkKind::memory_bus, cores);
+  if (layout.has_gpus || layout.core_rate == unlimited || layout.peer_rate == unlimited) return;
+  // A core copies what it receives from its host itself, and cannot reduce meanwhile.
+  for (int rank = 0; rank < layout.ranks; ++rank) {
+    to_hub_[rank].back.back() = {
+        core_to_memory_[rank].there.front().resource,
+        static_cast<float>(layout.core_rate.bytes_per_second / layout.peer_rate.bytes_per_second)};
+  }
 }
 
 HostGraph::HostGraph(HostGraph&& other) noexcept = default;

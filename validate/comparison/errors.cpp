@@ -28,6 +28,14 @@ Errors::Errors(std::span<const Point> points) {
   p90 = percentile(errors, 0.9);
 }
 
+Coverage::Coverage(std::span<const Point> points)
+    : share(static_cast<double>(std::ranges::count_if(points, &Point::is_in_range)) /
+            static_cast<double>(points.size())) {
+  std::vector<double> widths;
+  for (const Point& point : points) widths.push_back(point.range - 1);
+  width = percentile(widths, 0.5);
+}
+
 Winners::Winners(std::span<const Point> points) {
   using Case = std::tuple<Collective, int, int, Bytes, std::string>;
   std::map<Case, std::map<std::string, std::vector<const Point*>>> cases;

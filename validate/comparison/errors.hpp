@@ -15,6 +15,15 @@ struct Errors {
   double p90 = 0;
 };
 
+/// Of points that have ranges.
+struct Coverage {
+  explicit Coverage(std::span<const Point> points);
+
+  double share = 0;  ///< of the measurements that lie in theirs
+  /// How far the median range reaches above its prediction, as a share.
+  double width = 0;
+};
+
 /// Over every two algorithms that were measured on the same job: whether the one that is predicted
 /// to be faster was.
 struct Winners {

@@ -44,8 +44,13 @@ struct Point {
   Measurement measured;
   double predicted_us = 0;
   std::string selected{};
+  /// The factor by which its range reaches below and above the prediction; 0 if it has none.
+  double range = 0;
 
   double error() const { return (predicted_us / measured.time_us) - 1; }
+  bool is_in_range() const {
+    return measured.time_us * range >= predicted_us && measured.time_us <= predicted_us * range;
+  }
 };
 
 /// Pairs them up. Adds a warning for each reason why some have no prediction, and throws an

@@ -12,6 +12,8 @@
 #include "topologies/topology.hpp"
 #include "validate/comparison/errors.hpp"
 #include "validate/fit/fitter.hpp"
+#include "validate/fit/leaves.hpp"
+#include "validate/fit/ranges.hpp"
 #include "validate/logs/conditions.hpp"
 
 namespace collsim {
@@ -108,52 +110,116 @@ Finding routing_as_written() {
           "a large alltoall on nodes of several leaves; or set it yourself"};
 }
 
-std::vector<Finding> fit_parameters(const Settings& cluster, const Measurements& measurements,
-                                    int workers, const fit::Fitter::Say& say) {
-  const std::vector<FitParameter> all = fit::fit_parameters_for(cluster, measurements);
-  std::vector<FitParameter> parameters;
-  std::ranges::copy_if(all, std::back_inserter(parameters), &FitParameter::is_exercised);
-  say(fmt::format("fitting {} parameters to {} measurements", parameters.size(),
-                  measurements.size()));
+/// A fit of the parameters, on a fabric with these findings.
+struct WiredFit {
+  std::vector<Finding> wiring;
+  std::unique_ptr<fit::Fitter> fitter;
+  fit::Tested best{};
 
-  auto fitter = std::make_unique<fit::Fitter>(cluster, measurements, parameters, workers, say);
-  fit::Tested best = fitter->search();
-  std::vector<Finding> findings;
-  if (routing_is_open(cluster)) findings = {routing_as_written()};
-  if (routing_is_open(cluster) &&
-      fit::Formulas(cluster, measurements).longest_path() > fit::Formulas::links_within_a_leaf) {
-    const Finding adaptive{keys::routing.key, std::string("adaptive"),
-                           "fits clearly better than ecmp"};
-    Settings routed = cluster;
-    adopt({adaptive}, routed);
-    say("again, with fabric.routing=adaptive");
-    auto rival = std::make_unique<fit::Fitter>(routed, measurements, parameters, workers, say);
-    fit::Tested end = rival->search_near(best.guess);
-    constexpr double clearly_better = 0.9;
-    if (end.guess.loss < best.guess.loss * clearly_better) {
-      fitter = std::move(rival);
-      best = std::move(end);
-      findings = {adaptive};
-    } else if (best.guess.loss < end.guess.loss * clearly_better) {
-      findings = {{keys::routing.key, std::string("ecmp"), "fits clearly better than adaptive"}};
+  bool is_clearly_better_than(const WiredFit& other) const {
+    return best.guess.loss < other.best.guess.loss * 0.9;
+  }
+};
+
+class FitOfCluster {
+ public:
+  FitOfCluster(const Settings& cluster, const Measurements& measurements, int workers,
+               fit::Fitter::Say say)
+      : cluster_(&cluster), measurements_(&measurements), workers_(workers), say_(std::move(say)) {
+    for (const FitParameter& parameter : fit::fit_parameters_for(cluster, measurements)) {
+      (parameter.is_exercised ? parameters_ : unseen_).push_back(parameter);
     }
+    say_(fmt::format("fitting {} parameters to {} measurements", parameters_.size(),
+                     measurements.size()));
+    fit_ = wired_with({});
+    fit_.best = fit_.fitter->search();
+    if (routing_is_open(cluster)) try_routing();
+    if (fit::leaves_are_open(cluster)) try_leaves();
+    fit_.best = fit_.fitter->polish(fit_.best);
+    covariance_ = fit_.fitter->covariance_at(fit_.best);
   }
-  best = fitter->polish(best);
 
-  const std::vector<Vector> covariance = fitter->covariance_at(best);
-  for (std::size_t i = 0; i < parameters.size(); ++i)
-    findings.push_back(describe(parameters, best.guess.logarithms, covariance, i));
-  for (const fit::Alternative& taken : fitter->taken_by(best.guess)) {
-    findings.push_back(
-        {taken.key, taken.value, "fits clearly better than " + cluster.text_of(taken.key)});
-  }
-  for (const FitParameter& parameter : all) {
-    if (!parameter.is_exercised)
+  std::vector<Finding> findings() const {
+    std::vector<Finding> findings = fit_.wiring;
+    for (std::size_t i = 0; i < parameters_.size(); ++i)
+      findings.push_back(describe(parameters_, fit_.best.guess.logarithms, covariance_, i));
+    for (const fit::Alternative& taken : fit_.fitter->taken_by(fit_.best.guess)) {
+      findings.push_back(
+          {taken.key, taken.value, "fits clearly better than " + cluster_->text_of(taken.key)});
+    }
+    for (const FitParameter& parameter : unseen_) {
       findings.push_back(
           {parameter.key->key, {}, "not determined: no run shows it", parameter.remedy});
+    }
+    return findings;
   }
-  return findings;
-}
+
+  /// A parameter that no run shows is as open as it was before.
+  std::string uncertainty() const {
+    std::vector<FitParameter> all = parameters_;
+    std::vector<Vector> covariance = covariance_;
+    for (const FitParameter& parameter : unseen_) {
+      all.push_back(parameter);
+      covariance.emplace_back(all.size()).back() = parameter.spread * parameter.spread;
+    }
+    return Ranges::text_of(all, covariance);
+  }
+
+ private:
+  WiredFit wired_with(std::vector<Finding> wiring) const {
+    Settings wired = *cluster_;
+    adopt(wiring, wired);
+    return {std::move(wiring),
+            std::make_unique<fit::Fitter>(wired, *measurements_, parameters_, workers_, say_)};
+  }
+
+  void try_routing() {
+    fit_.wiring = {routing_as_written()};
+    if (fit::Formulas(*cluster_, *measurements_).longest_path() <=
+        fit::Formulas::links_within_a_leaf) {
+      return;
+    }
+    say_("again, with fabric.routing=adaptive");
+    WiredFit rival =
+        wired_with({{keys::routing.key, std::string("adaptive"), "fits clearly better than ecmp"}});
+    rival.best = rival.fitter->search_near(fit_.best.guess);
+    if (rival.is_clearly_better_than(fit_)) {
+      fit_ = std::move(rival);
+    } else if (fit_.is_clearly_better_than(rival)) {
+      fit_.wiring = {{keys::routing.key, std::string("ecmp"), "fits clearly better than adaptive"}};
+    }
+  }
+
+  void try_leaves() {
+    // The fit so far has blamed the NICs for whatever the uplinks did.
+    fit::Guess start = fit_.best.guess;
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      const std::string& key = parameters_[i].key->key;
+      if (key == "host.nic_efficiency" || key == "host.nic_spread") {
+        start.logarithms[i] = parameters_[i].centre;
+      }
+    }
+    std::vector<Finding> wiring = fit::likely_leaves(
+        fit_.fitter->cluster_for(start), *measurements_, fit_.best.predictions, workers_);
+    if (wiring.empty()) return;
+    for (const Finding& finding : wiring) {
+      say_(fmt::format("again, with {}={}", finding.key, to_text(finding.value.value_or(Value{}))));
+    }
+    wiring.insert(wiring.begin(), fit_.wiring.begin(), fit_.wiring.end());
+    WiredFit rival = wired_with(wiring);
+    rival.best = rival.fitter->search_near(start);
+    if (rival.is_clearly_better_than(fit_)) fit_ = std::move(rival);
+  }
+
+  const Settings* cluster_;
+  const Measurements* measurements_;
+  int workers_;
+  fit::Fitter::Say say_;
+  std::vector<FitParameter> parameters_;
+  std::vector<FitParameter> unseen_;  ///< which no measurement exercises
+  WiredFit fit_;
+  std::vector<Vector> covariance_;
+};
 
 void record(const std::vector<Point>& points, Settings& profile) {
   std::set<std::string> sources;
@@ -178,6 +244,9 @@ void record(const std::vector<Point>& points, Settings& profile) {
   set(keys::calibration_max_size, *sizes.rbegin());
   set(keys::calibration_median_error, std::round(errors.median * 1000) / 1000);
   set(keys::calibration_p90_error, std::round(errors.p90 * 1000) / 1000);
+  std::vector<double> misses;
+  for (const Point& point : points) misses.push_back(std::abs(std::log1p(point.error())));
+  set(keys::calibration_noise, std::round(std::expm1(percentile(misses, 0.8)) * 1000) / 1000);
   if (const Rate rate = profile[keys::bandwidth]; rate != Settings()[keys::bandwidth]) {
     set(keys::bandwidth, rate);
   }
@@ -234,11 +303,12 @@ Calibration calibrate(const Settings& cluster, Measurements measurements, int wo
 
   result.findings = evident_from(cluster, measurements);
   adopt(result.findings, result.profile);
-  for (Finding& finding : fit_parameters(result.profile, measurements, workers, say))
-    result.findings.push_back(std::move(finding));
+  const FitOfCluster fit(result.profile, measurements, workers, say);
+  std::ranges::move(fit.findings(), std::back_inserter(result.findings));
   adopt(result.findings, result.profile);
   result.after = compare(measurements, predict(result.profile, measurements), result.warnings);
   record(result.after, result.profile);
+  result.profile.set(keys::calibration_uncertainty.key, {fit.uncertainty(), fitted});
   warn_of_poor_fit(result);
   return result;
 }

@@ -80,6 +80,7 @@ const std::vector<Candidate> candidates{
     {"host.call_issue", nccl | queued, "5us", 0.5, "a broadcast at small sizes"},
     {"host.kernel_hop", nccl | in_node, "0.6us", 0.5, small_on_one_node},
     {"host.proxy_hop", nccl | network, "2.1us", 1, "small sizes with one GPU on each node"},
+    {"host.proxy_step", nccl | network, "1us", 0.8, "NCCL_ALGO=Ring from 1MiB to 64MiB on four nodes or more"},
     {"host.channel_bandwidth", nccl, "10GB/s", 0.7, "NCCL_PROTO=LL128 with NCCL_MAX_NCHANNELS=2"},
     {"host.nccl.ll128_hop", nccl | in_node, "1", 0.5, "NCCL_PROTO=LL128 at small sizes on one node"},
     {"host.nccl.simple_hop", nccl | in_node, "1", 0.5, "NCCL_PROTO=Simple at small sizes on one node"},
@@ -187,6 +188,13 @@ std::vector<FitParameter> fit_parameters_for(const Settings& cluster,
   return parameters;
 }
 
+std::optional<FitParameter> fit_parameter_named(std::string_view key, const Settings& cluster) {
+  const auto found = std::ranges::find_if(
+      candidates, [key](const Candidate& candidate) { return candidate.key == key; });
+  if (found == candidates.end()) return std::nullopt;
+  return make_parameter(*found, cluster, true);
+}
+
 std::vector<Alternative> alternatives_for(const Settings& cluster,
                                           const Measurements& measurements) {
   // Worth two standard deviations, and more among many measurements, whose misfits go together.
@@ -203,6 +211,12 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
   }
   if (has(nccl | in_node) && is_open("host.nvls")) offer("host.nvls", "false", unlikely);
   if (has(mpi | in_node) && is_open("host.mpi")) offer("host.mpi", "node-aware", unlikely / 2);
+  const auto is_by_mpi = [](const Measurement& run) {
+    return run.algorithm == "mpi" && !runs_in_pairs(run.collective);
+  };
+  if (std::ranges::any_of(measurements, is_by_mpi) && is_open("host.mpi")) {
+    offer("host.mpi", "tuned-4.0", unlikely / 2);
+  }
   if (has(mpi) && is_open("host.rendezvous")) {
     for (const char* size : {"1KiB", "8KiB", "64KiB", "512KiB"})
       offer("host.rendezvous", size, unlikely / 2);

@@ -33,6 +33,8 @@ struct Alternative {
 /// Those that the measured libraries and memories depend on.
 std::vector<FitParameter> fit_parameters_for(const Settings& cluster,
                                              const Measurements& measurements);
+/// Empty for a key that is never fitted.
+std::optional<FitParameter> fit_parameter_named(std::string_view key, const Settings& cluster);
 std::vector<Alternative> alternatives_for(const Settings& cluster,
                                           const Measurements& measurements);
 

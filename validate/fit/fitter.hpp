@@ -37,6 +37,9 @@ class Fitter {
   Tested search_near(const Guess& start);
   Tested polish(const Tested& start);
   std::vector<Vector> covariance_at(const Tested& tested);
+  Settings cluster_for(const Guess& guess) const {
+    return cluster_for(guess.logarithms, guess.taken);
+  }
   /// The keys and values of the alternatives that a guess takes.
   std::vector<Alternative> taken_by(const Guess& guess) const;
 

@@ -64,6 +64,8 @@ class ImbReader {
     columns_ = line.words;
     run_.collective = log_->collective(line.number, found->second, "");
     run_.algorithm = log_->algorithm(line.number, "", "mpi");
+    const bool has_counts = run_.collective == Collective::reduce_scatter;
+    run_.selected = has_counts && run_.algorithm == "mpi" ? "mpi-counts" : "";
     run_.memory = "host";
     // A table takes the job's first ranks while the others wait. Nodes are filled in order.
     const int job =

@@ -100,6 +100,8 @@ class OsuReader {
         log_->collective(line.number, stated, "the table has no title that names its benchmark");
     const bool is_nccl = title_ != nullptr && title_->words[1].starts_with("NCCL");
     run_.algorithm = log_->algorithm(line.number, "", is_nccl ? "nccl" : "mpi");
+    const bool has_counts = title_ != nullptr && benchmark_in(*title_) == "reduce_scatter latency";
+    run_.selected = has_counts && run_.algorithm == "mpi" ? "mpi-counts" : "";
     run_.memory = on_device_ ? "cuda" : "host";
     const bool in_pairs = runs_in_pairs(run_.collective);
     // A sender times its own pair, so no mean over ranks applies.

@@ -10,9 +10,11 @@ namespace {
 /// The textbook's steps and volume, at a latency and a time per byte given as logarithms.
 double textbook_us(const Measurement& run, const fit::Vector& logarithms) {
   const double doublings = std::ceil(std::log2(run.ranks));
-  const double steps = run.algorithm.ends_with("ring") ? run.ranks - 1 : doublings;
+  const bool is_linear = run.algorithm.ends_with("ring") || run.collective == Collective::alltoall;
+  double steps = is_linear ? run.ranks - 1 : doublings;
+  if (run.collective == Collective::sendrecv) steps = 1;
   double volume = bus_factor(run.collective, run.ranks);
-  if (run.algorithm == "recursive-doubling") volume = doublings;
+  if (run.algorithm == "recursive-doubling" && reduces(run.collective)) volume = doublings;
   if (run.algorithm.ends_with("tree")) volume = 2;
   return (steps * std::exp(logarithms[0])) + (volume * run.size.real() * std::exp(logarithms[1]));
 }
@@ -39,8 +41,10 @@ std::vector<Point> baseline(const Measurements& fitted, const Measurements& held
         fit::minimise({log_ratios, start, {10, 10}, {-30, -30}, {30, 30}}, start, 200);
   }
   std::vector<Point> points;
-  for (const Measurement& run : held_out)
+  for (const Measurement& run : held_out) {
+    if (!parameters.contains(run.job())) return {};
     points.push_back({run, textbook_us(run, parameters.at(run.job()))});
+  }
   return points;
 }
 

@@ -10,13 +10,15 @@ namespace collsim {
 struct HeldOut {
   std::string name;
   Measurements measurements;
+  /// The median error and the 90th percentile that the project aims at, if it does.
+  std::string goal{};
 };
 
 struct DataSet {
   std::string name;     ///< of its profile and plot
   std::string cluster;  ///< a file in validate/clusters, without its ending
   std::string fitted_name;
-  Measurements fitted;
+  Measurements fitted;  ///< empty for a preset alone
   std::vector<HeldOut> held_out;
   /// The page lists each of its points.
   bool is_itemised = false;
@@ -25,6 +27,7 @@ struct DataSet {
 std::vector<DataSet> data_sets_in(const std::filesystem::path& measurements);
 
 /// Predicts by a latency and a bandwidth for each algorithm, fitted with calibration's own loss.
+/// Empty if one of them is not among the fitted.
 std::vector<Point> baseline(const Measurements& fitted, const Measurements& held_out);
 
 /// Times and errors against size, by gnuplot.
