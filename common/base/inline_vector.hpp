@@ -19,7 +19,12 @@ class InlineVector {
       : size_(std::exchange(other.size_, 0)),
         capacity_(std::exchange(other.capacity_, Room)),
         storage_(std::exchange(other.storage_, {})) {}
-  InlineVector& operator=(InlineVector&&) = delete;
+  InlineVector& operator=(InlineVector&& other) noexcept {
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+    std::swap(storage_, other.storage_);
+    return *this;
+  }
   ~InlineVector() {
     if (capacity_ > Room) delete[] storage_.heap;
   }
@@ -33,13 +38,19 @@ class InlineVector {
   T& back() { return begin()[size_ - 1]; }
   std::uint32_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  /// Whether one more element needs an allocation.
+  bool is_full() const { return size_ == capacity_; }
 
   void push_back(T element) {
-    if (size_ == capacity_) [[unlikely]]
+    if (is_full()) [[unlikely]]
       grow();
     begin()[size_++] = element;
   }
   void pop_back() { --size_; }
+  void erase_first(std::uint32_t count) {
+    std::copy(begin() + count, end(), begin());
+    size_ -= count;
+  }
   void clear() { size_ = 0; }
 
  private:

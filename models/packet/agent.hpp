@@ -42,6 +42,8 @@ class Agent {
   /// At the source.
   virtual void on_feedback(const Packet& packet) = 0;
   virtual void on_timer(Timer timer) = 0;
+  /// A packet is to come. It may fetch what it keeps outside itself into the cache.
+  virtual void prefetch() const {}
 };
 
 }  // namespace collsim::packet

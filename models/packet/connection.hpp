@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "common/base/flat_map.hpp"
+#include "common/base/prefetch.hpp"
 #include "models/packet/agent.hpp"
 #include "models/packet/packet_set.hpp"
 #include "models/packet/paths.hpp"
@@ -35,7 +36,7 @@ struct Commons {
 
 /// The part of a connection that all transports share: its messages, cut into numbered packets, and
 /// what has arrived of them. An Agent decides what to send. The object is reused once it is idle.
-class Connection {
+class alignas(64) Connection {
  public:
   struct QueuedTransfer {
     Sequence end;  ///< one past its last packet
@@ -83,6 +84,15 @@ class Connection {
   /// True if the links differ. Then packets on their way must let go of the old ones.
   bool reroute(PathFinder& finder);
 
+  /// These bring what a packet needs into the cache. Each reads what the one before has fetched.
+  void prefetch() const { collsim::prefetch(this, 5 * cache_line); }
+  void prefetch_agent() const {
+    if (agent_) collsim::prefetch(agent_.get(), 5 * cache_line);
+  }
+  void prefetch_records() const {
+    if (agent_) agent_->prefetch();
+  }
+
   void add(const Transfer& transfer);
   bool can_send() { return !failed_ && agent_->can_send(); }
   PacketId send();
@@ -126,16 +136,16 @@ class Connection {
   bool tenant_ = false;
   bool out_of_retries_ = false;
   bool failed_ = false;
+  bool is_flowing_ = false;
   Sequence end_ = 0;
   Sequence first_unsent_ = 0;
   /// Those not yet acknowledged, of which the first `delivered_` have arrived.
-  Fifo<QueuedTransfer> messages_;
+  Fifo<QueuedTransfer, 1> messages_;
   std::size_t delivered_ = 0;
   PacketSet received_;
   Time last_progress_;
   Time recovery_;
   Time held_back_;
-  bool is_flowing_ = false;
   std::array<Alarm, timer_count> alarms_;
   Paths paths_;
   Loss last_loss_;

@@ -15,7 +15,7 @@ constexpr std::int32_t resume_frame = -1;
 
 /// Headroom holds whatever arrives until the pause takes effect, which is the link's rate times its
 /// round trip. So nothing is dropped.
-void Switches::spill(Port& port, PacketId id) {
+[[gnu::noinline]] void Switches::spill(Port& port, PacketId id) {
   const Packet& packet = packets_[id];
   if (port.first_spilled == no_packet) port.first_spilled = id;
   if (gates_[packet.link].spilled++ > 0) return;
@@ -23,7 +23,7 @@ void Switches::spill(Port& port, PacketId id) {
   send_signal(packet.link, pause_frame);
 }
 
-void Switches::admit_spilled(Port& port) {
+[[gnu::noinline]] void Switches::admit_spilled(Port& port) {
   while (port.first_spilled != no_packet) {
     const Packet& packet = packets_[port.first_spilled];
     if (port.bytes + packet.size > policy_.buffer.count) return;
@@ -35,13 +35,13 @@ void Switches::admit_spilled(Port& port) {
 
 void Switches::count_input(const Port& port, LinkId input, std::int32_t bytes) {
   if (port.from_nic) return;
-  Gate& gate = gates_[input];
-  gate.queued += bytes;
-  const Bytes level = gate.over_limit ? policy_.input_resumes_at() : policy_.input_limit;
-  if (gate.over_limit == (gate.queued > level.count)) return;
-  gate.over_limit = !gate.over_limit;
-  if (gate.over_limit) ++counters_.pauses;
-  send_signal(input, gate.over_limit ? pause_frame : resume_frame);
+  Input& count = inputs_[input];
+  count.queued += bytes;
+  if (count.over_limit == (count.queued > input_levels_[static_cast<int>(count.over_limit)]))
+    return;
+  count.over_limit = !count.over_limit;
+  if (count.over_limit) ++counters_.pauses;
+  send_signal(input, count.over_limit ? pause_frame : resume_frame);
 }
 
 /// The packet gives up its room in this switch and takes room in the next. NICs always have room.
@@ -61,13 +61,14 @@ void Switches::free_credits(const Packet& packet) {
   send_signal(packet.link, std::exchange(owed, 0));
 }
 
-void Switches::send_signal(LinkId link, std::int32_t value) {
+[[gnu::noinline]] void Switches::send_signal(LinkId link, std::int32_t value) {
   ++gates_[link].signals;
-  schedule(ports_[link], signal, scheduler_->now() + ports_[link].latency, on_signal_,
+  const Speed& speed = speeds_[ports_[link].speed];
+  schedule(speed, Kind::signal, scheduler_->now() + speed.latency, on_signal_,
            (static_cast<std::uint64_t>(link) << 32) | static_cast<std::uint32_t>(value));
 }
 
-void Switches::signal_arrives(std::uint64_t argument) {
+[[gnu::noinline]] void Switches::signal_arrives(std::uint64_t argument) {
   const auto link = static_cast<LinkId>(argument >> 32);
   const auto value = static_cast<std::int32_t>(argument);
   Gate& gate = gates_[link];
@@ -118,8 +119,8 @@ std::map<LinkId, LinkId> Switches::held_among(const std::vector<LinkId>& links) 
     // One packet in headroom keeps a pause on, but any packet that moves may bring credits.
     const Gate& gate = gates_[link];
     const Held& held = found->second;
-    const bool stays_paused =
-        held.in_headroom || (gate.over_limit && held.bytes > policy_.input_resumes_at().count);
+    const bool stays_paused = held.in_headroom || (inputs_[link].over_limit &&
+                                                   held.bytes > policy_.input_resumes_at().count);
     const std::int64_t unfreed = policy_.buffer.count - gate.credits - gate.owed;
     if (by_credits ? held.bytes == unfreed : stays_paused) result[link] = held.by;
   }

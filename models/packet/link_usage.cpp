@@ -8,19 +8,20 @@ namespace collsim::packet {
 
 void Switches::watch(const DropListener& listener) {
   drop_listener_ = listener;
-  for (Port& port : ports_) port.watched = true;
-  for (Usage& usage : usages_) usage.with_jobs = usage.last_end = {};
+  usages_.assign(ports_.size(), {});
+  has_extras_ = true;
 }
 
-void Switches::note_usage(LinkId link, const Packet& packet, Time duration) {
+void Switches::note_usage(LinkId link, const Packet& packet) {
   Usage& usage = usages_[link];
-  usage.idle += std::max(scheduler_->now() - ports_[link].busy_until, Time{});
   if (packet.tenant || packet.kind != PacketKind::data) return;
+  const Time duration = speeds_[ports_[link].speed].time_for(packet.size);
   usage.with_jobs += duration;
   usage.last_end = scheduler_->now() + duration;
 }
 
 Time Switches::sending_time(LinkId link) const {
+  if (usages_.empty()) return {};
   const Usage& usage = usages_[link];
   return usage.with_jobs - std::max(usage.last_end - scheduler_->now(), Time{});
 }

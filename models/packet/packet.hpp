@@ -57,6 +57,9 @@ struct alignas(64) Packet {
   /// In an ack: it waited for a timer, so it does not show the round-trip time.
   bool delayed : 1 = false;
   bool on_dead_link : 1 = false;
+  /// On its way to a switch: among how many links that one will choose, or 0 if that is not known.
+  /// The event of its arrival names the only link, or the first port.
+  std::uint8_t choices = 0;
 
   bool is_feedback() const { return kind >= PacketKind::ack; }
 };

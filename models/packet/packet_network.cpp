@@ -106,7 +106,9 @@ void PacketNetwork::routes_changed() {
   // Packets on their way take any of the new routes from where they are.
   Packets& packets = switches_.packets();
   for (PacketId id = 0; id < packets.size(); ++id) {
-    if (moved[packets[id].connection]) packets[id].path = nullptr;
+    Packet& packet = packets[id];
+    if (moved[packet.connection]) packet.path = nullptr;
+    if (packet.path == nullptr) packet.choices = 0;
   }
 }
 
@@ -152,6 +154,20 @@ Edge::Turn PacketNetwork::pull(NicId nic) {
     return {packet, line.length > 0};
   }
   return {};
+}
+
+void PacketNetwork::expect_pull(NicId nic) {
+  if (lines_[nic].length > 0) expect_packet(lines_[nic].head);
+}
+
+/// A connection leads to its agent, and that to its records. Each takes one step here, while the
+/// next connections are announced.
+void PacketNetwork::expect_packet(ConnectionId connection) {
+  const Connection* latest = slots_[connection].connection.get();
+  latest->prefetch();
+  if (expected_[0] != nullptr) expected_[0]->prefetch_agent();
+  if (expected_[1] != nullptr) expected_[1]->prefetch_records();
+  expected_ = {latest, expected_[0]};
 }
 
 void PacketNetwork::receive(const Packet& packet) {

@@ -40,6 +40,8 @@ class PacketNetwork final : public Network, private Edge {
   Turn pull(NicId nic) override;
   void receive(const Packet& packet) override;
   void lost(const Packet& packet, Loss loss) override;
+  void expect_pull(NicId nic) override;
+  void expect_packet(ConnectionId connection) override;
   void link_blocked() override;
 
   void ring(std::uint64_t argument);
@@ -72,6 +74,8 @@ class PacketNetwork final : public Network, private Edge {
   /// Indices into `histories_`.
   FlatMap<std::uint32_t> resting_;
   Pool<std::unique_ptr<History>> histories_;
+  /// Those that were expected last, the latest first.
+  std::array<const Connection*, 2> expected_{};
   std::int64_t unfinished_ = 0;
   bool watching_ = false;
   bool has_tenants_ = false;

@@ -22,14 +22,16 @@ std::uint64_t PacketSet::bits_from(Sequence first) const {
 
 bool PacketSet::insert_out_of_order(Sequence sequence) {
   const std::uint64_t bit = std::uint64_t{1} << (sequence % word_bits);
-  if ((word(sequence / word_bits) & bit) != 0) return false;
+  if (sequence < first_missing_) return false;
 
   Sequence first_index = first_missing_ / word_bits;
   const auto offset = static_cast<std::size_t>((sequence / word_bits) - first_index);
   if (words_.empty()) words_.push_back(word(first_index));
   while (words_.size() <= offset) words_.push_back(0);
+  if ((words_[offset] & bit) != 0) return false;
   words_[offset] |= bit;
   end_ = std::max(end_, sequence + 1);
+  if (sequence != first_missing_) return true;
 
   for (; !words_.empty() && words_.front() == UINT64_MAX; ++first_index) words_.pop_front();
   first_missing_ =

@@ -31,7 +31,7 @@ class PacketSet {
   Sequence first_missing_ = 0;
   Sequence end_ = 0;
   /// From the word that holds `first_missing_`. Empty without a gap.
-  Fifo<std::uint64_t> words_;
+  Fifo<std::uint64_t, 2> words_;
 };
 
 }  // namespace collsim::packet

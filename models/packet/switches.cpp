@@ -14,7 +14,11 @@ Switches::Switches(const NetworkContext& context, const SwitchPolicy& policy, Pa
       sizes_(sizes),
       ports_(fabric_->nominal().links().size()),
       gates_(ports_.size(), {.credits = static_cast<std::int32_t>(policy.buffer.count)}),
-      usages_(ports_.size()),
+      inputs_(ports_.size()),
+      input_levels_{policy.input_limit.count, policy.input_resumes_at().count},
+      is_adaptive_(fabric_->router().routing() == Routing::adaptive),
+      is_lossy_((*context.settings)[keys::loss] > 0),
+      has_extras_(policy.overflow == Overflow::credits),
       loss_((*context.settings)[keys::loss]),
       corruption_random_(context.seed.child("loss")),
       route_random_(context.seed.child("spray")),
@@ -23,8 +27,7 @@ Switches::Switches(const NetworkContext& context, const SwitchPolicy& policy, Pa
   for (LinkId id = 0; id < std::ssize(ports_); ++id) {
     const Link& link = fabric.link(id);
     Port& port = ports_[id];
-    port.latency = link.latency;
-    port.ps_per_byte = 1e12 / link.rate.bytes_per_second;
+    port.speed = speed_of(link, link.rate);
     port.from_nic = fabric.is_nic(link.from);
     port.to_nic = fabric.is_nic(link.to);
     far_ends_.push_back(link.to);
@@ -44,65 +47,78 @@ void Switches::link_changed(LinkId link) {
   const bool down = rate == Rate{};
   dead_links_ += static_cast<int>(down) - static_cast<int>(port.down);
   port.down = down;
-  if (down) return;
-  if (sizes_.full / rate > Time{Time::limit_ps / 2}) Time::overflow();
-  port.ps_per_byte = 1e12 / rate.bytes_per_second;
-  const Link& nominal = fabric_->nominal().link(link);
-  port.fifos = rate == nominal.rate ? fifos_for(nominal) : no_fifos;
+  if (down) {
+    is_lossy_ = has_extras_ = true;
+    return;
+  }
+  port.speed = speed_of(fabric_->nominal().link(link), rate);
 }
 
-std::uint8_t Switches::fifos_for(const Link& link) {
-  const std::pair sort{link.rate, link.latency};
-  const auto index = std::ranges::find(sorts_, sort) - sorts_.begin();
-  if (index == most_sorts) return no_fifos;
-  if (index == std::ssize(sorts_)) sorts_.push_back(sort);
-  return static_cast<std::uint8_t>(index * fifos_per_sort);
+std::uint32_t Switches::speed_of(const Link& link, Rate rate) {
+  const bool is_nominal = rate == link.rate;
+  const auto [known, is_new] =
+      indices_of_speeds_.try_emplace({link.latency, rate, is_nominal}, speeds_.size());
+  if (!is_new) return known->second;
+  if (sizes_.full / rate > Time{Time::limit_ps / 2}) Time::overflow();
+  Speed& speed = speeds_.emplace_back(Speed{link.latency, 1e12 / rate.bytes_per_second});
+  speed.for_full_packet = speed.time_for(sizes_.full.count);
+  if (is_nominal && sorts_ < most_sorts) speed.fifos = &fifos_[sorts_++];
+  return known->second;
 }
 
 Time Switches::next_time() const {
-  return fifos_.next_time(fifos_.earliest(most_sorts * fifos_per_sort));
+  Time next = Time::never();
+  for (const EventFifos& fifos : fifos_) {
+    if (!fifos.earliest().is_none()) next = std::min(next, fifos.earliest().when());
+  }
+  return next;
+}
+
+inline EventFifos& Switches::earliest_sort() {
+  // Most fabrics have one sort of link.
+  if (sorts_ <= 1) return fifos_[0];
+  return *std::ranges::min_element(fifos_.begin(), fifos_.begin() + sorts_, {},
+                                   [](const EventFifos& fifos) { return fifos.earliest().when(); });
 }
 
 [[gnu::flatten]] void Switches::run() {
-  const int count = static_cast<int>(sorts_.size()) * fifos_per_sort;
   while (true) {
-    // A constant count unrolls the search, and most fabrics have one sort of link.
-    const int fifo =
-        count == fifos_per_sort ? fifos_.earliest(fifos_per_sort) : fifos_.earliest(count);
-    if (!scheduler_->step_to(fifos_.next_time(fifo))) return;
-    const std::uint64_t argument = fifos_.pop(fifo);
-    const int kind = fifo % fifos_per_sort;
-    if (kind >= full_arrival) {
-      prefetch_arrivals(fifo);
+    EventFifos& fifos = earliest_sort();
+    const EventFifos::Key next = fifos.earliest();
+    if (next.is_none() || !scheduler_->step_to(next.when())) return;
+    const Kind kind = next.kind();
+    const std::uint64_t argument = fifos.pop(kind);
+    if (kind >= Kind::full_arrival) {
+      prefetch_arrivals(fifos, kind);
       arrive(argument);
-    } else if (kind == signal) {
+    } else if (kind == Kind::signal) {
       signal_arrives(argument);
     } else {
-      prefetch_departures(fifo);
+      prefetch_departures(fifos, kind);
       serve(argument);
     }
   }
 }
 
 /// A large fabric's packets and ports do not fit the cache, and each leads to the next.
-inline void Switches::prefetch_arrivals(int fifo) {
-  if (fifos_.size(fifo) <= 12) return;
-  const auto ahead = [&](int events) -> const Packet& {
-    return packets_[static_cast<PacketId>(fifos_.peek(fifo, events))];
-  };
-  __builtin_prefetch(&ahead(12));
-  __builtin_prefetch(ahead(6).path);
-  if (const LinkId* path = ahead(3).path; path != nullptr && (fifos_.peek(fifo, 3) >> 32) == 0) {
-    __builtin_prefetch(&ports_[*path]);
-  }
+inline void Switches::prefetch_arrivals(const EventFifos& fifos, Kind kind) {
+  fifos.prefetch(kind, 64);
+  const std::uint64_t coming = fifos.peek(kind, 16);
+  const auto ahead = static_cast<std::int32_t>(coming >> 32);
+  __builtin_prefetch(&packets_[static_cast<PacketId>(coming)]);
+  __builtin_prefetch(&ports_[std::max(ahead, 0)]);
+  if (ahead < 0 && fifos.size(kind) > 256) edge_->expect_packet(~ahead);
 }
 
-inline void Switches::prefetch_departures(int fifo) {
-  if (fifos_.size(fifo) <= 8) return;
-  __builtin_prefetch(&ports_[fifos_.peek(fifo, 8)]);
-  const Port& port = ports_[fifos_.peek(fifo, 4)];
-  __builtin_prefetch(&packets_[port.queue.empty() ? 0 : port.queue.head]);
-  __builtin_prefetch(&packets_[port.urgent.empty() ? 0 : port.urgent.head]);
+inline void Switches::prefetch_departures(const EventFifos& fifos, Kind kind) {
+  if (fifos.size(kind) <= 64) return;
+  __builtin_prefetch(&ports_[fifos.peek(kind, 24)]);
+  const auto link = static_cast<LinkId>(fifos.peek(kind, 16));
+  const Port& port = ports_[link];
+  // That is the head of a queue that has one, if any has.
+  const PacketId head = std::min(port.urgent.head, port.queue.head);
+  __builtin_prefetch(&packets_[head == no_packet ? 0 : head]);
+  if (port.has_data) edge_->expect_pull(far_ends_[reverse(link)]);
 }
 
 void Switches::reset_hotspot(ConnectionId connection) {
@@ -116,47 +132,54 @@ void Switches::offer(NicId nic) {
   wake(link);
 }
 
-void Switches::inject(NicId nic, PacketId id) {
-  forward(fabric_->nominal().uplink(nic), id);
+[[gnu::flatten]] void Switches::inject(NicId nic, PacketId id) {
+  forward(fabric_->nominal().uplink(nic), id, packets_[id]);
 }
 
 void Switches::arrive(std::uint64_t argument) {
   const auto id = static_cast<PacketId>(argument);
-  if (!survives_link(id)) return;
-  if (argument != id) {
+  if (is_lossy_ && !survives_link(id)) return;
+  const auto ahead = static_cast<std::int32_t>(argument >> 32);
+  if (ahead < 0) {
     const Packet packet = packets_[id];
     packets_.release(id);
     edge_->receive(packet);
     return;
   }
   Packet& packet = packets_[id];
-  const LinkId link = packet.path != nullptr ? *packet.path++ : choose_link(packet);
-  if (link == no_link) {
-    discard(id, {Loss::Cause::no_route, packet.link});
-  } else {
-    forward(link, id);
+  LinkId link = ahead;
+  if (packet.choices > 1) {
+    link = fabric_->router()
+               .classes()
+               .port(ahead + static_cast<int>(draw_choice(packet.choices)))
+               .link;
+  } else if (packet.choices == 0) {
+    link = choose_link(packet);
+    if (link == no_link) {
+      discard(id, {Loss::Cause::no_route, packet.link});
+      return;
+    }
   }
+  forward(link, id, packet);
 }
 
-inline bool Switches::survives_link(PacketId id) {
-  const Packet& packet = packets_[id];
-  if (packet.on_dead_link || (dead_links_ > 0 && ports_[packet.link].down)) {
-    discard(id, {Loss::Cause::link_down, packet.link});
-    return false;
-  }
-  if (--until_corruption_ > 0) return true;
-  draw_next_corruption();
-  discard(id, {Loss::Cause::corrupted, packet.link});
-  return false;
+/// The high half of the event of the packet's arrival. A switch that has a choice makes it only
+/// then.
+inline std::int32_t Switches::look_ahead(const Port& port, Packet& packet) {
+  if (port.to_nic) return ~static_cast<std::int32_t>(packet.connection);
+  packet.choices = 1;
+  if (packet.path != nullptr) return *packet.path++;
+  const VertexId at = far_ends_[packet.link];
+  const auto [leaf, last_link] = accesses_[packet.destination];
+  if (at == leaf) return last_link;
+  Router& router = fabric_->router();
+  const auto [first, count] = router.next_port_run(at, leaf);
+  if (count == 1) return router.classes().port(first).link;
+  packet.choices = is_adaptive_ || count > UINT8_MAX ? 0 : count;
+  return first;
 }
 
-/// The gaps between independent losses are geometric, so one draw serves a whole gap.
-void Switches::draw_next_corruption() {
-  const double gap = corruption_random_.exponential(1) / -std::log1p(-loss_);
-  until_corruption_ = 1 + static_cast<std::int64_t>(std::min(gap, 1e18));
-}
-
-LinkId Switches::choose_link(const Packet& packet) {
+[[gnu::noinline]] LinkId Switches::choose_link(const Packet& packet) {
   const VertexId at = far_ends_[packet.link];
   const auto [leaf, last_link] = accesses_[packet.destination];
   if (at == leaf) return last_link;
@@ -164,8 +187,8 @@ LinkId Switches::choose_link(const Packet& packet) {
   Router& router = fabric_->router();
   const std::span<const int> choices = router.next_ports(at, leaf);
   if (choices.size() <= 1) return choices.empty() ? no_link : router.link_at(at, choices[0]);
-  const std::size_t drawn = ((route_random_.bits() >> 32) * choices.size()) >> 32;
-  if (router.routing() != Routing::adaptive) return router.link_at(at, choices[drawn]);
+  const std::size_t drawn = draw_choice(choices.size());
+  if (!is_adaptive_) return router.link_at(at, choices[drawn]);
 
   // Starting at a random port spreads the packets that find several equally short queues.
   LinkId best = no_link;
@@ -176,26 +199,25 @@ LinkId Switches::choose_link(const Packet& packet) {
     const Port& port = ports_[link];
     const Time sending = std::max(port.busy_until - scheduler_->now(), Time{});
     const Bytes waiting = Bytes{port.bytes} + (port.blocked ? policy_.buffer : Bytes{});
-    const double backlog = waiting.real() + (static_cast<double>(sending.ps) / port.ps_per_byte);
+    const double backlog =
+        waiting.real() + (static_cast<double>(sending.ps) / speeds_[port.speed].ps_per_byte);
     if (backlog < least) std::tie(best, least) = std::pair{link, backlog};
   }
   return best;
 }
 
-inline void Switches::forward(LinkId link, PacketId id) {
-  const Port& port = ports_[link];
+inline void Switches::forward(LinkId link, PacketId id, Packet& packet) {
+  Port& port = ports_[link];
   if (!port.waking && !port.blocked && port.busy_until <= scheduler_->now()) {
-    transmit(link, id);
-  } else if (packets_[id].urgent) {
+    transmit(link, port, id, packet);
+  } else if (packet.urgent) {
     enqueue_urgent(link, id);
   } else {
-    enqueue(link, id);
+    enqueue(link, port, id, packet);
   }
 }
 
-void Switches::enqueue(LinkId link, PacketId id) {
-  Port& port = ports_[link];
-  const Packet& packet = packets_[id];
+inline void Switches::enqueue(LinkId link, Port& port, PacketId id, const Packet& packet) {
   if (!packet.tenant && packet.kind == PacketKind::data && port.bytes > 0) {
     note_queue(packet.connection, port.bytes, link, port.tenant_packets > 0);
   }
@@ -213,12 +235,12 @@ void Switches::enqueue(LinkId link, PacketId id) {
   if (policy_.input_limit > Bytes{}) count_input(port, packet.link, packet.size);
   port.tenant_packets += static_cast<int>(packet.tenant);
   port.queue.push(packets_, id);
-  wake(link);
+  if (!port.waking) wake(link);
 }
 
 void Switches::enqueue_urgent(LinkId link, PacketId id) {
   Port& port = ports_[link];
-  std::int32_t& bytes = gates_[link].urgent_bytes;
+  std::int32_t& bytes = port.urgent_bytes;
   const bool is_lossless = port.from_nic || policy_.overflow == Overflow::pause;
   if (!is_lossless && bytes + packets_[id].size > policy_.buffer.count) {
     discard(id, {Loss::Cause::full_queue, link});
@@ -226,38 +248,10 @@ void Switches::enqueue_urgent(LinkId link, PacketId id) {
   }
   bytes += packets_[id].size;
   port.urgent.push(packets_, id);
-  wake(link);
+  if (!port.waking) wake(link);
 }
 
-void Switches::turn_away(LinkId link, PacketId id) {
-  Packet& packet = packets_[id];
-  contend_for_last_place(ports_[link], packet);
-  if (policy_.overflow == Overflow::drop || packet.kind != PacketKind::data) {
-    discard(id, {Loss::Cause::full_queue, link});
-    return;
-  }
-  count_drop(link);
-  packet.kind = PacketKind::trimmed;
-  packet.size = static_cast<std::int32_t>(sizes_.control.count);
-  packet.urgent = true;
-  enqueue_urgent(link, id);
-}
-
-/// Simulated senders keep exact step, so the same input would take every place that comes free.
-/// Real clocks drift. So all inputs that want the place within one packet's time have an equal
-/// chance of it, and `packet` becomes the loser.
-void Switches::contend_for_last_place(Port& port, Packet& packet) {
-  if (port.contenders == 0) return;
-  Packet& last = packets_[port.queue.tail];
-  if (last.link == packet.link || last.size != packet.size) return;
-  if (port.contenders < UINT16_MAX) ++port.contenders;
-  if (queue_random_.below(port.contenders) != 0) return;
-  port.tenant_packets += static_cast<int>(packet.tenant) - static_cast<int>(last.tenant);
-  std::swap(last, packet);
-  last.next = no_packet;
-}
-
-void Switches::wake(LinkId link) {
+[[gnu::noinline]] void Switches::wake(LinkId link) {
   Port& port = ports_[link];
   if (port.waking || !port.has_work()) return;
   if (port.busy_until <= scheduler_->now()) {
@@ -270,22 +264,22 @@ void Switches::wake(LinkId link) {
 
 void Switches::serve(std::uint64_t link) {
   Port& port = ports_[link];
-  const PacketId id = next_packet(static_cast<LinkId>(link));
+  const PacketId id = next_packet(static_cast<LinkId>(link), port);
   port.waking = false;
-  if (id != no_packet) transmit(static_cast<LinkId>(link), id);
+  if (id != no_packet) transmit(static_cast<LinkId>(link), port, id, packets_[id]);
   if (port.waking || !port.has_work()) return;
   port.waking = true;
-  schedule(port, other_sent, std::max(port.busy_until, scheduler_->now()), on_free_, link);
+  schedule(speeds_[port.speed], Kind::other_sent, std::max(port.busy_until, scheduler_->now()),
+           on_free_, link);
 }
 
-inline PacketId Switches::next_packet(LinkId link) {
-  Port& port = ports_[link];
+inline PacketId Switches::next_packet(LinkId link, Port& port) {
   const bool others_wait = !port.blocked && (port.has_data || !port.queue.empty());
   // Priority is good for a quarter of the link. With more, the headers trimmed from a large incast
   // would leave no room for its data.
   if (!port.urgent.empty() && (!others_wait || port.urgent_run < sizes_.full.count / 3)) {
     const PacketId id = port.urgent.pop(packets_);
-    gates_[link].urgent_bytes -= packets_[id].size;
+    port.urgent_bytes -= packets_[id].size;
     port.urgent_run = others_wait ? port.urgent_run + packets_[id].size : 0;
     return id;
   }
@@ -296,7 +290,7 @@ inline PacketId Switches::next_packet(LinkId link) {
   // A NIC's feedback goes first. But on a paused link it could come faster than it leaves.
   if (!port.queue.empty() && port.feedback_run++ < longest_feedback_run) return dequeue(port);
   port.feedback_run = 0;
-  const Edge::Turn turn = edge_->pull(fabric_->nominal().link(link).from);
+  const Edge::Turn turn = edge_->pull(far_ends_[reverse(link)]);
   port.has_data = turn.more;
   return turn.packet == no_packet && !port.queue.empty() ? dequeue(port) : turn.packet;
 }
@@ -315,7 +309,7 @@ inline PacketId Switches::dequeue(Port& port) {
   return id;
 }
 
-void Switches::mark(Packet& packet, const Marking& marking, std::int64_t queued) {
+[[gnu::noinline]] void Switches::mark(Packet& packet, const Marking& marking, std::int64_t queued) {
   if (packet.marked || packet.kind != PacketKind::data) return;
   if (queued < marking.max.count) {
     const double depth = (Bytes{queued} - marking.min).real() / (marking.max - marking.min).real();
@@ -325,39 +319,37 @@ void Switches::mark(Packet& packet, const Marking& marking, std::int64_t queued)
   if (!packet.tenant) ++counters_.ecn_marks;
 }
 
-inline void Switches::transmit(LinkId link, PacketId id) {
-  Port& port = ports_[link];
-  Packet& packet = packets_[id];
+[[gnu::noinline]] void Switches::do_extras(LinkId link, Packet& packet) {
   if (policy_.overflow == Overflow::credits) exchange_credits(link, packet);
+  packet.on_dead_link = ports_[link].down;
+  if (!usages_.empty()) note_usage(link, packet);
+}
+
+inline void Switches::transmit(LinkId link, Port& port, PacketId id, Packet& packet) {
+  if (has_extras_) do_extras(link, packet);
   packet.link = link;
-  packet.on_dead_link = port.down;
-  // Never zero, so that a connection's packets have distinct times.
-  const auto duration =
-      static_cast<std::int64_t>(std::max(packet.size * port.ps_per_byte + 0.5, 1.0));
-  if (port.watched) note_usage(link, packet, {duration});
-  port.busy_until = scheduler_->now() + Time{duration};
-  Fifo fifo = packet.size == sizes_.control.count ? control_arrival : other_arrival;
-  if (packet.size == sizes_.full.count) {
-    fifo = full_arrival;
-    port.waking = true;
-    schedule(port, full_sent, port.busy_until, on_free_, link);
+  const std::uint64_t arrival = (static_cast<std::uint64_t>(look_ahead(port, packet)) << 32) | id;
+  const Speed& speed = speeds_[port.speed];
+  const Time now = scheduler_->now();
+  port.idle += Time{std::max<std::int64_t>((now - port.busy_until).ps, 0)};
+  if (packet.size != sizes_.full.count) {
+    port.busy_until = now + speed.time_for(packet.size);
+    schedule(speed,
+             packet.size == sizes_.control.count ? Kind::control_arrival : Kind::other_arrival,
+             port.busy_until + speed.latency, on_arrival_, arrival);
+    return;
   }
-  schedule(port, fifo, port.busy_until + port.latency, on_arrival_,
-           (static_cast<std::uint64_t>(port.to_nic) << 32) | id);
-}
-
-void Switches::count_drop(LinkId link) {
-  ++counters_.drops;
-  if (drop_listener_) drop_listener_(link);
-}
-
-void Switches::discard(PacketId id, Loss loss) {
-  const Packet packet = packets_[id];
-  packets_.release(id);
-  // A trimmed packet has been counted.
-  if (packet.kind != PacketKind::trimmed) count_drop(loss.link);
-  if (policy_.overflow == Overflow::credits && !ports_[packet.link].to_nic) free_credits(packet);
-  edge_->lost(packet, loss);
+  const Time sent = port.busy_until = now + speed.for_full_packet;
+  const Time arrives = sent + speed.latency;
+  port.waking = true;
+  if (EventFifos* fifos = speed.fifos; fifos != nullptr && arrives <= EventFifos::last_time)
+      [[likely]] {
+    fifos->push(Kind::full_sent, sent, link);
+    fifos->push(Kind::full_arrival, arrives, arrival);
+  } else {
+    scheduler_->at(sent, on_free_, link);
+    scheduler_->at(arrives, on_arrival_, arrival);
+  }
 }
 
 }  // namespace collsim::packet

@@ -54,6 +54,9 @@ class Edge {
   virtual void receive(const Packet& packet) = 0;
   /// It must not send anything.
   virtual void lost(const Packet& packet, Loss loss) = 0;
+  /// Says that a pull or a packet is to come, so that what it needs can be fetched into the cache.
+  virtual void expect_pull(NicId nic) = 0;
+  virtual void expect_packet(ConnectionId connection) = 0;
   /// A link has to wait for a pause to end, or for credits.
   virtual void link_blocked() = 0;
 };
@@ -81,14 +84,13 @@ class Switches final : private EventStream {
   void note_queue(ConnectionId connection, std::int64_t bytes, LinkId link, bool with_tenants) {
     Hotspot& hotspot = hotspots_[connection];
     if (bytes <= hotspot.bytes) return;
-    ports_[link].watched = true;
     hotspot = {bytes, link, with_tenants,
-               link == hotspot.link ? hotspot.idle_before : usages_[link].idle};
+               link == hotspot.link ? hotspot.idle_before : ports_[link].idle};
   }
   Hotspot take_hotspot(ConnectionId connection) { return std::exchange(hotspots_[connection], {}); }
   /// For how long since then its link was free and had nothing to send.
   Time idle_time(const Hotspot& hotspot) const {
-    return usages_[hotspot.link].idle - hotspot.idle_before;
+    return ports_[hotspot.link].idle - hotspot.idle_before;
   }
 
   Overflow overflow() const { return policy_.overflow; }
@@ -103,20 +105,9 @@ class Switches final : private EventStream {
   void watch(const DropListener& listener);
 
  private:
-  /// Links with the same rate and latency share one FIFO for each of these events. The order makes
-  /// ports come free before packets arrive at the same instant.
-  enum Fifo : std::uint8_t {
-    full_sent,
-    other_sent,
-    signal,
-    full_arrival,
-    control_arrival,
-    other_arrival,
-    fifos_per_sort
-  };
+  using Kind = EventFifos::Kind;
+  /// Links with the same rate and latency are of one sort, and share its FIFOs.
   static constexpr int most_sorts = 4;
-  /// The events of a link that is slow, or of a rare sort, go to the scheduler.
-  static constexpr std::uint8_t no_fifos = UINT8_MAX;
   /// Where a NIC is, as seen from the fabric.
   struct Access {
     VertexId leaf;
@@ -128,8 +119,8 @@ class Switches final : private EventStream {
     bool has_work() const { return !urgent.empty() || (!blocked && (has_data || !queue.empty())); }
 
     Time busy_until;
-    Time latency;
-    double ps_per_byte = 0;
+    /// For how long it has been free with nothing to send.
+    Time idle;
     /// In `queue`, without what has spilled into headroom.
     std::int64_t bytes = 0;
     PacketQueue queue;
@@ -137,6 +128,8 @@ class Switches final : private EventStream {
     /// It and all behind it in `queue` are in headroom.
     PacketId first_spilled = no_packet;
     std::int32_t tenant_packets = 0;
+    std::int32_t urgent_bytes = 0;
+    std::uint32_t speed = 0;  ///< an index into `speeds_`
     /// Urgent bytes sent since the last other packet.
     std::int32_t urgent_run : 24 = 0;
     /// Packets of feedback that a NIC has sent since its last data, while more waited.
@@ -149,14 +142,24 @@ class Switches final : private EventStream {
     bool down : 1 = false;
     bool from_nic : 1 = false;
     bool to_nic : 1 = false;
-    bool watched : 1 = false;  ///< its Usage is kept
-    /// The first of the FIFOs that it shares with like links.
-    std::uint8_t fifos = no_fifos;
   };
   static_assert(sizeof(Port) == 64);
 
+  struct Speed {
+    /// Never zero, so that a connection's packets have distinct times.
+    Time time_for(std::int64_t bytes) const {
+      return {static_cast<std::int64_t>(
+          std::max((static_cast<double>(bytes) * ps_per_byte) + 0.5, 1.0))};
+    }
+
+    Time latency;
+    double ps_per_byte = 0;
+    Time for_full_packet{};
+    /// Null for a link that is slow, or of a rare sort. Its events go to the scheduler.
+    EventFifos* fifos = nullptr;
+  };
+
   struct Usage {
-    Time idle;
     Time with_jobs;  ///< sending their data
     Time last_end;   ///< of such a packet
   };
@@ -173,26 +176,34 @@ class Switches final : private EventStream {
     std::int32_t pauses = 0;
     /// Pause, resume and credit frames on their way.
     std::int32_t signals = 0;
-    std::int32_t urgent_bytes = 0;
-    /// Its bytes in the next switch's queues, counted only under an input limit.
+  };
+  /// A link's bytes in the next switch's queues, counted only under an input limit.
+  struct Input {
     std::int32_t queued = 0;
     bool over_limit = false;
   };
 
   Time next_time() const override;
   void run() override;
-  std::uint8_t fifos_for(const Link& link);
-  void schedule(const Port& port, Fifo fifo, Time when, Handler& handler, std::uint64_t argument) {
-    if (when.ps > Time::limit_ps || port.fifos == no_fifos ||
-        !fifos_.push(port.fifos + fifo, when, argument)) {
+  /// The FIFOs with the next event. The first sort wins a tie.
+  EventFifos& earliest_sort();
+  std::uint32_t speed_of(const Link& link, Rate rate);
+  /// For the kinds of event whose delay varies.
+  void schedule(const Speed& speed, Kind kind, Time when, Handler& handler,
+                std::uint64_t argument) {
+    if (speed.fifos != nullptr && when <= EventFifos::last_time &&
+        speed.fifos->can_take(kind, when)) {
+      speed.fifos->push(kind, when, argument);
+    } else {
       scheduler_->at(when, handler, argument);
     }
   }
-  void prefetch_arrivals(int fifo);
-  void prefetch_departures(int fifo);
+  void prefetch_arrivals(const EventFifos& fifos, Kind kind);
+  void prefetch_departures(const EventFifos& fifos, Kind kind);
 
   // Events.
-  /// The low half of the argument is the packet; the high half is 1 if the link ends at a NIC.
+  /// The low half of the argument is the packet. The high half is the complement of its connection
+  /// if the link ends at a NIC, and otherwise its next link, as far as that is known.
   void arrive(std::uint64_t argument);
   void serve(std::uint64_t link);
   /// The high half of the argument is the link; the low half is credits, or a change to its pauses.
@@ -200,18 +211,24 @@ class Switches final : private EventStream {
 
   bool survives_link(PacketId id);
   void draw_next_corruption();
+  std::int32_t look_ahead(const Port& port, Packet& packet);
   LinkId choose_link(const Packet& packet);
-  void forward(LinkId link, PacketId id);
-  void enqueue(LinkId link, PacketId id);
+  std::size_t draw_choice(std::size_t choices) {
+    return ((route_random_.bits() >> 32) * choices) >> 32;
+  }
+  void forward(LinkId link, PacketId id, Packet& packet);
+  void enqueue(LinkId link, Port& port, PacketId id, const Packet& packet);
   void enqueue_urgent(LinkId link, PacketId id);
   void turn_away(LinkId link, PacketId id);
   void contend_for_last_place(Port& port, Packet& packet);
   void wake(LinkId link);
-  PacketId next_packet(LinkId link);
+  PacketId next_packet(LinkId link, Port& port);
   PacketId dequeue(Port& port);
   void mark(Packet& packet, const Marking& marking, std::int64_t queued);
-  void transmit(LinkId link, PacketId id);
-  void note_usage(LinkId link, const Packet& packet, Time duration);
+  void transmit(LinkId link, Port& port, PacketId id, Packet& packet);
+  /// What only credits, faults and a watcher need of a transmission.
+  void do_extras(LinkId link, Packet& packet);
+  void note_usage(LinkId link, const Packet& packet);
   void discard(PacketId id, Loss loss);
   void count_drop(LinkId link);
 
@@ -233,13 +250,24 @@ class Switches final : private EventStream {
   Packets packets_;
   std::vector<Port> ports_;
   std::vector<Gate> gates_;
+  std::vector<Input> inputs_;
+  /// Empty until `watch`.
   std::vector<Usage> usages_;
+  std::vector<Speed> speeds_;
+  /// By latency, rate, and whether that is the link's nominal one.
+  std::map<std::tuple<Time, Rate, bool>, std::uint32_t> indices_of_speeds_;
   std::vector<Hotspot> hotspots_;
   /// Spraying asks at every hop, and the fabric's own tables take more of the cache.
   std::vector<VertexId> far_ends_;
   std::vector<Access> accesses_;
-  std::vector<std::pair<Rate, Time>> sorts_;
-  EventFifos<most_sorts * fifos_per_sort> fifos_;
+  std::array<EventFifos, most_sorts> fifos_;
+  int sorts_ = 0;
+  /// The bytes above which an input is paused: while it is not, and while it is.
+  std::array<std::int64_t, 2> input_levels_;
+  bool is_adaptive_;
+  /// Links may lose packets, as they corrupt them or one has been down.
+  bool is_lossy_;
+  bool has_extras_;
   int blocked_links_ = 0;
   int dead_links_ = 0;
   PacketCounters counters_;

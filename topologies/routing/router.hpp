@@ -51,6 +51,16 @@ class Router {
   std::span<const int> next_ports(VertexId at, VertexId leaf) {
     return next_hops(classes_.class_of(at), classes_.class_of(leaf)).ports;
   }
+  /// The same as a run of SwitchClasses::port, if they are one. Otherwise the run is empty.
+  struct PortRun {
+    int first;
+    std::uint32_t count;
+  };
+  PortRun next_port_run(VertexId at, VertexId leaf) {
+    const NextHops& hops = next_hops(classes_.class_of(at), classes_.class_of(leaf));
+    if (hops.first_port == several_bundles) return {};
+    return {classes_.first_port(at) + hops.first_port, hops.choices};
+  }
   LinkId link_at(VertexId at, int port) const { return classes_.port(at, port).link; }
   const SwitchClasses& classes() const { return classes_; }
 

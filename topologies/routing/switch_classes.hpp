@@ -42,9 +42,10 @@ class SwitchClasses {
   int count() const { return static_cast<int>(first_bundle_.size()) - 1; }
   int class_of(VertexId a_switch) const { return switches_[a_switch - first_switch_].a_class; }
   /// A switch's links to other switches are its ports, ordered alike throughout its class.
-  Port port(VertexId a_switch, int index) const {
-    return ports_[switches_[a_switch - first_switch_].first_port + index];
-  }
+  Port port(VertexId a_switch, int index) const { return port(first_port(a_switch) + index); }
+  /// The same by a number that runs through all switches.
+  Port port(int number) const { return ports_[number]; }
+  int first_port(VertexId a_switch) const { return switches_[a_switch - first_switch_].first_port; }
 
   const std::vector<Bundle>& bundles() const { return bundles_; }
   /// Indices into `bundles` of those that leave a class, as first and end.

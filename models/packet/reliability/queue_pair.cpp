@@ -146,6 +146,8 @@ class SelectiveRepeat final : public Agent, private Ends {
     look_for_losses();
   }
 
+  void prefetch() const override { board_.prefetch(); }
+
  private:
   void look_for_losses() {
     const Time look_again = board_.find_overtaken(settings->reordering).look_again;

@@ -42,6 +42,11 @@ class Scoreboard {
   /// When the oldest packet in flight was sent. There must be one.
   Time oldest() const { return by_time_[0].sent; }
 
+  void prefetch() const {
+    records_.prefetch_ends();
+    by_time_.prefetch_ends();
+  }
+
   /// Takes the lowest lost packet, or else a new one.
   Sequence send();
   Progress acknowledge(const Packet& ack);

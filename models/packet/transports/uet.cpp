@@ -194,6 +194,11 @@ class UetAgent final : public Agent {
     look_for_losses();
   }
 
+  void prefetch() const override {
+    board_.prefetch();
+    collsim::prefetch(*control_);
+  }
+
  private:
   double in_flight() const { return static_cast<double>(board_.in_flight().bytes); }
   bool has_room() const {

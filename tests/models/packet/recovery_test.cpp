@@ -237,16 +237,21 @@ TEST(PacketSet, AgreesWithAPlainSet) {
 }
 
 TEST(EventFifos, GiveEventsInOrderOfTimeAndRefuseEarlyOnes) {
-  EventFifos<2> fifos;
+  EventFifos fifos;
   for (int time = 0; time < 1000; ++time) {
-    ASSERT_TRUE(fifos.push(time % 3 == 0 ? 0 : 1, Time{time}, time));
+    const auto kind = time % 3 == 0 ? EventFifos::other_sent : EventFifos::other_arrival;
+    ASSERT_TRUE(fifos.can_take(kind, Time{time}));
+    fifos.push(kind, Time{time}, time);
     if (time % 4 == 3) {
-      ASSERT_EQ(fifos.pop(fifos.earliest(2)), time / 4);
+      ASSERT_EQ(fifos.pop(fifos.earliest().kind()), time / 4);
     }
   }
-  EXPECT_FALSE(fifos.push(0, Time{998}, 0));
-  for (int time = 250; time < 1000; ++time) ASSERT_EQ(fifos.pop(fifos.earliest(2)), time);
-  EXPECT_EQ(fifos.next_time(fifos.earliest(2)), Time::never());
+  EXPECT_FALSE(fifos.can_take(EventFifos::other_sent, Time{998}));
+  for (int time = 250; time < 1000; ++time) {
+    ASSERT_EQ(fifos.earliest().when(), Time{time});
+    ASSERT_EQ(fifos.pop(fifos.earliest().kind()), time);
+  }
+  EXPECT_TRUE(fifos.earliest().is_none());
 }
 
 }  // namespace
