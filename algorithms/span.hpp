@@ -32,6 +32,7 @@ struct Span {
 /// `value` modulo `size`, never negative.
 constexpr int wrap(int value, int size) {
   if (value >= 0 && value < size) return value;
+  if (value < 0 && value >= -size) return value + size;
   const int rest = value % size;
   return rest < 0 ? rest + size : rest;
 }
@@ -47,7 +48,10 @@ class Blocks {
         longer_(whole.count % number) {}
 
   /// The index wraps around.
-  constexpr Span operator[](int index) const { return range(wrap(index, number_), 1); }
+  constexpr Span operator[](int index) const {
+    const int block = wrap(index, number_);
+    return whole_.slice(start(block), length_ + (block < longer_ ? 1 : 0));
+  }
   /// `number` adjacent blocks as one span.
   constexpr Span range(int first, int number) const {
     return whole_.slice(start(first), start(first + number) - start(first));

@@ -39,6 +39,8 @@ class NetworkClient {
   virtual void delivered(std::uint32_t id, const Delivery& delivery) = 0;
   /// The transport has given up.
   virtual void aborted(std::uint32_t id, const std::string& reason) = 0;
+  /// The transfer is about to be delivered. See Handler::prefetch.
+  virtual bool prefetch(std::uint32_t /*id*/, int /*depth*/) const { return false; }
 };
 
 /// One message between two different NICs. Transfers with the same NICs and `connection` share a

@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/prefetch.hpp"
+
 namespace collsim {
 
 /// Two ends and a label, such as sender, receiver and tag. None is negative.
@@ -32,7 +34,8 @@ class FlatMap {
 
   /// The key's entry, and whether it is new.
   std::pair<Entry*, bool> insert(const PairKey& key) {
-    if (3 * size_ > entries_.size()) grow();
+    if (3 * size_ > mask_ + 1) [[unlikely]]
+      grow();
     Entry& entry = probe(key);
     if (!is_free(entry)) return {&entry, false};
     entry = {key, {}};
@@ -51,6 +54,8 @@ class FlatMap {
     entries_[gap].key.from = -1;
     --size_;
   }
+
+  void prefetch(const PairKey& key) const { collsim::prefetch(entries_[home(key)]); }
 
   std::size_t size() const { return size_; }
 
@@ -78,7 +83,7 @@ class FlatMap {
     return entries_[i];
   }
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     const std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(2 * entries_.size()));
     mask_ = entries_.size() - 1;
     for (const Entry& entry : old) {

@@ -11,6 +11,7 @@ class KeyedQueues {
   static constexpr std::uint32_t none = UINT32_MAX;
 
   bool empty() const { return queues_.size() == 0; }
+  void prefetch(const PairKey& key) const { queues_.prefetch(key); }
 
   /// Returns whether the index is the first in its queue.
   bool push(const PairKey& key, std::uint32_t index) {
@@ -47,11 +48,14 @@ class KeyedQueues {
     std::uint32_t last;
   };
 
+  [[gnu::noinline]] void make_room_for(std::uint32_t index) {
+    next_.resize(2 * (std::size_t{index} + 1));
+  }
   void append(Ends& ends, bool fresh, std::uint32_t index) {
     if (fresh) {
       ends.first = index;
     } else {
-      if (ends.last >= next_.size()) next_.resize(2 * (std::size_t{ends.last} + 1));
+      if (ends.last >= next_.size()) make_room_for(ends.last);
       next_[ends.last] = index;
     }
     ends.last = index;

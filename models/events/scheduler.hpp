@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "common/base/units.hpp"
@@ -19,14 +21,26 @@ class Handler {
   virtual ~Handler() = default;
 
   virtual void handle(std::uint64_t argument) = 0;
+  /// The event is among the next to run, and may fetch its state into the processor's cache. Depth
+  /// 0 comes first, and each may read what the one before has fetched. Returns whether to go
+  /// deeper.
+  virtual bool prefetch(std::uint64_t /*argument*/, int /*depth*/) const { return false; }
 };
 
 /// A handler that calls a member function, for classes with several sorts of event.
-template <class Owner, void (Owner::*Method)(std::uint64_t)>
+template <class Owner, void (Owner::*Method)(std::uint64_t), auto Prefetch = nullptr>
 class MemberHandler final : public Handler {
  public:
   explicit MemberHandler(Owner& owner) : owner_(&owner) {}
   void handle(std::uint64_t argument) override { (owner_->*Method)(argument); }
+  bool prefetch([[maybe_unused]] std::uint64_t argument,
+                [[maybe_unused]] int depth) const override {
+    if constexpr (std::is_null_pointer_v<decltype(Prefetch)>) {
+      return false;
+    } else {
+      return (owner_->*Prefetch)(argument, depth);
+    }
+  }
 
  private:
   Owner* owner_;
@@ -60,6 +74,7 @@ class Scheduler {
   void at(Time when, Handler& handler, std::uint64_t argument = 0) {
     if (when.ps > Time::limit_ps) Time::overflow();
     file(when, &handler, argument);
+    ++pending_;
     stream_limit_ = std::min(stream_limit_, when);
   }
   void after(Time delay, Handler& handler, std::uint64_t argument = 0) {
@@ -97,12 +112,34 @@ class Scheduler {
     Handler* handler;
     std::uint64_t argument;
   };
+  /// Appending to a std::vector would bring the code that grows it into every caller.
+  class Events {
+   public:
+    void push(Time when, Handler* handler, std::uint64_t argument) {
+      if (size_ == room_) [[unlikely]]
+        grow();
+      items_[size_++] = {when, handler, argument};
+    }
+    std::span<const Event> all() const { return {items_.get(), size_}; }
+    bool empty() const { return size_ == 0; }
+    std::size_t room() const { return room_; }
+    void clear() { size_ = 0; }
+
+   private:
+    void grow();
+
+    std::unique_ptr<Event[]> items_;  // NOLINT(*-avoid-c-arrays)
+    std::uint32_t size_ = 0;
+    std::uint32_t room_ = 0;
+  };
   struct Bucket {
-    std::vector<Event> events;
+    Events events;
     Time earliest = Time::never();
     Time latest{};
   };
 
+  /// So many events prefetch together, which overlaps their cache misses.
+  static constexpr std::size_t batch = 32;
   static constexpr int digit_bits = 6;
   static constexpr int digits = 1 << digit_bits;
   static constexpr int levels = (62 + digit_bits - 1) / digit_bits;
@@ -110,16 +147,16 @@ class Scheduler {
   static int digit_of(Time time, int level) {
     return static_cast<int>((time.ps >> (level * digit_bits)) & (digits - 1));
   }
-  void file(Time when, Handler* handler, std::uint64_t argument) {
+  [[gnu::always_inline]] void file(Time when, Handler* handler, std::uint64_t argument) {
     const auto difference = static_cast<std::uint64_t>(when.ps ^ base_.ps);
     if (difference == 0) {
-      present_.emplace_back(when, handler, argument);
+      present_.push(when, handler, argument);
       return;
     }
     const int level = (63 - std::countl_zero(difference)) / digit_bits;
     const int digit = digit_of(when, level);
     Bucket& bucket = buckets_[(level * digits) + digit];
-    bucket.events.emplace_back(when, handler, argument);
+    bucket.events.push(when, handler, argument);
     bucket.earliest = std::min(bucket.earliest, when);
     bucket.latest = std::max(bucket.latest, when);
     used_digits_[level] |= std::uint64_t{1} << digit;
@@ -129,19 +166,30 @@ class Scheduler {
   /// No event may be earlier than `when`.
   void advance(Time when);
   void finish_instant();
+  /// With fewer events, their state stays in the cache.
+  bool is_busy() const { return pending_ > 512; }
+  /// Has the handlers of the next few events prefetch.
+  void look_ahead();
+  void run_in_batches();
+  /// Scrambles the events.
+  static void prefetch_for(std::span<Event> events);
 
   Time now_;
   /// The present to the buckets. Only a stream runs ahead of it.
   Time base_;
   Time stream_limit_;
+  /// `look_ahead` has seen the events up to this time.
+  Time seen_until_;
+  std::size_t pending_ = 0;
   EventStream* stream_ = nullptr;
   bool paused_ = false;
   unsigned used_levels_ = 0;
   std::array<std::uint64_t, levels> used_digits_{};
   std::vector<Bucket> buckets_ = std::vector<Bucket>(std::size_t{levels} * digits);
-  std::vector<Event> present_;
-  std::vector<Event> running_;
+  Events present_;
+  Events running_;
   std::vector<Handler*> closing_;
+  std::array<Event, 2 * batch> coming_{};
 };
 
 }  // namespace collsim

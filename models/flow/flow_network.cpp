@@ -97,7 +97,10 @@ void FlowNetwork::find_route(const Transfer& transfer, CachedRoute& route) {
   route.lone_rate = 0;
   route.hops.clear();
   for (const Route::Hop hop : found_.hops) {
-    if (non_bottleneck_.empty() || !non_bottleneck_[hop.resource]) route.hops.push_back(hop);
+    if (!non_bottleneck_.empty() && non_bottleneck_[hop.resource]) continue;
+    route.hops.push_back(hop);
+    collsim::prefetch(&router().resources()[hop.resource], 1);
+    if (lone_) lone_->prefetch(hop.resource);
   }
 }
 
@@ -180,7 +183,7 @@ void FlowNetwork::forbid_lone_flows() {
   lone_.reset();
 }
 
-void FlowNetwork::schedule_end(std::uint32_t index, Time delay) {
+inline void FlowNetwork::schedule_end(std::uint32_t index, Time delay) {
   scheduler_->after(delay, *this, (std::uint64_t{transfers_[index].epoch} << 32) | index);
 }
 
@@ -251,6 +254,32 @@ void FlowNetwork::handle(std::uint64_t argument) {
                     .recovery = stage == Stage::alone ? Time{} : progress_[index].recovery,
                     .contended = state.contended,
                     .with_tenants = state.with_tenants});
+}
+
+bool FlowNetwork::prefetch_drained(std::uint32_t index, int depth) const {
+  if (depth > 0) {
+    connections_.prefetch(connection_of(transfers_[index].transfer));
+    return false;
+  }
+  collsim::prefetch(transfers_[index]);
+  collsim::prefetch(progress_[index]);
+  return true;
+}
+
+bool FlowNetwork::prefetch(std::uint64_t argument, int depth) const {
+  const auto index = static_cast<std::uint32_t>(argument);
+  const TransferState& state = transfers_[index];
+  if (depth == 0) {
+    collsim::prefetch(state);
+    return true;
+  }
+  if (argument >> 32 != state.epoch) return false;
+  if (depth == 1) {
+    if (state.stage != Stage::alone) collsim::prefetch(progress_[index]);
+    // Its sender is likely to send again.
+    collsim::prefetch(routes_[route_indices_[state.transfer.source]]);
+  }
+  return state.transfer.client->prefetch(state.transfer.id, depth - 1);
 }
 
 [[gnu::noinline]] void FlowNetwork::report_loss(const Transfer& transfer) const {

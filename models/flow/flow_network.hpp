@@ -88,6 +88,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   void note(std::uint32_t index, const Contention& contention);
   void drained(std::uint32_t index, const Contention& contention) override;
   void handle(std::uint64_t argument) override;
+  bool prefetch_drained(std::uint32_t index, int depth) const override;
+  bool prefetch(std::uint64_t argument, int depth) const override;
   void report_loss(const Transfer& transfer) const;
   void set_capacities();
 

@@ -99,7 +99,7 @@ void Fluid::solve(std::uint64_t /*unused*/) {
   solve_requested_ = false;
   solve_by_ = Time::never();
   const std::span<const FlowId> changed = max_min_.solve();
-  for (const FlowId id : changed) __builtin_prefetch(&flows_[id]);
+  for (const FlowId id : changed) prefetch(flows_[id]);
   for (const FlowId id : changed) {
     if (max_min_.rate(id) == flows_[id].rate) continue;
     close_stretch(flows_[id]);
@@ -126,21 +126,42 @@ inline void Fluid::apply_rate(FlowId id) {
   flow.rate = max_min_.rate(id);
   flow.bottleneck = max_min_.bottleneck(id);
   const Time end = flow.end();
-  if (end >= flow.alarm) return;
-  flow.alarm = end;
-  scheduler_->at(end, alarm_, id);
+  if (end < flow.alarm) set_alarm(id, end);
+}
+
+inline void Fluid::set_alarm(FlowId id, Time when) {
+  flows_[id].alarm = when;
+  if (when != Time::never())
+    scheduler_->at(when, alarm_, (static_cast<std::uint64_t>(when.ps) << 32) | id);
+}
+
+bool Fluid::prefetch_alarm(std::uint64_t argument, int depth) const {
+  const auto id = static_cast<FlowId>(argument);
+  const Flow& flow = flows_[id];
+  if (depth == 0) {
+    prefetch(flow);
+    return true;
+  }
+  if (depth == 1) {
+    if (static_cast<std::uint32_t>(flow.alarm.ps) != argument >> 32 || flow.end() != flow.alarm)
+      return false;
+    prefetch(origins_[id]);
+    max_min_.prefetch_flow(id);
+  } else if (depth == 2) {
+    max_min_.prefetch_resources(id);
+  }
+  return listener_->prefetch_drained(flow.token, depth - 1) || depth == 1;
 }
 
 void Fluid::ring(std::uint64_t argument) {
   const auto id = static_cast<FlowId>(argument);
   Flow& flow = flows_[id];
   if (flow.alarm != scheduler_->now()) return;
-  flow.alarm = flow.end();
-  if (flow.alarm == scheduler_->now()) {
+  if (const Time end = flow.end(); end == flow.alarm) {
     const std::uint32_t token = flow.token;
     listener_->drained(token, cancel(id));
-  } else if (flow.alarm != Time::never()) {
-    scheduler_->at(flow.alarm, alarm_, id);
+  } else {
+    set_alarm(id, end);
   }
 }
 

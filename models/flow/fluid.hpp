@@ -53,7 +53,10 @@ class Fluid final : public Sharing {
   void request_solve(Time patience = {});
   void remind(std::uint64_t /*unused*/);
   void solve(std::uint64_t /*unused*/);
+  /// The low half of the argument is the flow, and the high half the low half of the time.
   void ring(std::uint64_t argument);
+  bool prefetch_alarm(std::uint64_t argument, int depth) const;
+  void set_alarm(FlowId id, Time when);
   void close_stretch(Flow& flow);
   void apply_rate(FlowId id);
   void count_tenant(FlowId id, int change);
@@ -70,7 +73,7 @@ class Fluid final : public Sharing {
   Time solve_by_ = Time::never();
   MemberHandler<Fluid, &Fluid::remind> reminder_{*this};
   MemberHandler<Fluid, &Fluid::solve> solver_{*this};
-  MemberHandler<Fluid, &Fluid::ring> alarm_{*this};
+  MemberHandler<Fluid, &Fluid::ring, &Fluid::prefetch_alarm> alarm_{*this};
 };
 
 }  // namespace collsim

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "common/base/prefetch.hpp"
 #include "topologies/routing/router.hpp"
 
 namespace collsim {
@@ -23,6 +24,7 @@ class LoneFlows {
     }
     return std::nullopt;
   }
+  void prefetch(int resource) const { collsim::prefetch(&claims_[resource], 1); }
   void claim(Hops hops, Time until, std::uint32_t token) {
     for (const Route::Hop& hop : hops) claims_[hop.resource] = {until, token};
   }

@@ -37,10 +37,8 @@ MaxMin::FlowId MaxMin::add(std::span<const Route::Hop> hops) {
   auto& uses = uses_[id];
   uses.clear();
   for (const Route::Hop& hop : hops) {
-    if (const Slot slot = directory_[hop.resource].slot; slot != no_slot) {
-      __builtin_prefetch(&resources_[slot].capacity);
-      __builtin_prefetch(&resources_[slot].members);
-    }
+    if (const Slot slot = directory_[hop.resource].slot; slot != no_slot)
+      prefetch(resources_[slot]);
   }
   bool alone = true;
   for (const auto [index, share] : hops) {
@@ -106,10 +104,6 @@ inline void MaxMin::strike_off(Resource& resource, FlowId id, const Use& use) {
 
 void MaxMin::remove(FlowId id) {
   const Flow flow = flows_[id];
-  for (const Use& use : uses_[id]) {
-    __builtin_prefetch(&resources_[use.slot].capacity);
-    __builtin_prefetch(&resources_[use.slot].members);
-  }
   for (const Use& use : uses_[id]) {
     Resource& resource = resources_[use.slot];
     if (resource.members.size() == 1) {
@@ -218,7 +212,6 @@ inline void MaxMin::schedule(Slot slot, double level) {
   Resource& resource = resources_[slot];
   if (level >= resource.due) return;
   resource.due = level;
-  __builtin_prefetch(&resource.members);
   agenda_.push({level, slot, static_cast<std::uint32_t>(resource.index)});
 }
 
@@ -278,8 +271,7 @@ inline void MaxMin::move_level(Slot slot, double level) {
     Flow& flow = flows_[member.flow];
     if (flow.holder != slot || flow.rate == level) continue;
     flow.rate = level;
-    __builtin_prefetch(&uses_[member.flow]);
-    __builtin_prefetch(&uses_[member.flow] + 1);
+    prefetch(uses_[member.flow]);
     changed_.push_back(member.flow);
   }
   for (const FlowId id : std::span(changed_).subspan(first)) {

@@ -7,6 +7,7 @@
 
 #include "common/base/inline_vector.hpp"
 #include "common/base/pool.hpp"
+#include "common/base/prefetch.hpp"
 #include "models/flow/level_agenda.hpp"
 #include "topologies/routing/router.hpp"
 
@@ -54,6 +55,14 @@ class MaxMin {
   double rate(FlowId id) const { return flows_[id].rate; }
   /// `loose` until the flow has a rate.
   int bottleneck(FlowId id) const { return flows_[id].bottleneck; }
+  /// For `remove`. The second reads what the first has fetched.
+  void prefetch_flow(FlowId id) const {
+    prefetch(flows_[id]);
+    prefetch(uses_[id]);
+  }
+  void prefetch_resources(FlowId id) const {
+    for (const Use& use : uses_[id]) prefetch(resources_[use.slot]);
+  }
   template <class Visit>
   void for_each_resource(FlowId id, Visit visit) const {
     for (const Use& use : uses_[id]) visit(resources_[use.slot].index);

@@ -21,6 +21,8 @@ class DrainListener {
   virtual ~DrainListener() = default;
 
   virtual void drained(std::uint32_t token, const Contention& contention) = 0;
+  /// The flow is about to have drained. See Handler::prefetch.
+  virtual bool prefetch_drained(std::uint32_t /*token*/, int /*depth*/) const { return false; }
 };
 
 /// Resources whose capacity is shared max-min fairly among flows of bytes, without latency.

@@ -56,6 +56,16 @@ std::uint32_t DeviceLinks::finish(std::uint32_t index) {
   return queues_.pop(move.order);
 }
 
+bool DeviceLinks::prefetch_drained(std::uint32_t index, int depth) const {
+  const Move& move = moves_[index];
+  if (depth == 0) {
+    prefetch(move);
+    return true;
+  }
+  if (depth == 1) queues_.prefetch(move.order);
+  return move.then.handler->prefetch(move.then.argument, depth - 1);
+}
+
 void DeviceLinks::drained(std::uint32_t index, const Contention& /*contention*/) {
   begin(finish(index));
 }

@@ -42,6 +42,7 @@ class DeviceLinks final : private DrainListener {
   void begin(std::uint32_t index);
   std::uint32_t finish(std::uint32_t index);
   void drained(std::uint32_t index, const Contention& contention) override;
+  bool prefetch_drained(std::uint32_t index, int depth) const override;
 
   Scheduler* scheduler_;
   HostGraph graph_;
