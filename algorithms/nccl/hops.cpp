@@ -7,8 +7,7 @@ namespace collsim::nccl {
 double network_rate(const Problem& problem, int rails, double crowding) {
   const Machine& machine = *problem.machine;
   const int stripes = std::max(1, machine.nics / machine.ranks_per_host);
-  const auto hosts = static_cast<double>(divide_up(problem.per_node(), machine.ranks_per_host));
-  const double nics = std::min<double>(rails * stripes, hosts * machine.nics / problem.concurrent);
+  const double nics = std::min<double>(rails * stripes, 1.0 * machine.nics / problem.concurrent);
   return std::min(machine.rate.bytes_per_second * nics / crowding,
                   machine.host.pcie_rate.bytes_per_second * rails);
 }
@@ -27,6 +26,7 @@ Hops::Hops(const Problem& problem, const Plan& plan, int rails)
   if (plan.exit == Exit::relayed) latency_.between_nodes += kernel.relay_latency.seconds();
   proxy_ = kernel.proxy_step.seconds() *
            static_cast<double>(has_heads(plan.pattern) ? channels : divide_up(channels, rails));
+  behind_others_ = proxy_ - kernel.proxy_step.seconds();
   double link = host.node_rate.bytes_per_second;
   if (!host.has_gpus()) {
     link = std::min(link, host.memory_rate.bytes_per_second / 2 / problem.per_node());
@@ -57,10 +57,12 @@ double Hops::transfer(Pair path, Pair load, double bytes) const {
   const double head = std::max(bytes * load.in_node * seconds_per_byte_.in_node,
                                std::min(bytes, cut_through_bytes_) * kernel_seconds_per_byte_);
   // Only the last hop in a node waits for the tail, but a NIC waits for all that its kernel writes.
+  const double crossing =
+      bytes *
+      std::max(kernel_seconds_per_byte_,
+               before_nic_per_byte_ + (load.between_nodes * seconds_per_byte_.between_nodes));
   return (path.in_node * head) + (path.in_node > 0 ? whole - head : 0) +
-         (path.between_nodes * bytes *
-          std::max(kernel_seconds_per_byte_,
-                   before_nic_per_byte_ + (load.between_nodes * seconds_per_byte_.between_nodes)));
+         (path.between_nodes * std::max(crossing, behind_others_));
 }
 
 double Hops::slowest(Pair load, double bytes) const {

@@ -37,6 +37,7 @@ class Hops {
  private:
   double launch_;
   double proxy_ = 0;
+  double behind_others_ = 0;  ///< what the last channel waits at the proxy
   Pair latency_{};
   Pair seconds_per_byte_{};
   double kernel_seconds_per_byte_ = 0;

@@ -105,12 +105,15 @@ KernelTransport transport_on(const Machine& machine, const Plan& plan) {
   if (pattern == Pattern::peer_send) speed = format.send_speed;
   if (pattern == Pattern::network_send) speed = network_send_speed;
   transport.channel_rate = keys.find(site_keys::channel_bandwidth).value_or(unlimited) * speed;
-  if (pattern == Pattern::pat && plan.block.count > 0) {
-    // NCCL's estimate allows the kernel 2.8 us to work out each block's way.
-    const double seconds = keys[site_keys::kernel_hop].seconds() * 2.8 / ring_in_node[ll];
-    transport.channel_rate = {
-        1 / ((1 / transport.channel_rate.bytes_per_second) + (seconds / plan.block.real()))};
-  }
+  const auto add_time = [&rate = transport.channel_rate](Time time, Bytes each) {
+    if (time == Time{} || each.count == 0) return;
+    rate = {1 / ((1 / rate.bytes_per_second) + (time.seconds() / each.real()))};
+  };
+  // NCCL's estimate allows PAT's kernel 2.8 us to work out each block's way.
+  if (pattern == Pattern::pat)
+    add_time(keys[site_keys::kernel_hop] * (2.8 / ring_in_node[ll]), plan.block);
+  // LL128 has no warp set aside to wait and to post, so a hop's time is lost with every chunk.
+  if (in_tree && wire == ll128) add_time(transport.peer_latency, plan.chunk);
   return transport;
 }
 

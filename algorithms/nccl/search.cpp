@@ -31,12 +31,11 @@ int times(double part, double whole) {
   return static_cast<int>(std::min(1e6, (whole / part) + 1e-6));
 }
 
-/// NCCL counts a GPU's links and takes each at a fixed rate. A calibrated host.link_bandwidth is
-/// what those links achieve, so only a much lower one means that the GPU has fewer.
-double nominal_link(const Problem& problem, const Generation& generation) {
+/// NCCL takes a GPU's NVLinks at their nominal rate, whatever they achieve.
+double nominal_link(const Problem& problem, const Setup& setup, const Generation& generation) {
   const Machine& machine = *problem.machine;
   const double given = machine.host.node_rate.bytes_per_second / 1e9;
-  const double all = given < 0.75 * generation.nvlink ? given : generation.nvlink;
+  const double all = setup.nvlink ? generation.nvlink : std::min(given, generation.nvlink);
   if (!machine.host.pairwise_links || problem.per_node() < 2) return all;
   return all * (problem.per_node() - 1) / std::max(1, machine.ranks_per_host - 1);
 }
@@ -50,20 +49,23 @@ double rung(std::span<const double> ladder, double rate) {
 }
 
 Search::Search(const Problem& problem, const Setup& setup, const Rules& rules)
-    : link(topology_search::nominal_link(problem, rules.generation)),
-      nic(problem.machine->rate.bytes_per_second / problem.machine->host.nic_share / 1e9),
+    : link(topology_search::nominal_link(problem, setup, rules.generation)),
       nics(static_cast<int>(divide_up(Count{problem.per_node()} * problem.machine->nics,
                                       problem.machine->ranks_per_host))) {
   using topology_search::best_of;
   using topology_search::times;
   const Machine& machine = *problem.machine;
   const int here = problem.per_node();
+  nics = std::min(nics, here);
+  nic = machine.rate.bytes_per_second / machine.host.nic_share / 1e9 *
+        std::max(1, machine.nics / machine.ranks_per_host);
   const bool spans_nodes = problem.group->node_count() > 1;
   const int most = rules.most_channels / 2;
   topology_search::Channels best;
   if (spans_nodes) {
     const auto within = [&](double inside) {
-      const int least = std::min(nics, here > machine.ranks_per_host ? 1 : most);
+      // Only a large NVLink domain has more NICs than its links can keep busy.
+      const int least = nics <= 8 ? nics : 1;
       return best_of(rules.generation.network_rates, least, std::min(nics * nic, inside),
                      [&](double each) {
                        return std::min({most, nics * times(each, nic), times(each, inside)});

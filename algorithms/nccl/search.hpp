@@ -13,9 +13,9 @@ double rung(std::span<const double> ladder, double rate);
 struct Search {
   Search(const Problem& problem, const Setup& setup, const Rules& rules);
 
-  /// What a GPU has towards the others of its node, and one NIC.
+  /// What a GPU has towards the others of its node, and its NICs, which count as one.
   double link;
-  double nic;
+  double nic = 0;
   /// The NICs that the ranks of the fullest node reach.
   int nics;
   /// The ranks of a node whose NICs the channels take in turn.

@@ -33,8 +33,8 @@ int network_peer_channels(const Problem& problem, const Rules& rules, const Sear
       break;
   }
   constexpr double channel_rate = 14;
-  int number = power_of_two_from(std::max<Count>(
-      nics, std::llround(std::min(1e3, std::ceil(nics * search.nic / channel_rate)))));
+  int number = power_of_two_from(
+      std::max<Count>(nics, std::llround(std::min(1e3, std::ceil(search.nic / channel_rate)))));
   while (number > 1 && number * divide_up(problem.ranks(), rounds_in_batch) > channels) number /= 2;
   return number;
 }

@@ -27,8 +27,10 @@ class Tuner : Situation {
     if (collective != Collective::allreduce) {
       return pattern == Pattern::pat && rules.has_pat && ranks == nodes && !is_chain();
     }
+    // The NVSwitch reduces no 8-bit type.
     const bool has_nvls =
-        host.switch_reduces && rules.nvls != Rules::Nvls::none &&
+        host.switch_reduces && problem_->job.element_size.count > 1 &&
+        rules.nvls != Rules::Nvls::none &&
         problem_->group->fewest_on_a_node() > (rules.nvls == Rules::Nvls::by_efficiency ? 1 : 2);
     const bool has_collnet = host.network_reduces && setup.collnet && nodes > 1;
     const bool is_small = problem_->per_node() <= 8;

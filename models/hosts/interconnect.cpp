@@ -266,7 +266,10 @@ void Interconnect::aborted(std::uint32_t index, const std::string& reason) {
 }
 
 void Interconnect::crossed_pcie(std::uint64_t index) {
-  in_flight_[index].delivery.pcie_bound = true;
+  InFlight& flight = in_flight_[index];
+  // Otherwise it was only relayed over NVLink.
+  const auto& kernel = flight.message.protocol->kernel;
+  flight.delivery.pcie_bound = pcie_can_limit_ || (kernel && kernel->through_host);
   end_leg(static_cast<std::uint32_t>(index));
 }
 

@@ -111,7 +111,7 @@ const Registered<HostPreset> mi250x{
                              {"host.memory_bandwidth", "168GB/s"},
                              {"host.gpu_bandwidth", "1340GB/s"},
                              {"host.channel_bandwidth", "10GB/s"},
-                             {"host.proxy_step", "2us"},
+                             {"host.proxy_step", "6.5us"},
                              {"host.nccl.cpu", "amd"}})}};
 
 const Registered<HostPreset> mi300x{

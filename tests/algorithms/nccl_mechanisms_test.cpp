@@ -122,19 +122,37 @@ TEST(NcclRing, CutsAShortVectorByTheRelease) {
 
 TEST(NcclRing, LeavesByAnotherNicWhereNvlinkWouldLimitIt) {
   const auto busbw = [](const Overrides& more) {
-    return simulate(shaped(4, 4,
+    return simulate(shaped(4, 8,
                            Overrides{"fabric.topology=rail", "fabric.hosts_per_leaf=4",
                                      "fabric.routing=spray", "fabric.oversubscription=4",
-                                     "host.link_bandwidth=120GB/s", "job.size=16GB",
+                                     "host.link_bandwidth=280GB/s", "job.size=16GB",
                                      "job.algorithm=nccl-ring:protocol=simple"} +
                                more))
         .busbw.value_or(0);
   };
-  // Under PXN a GPU's NVLink carries all four rings, and otherwise three.
-  EXPECT_THAT(busbw({"host.nccl.cross_nic=0"}), within(0.03, 120));
-  EXPECT_THAT(busbw({}), within(0.03, 120 * 4.0 / 3));
+  // Under PXN a GPU's NVLink carries all eight rings, and otherwise seven.
+  EXPECT_THAT(busbw({"host.nccl.cross_nic=0"}), within(0.03, 280));
+  EXPECT_THAT(busbw({}), within(0.03, 280 * 8.0 / 7));
   // Unless odd nodes swap their rings, each crosses the spines at a quarter of a NIC's rate.
-  EXPECT_THAT(busbw({"host.nccl.cross_nic=1"}), within(0.03, 4 * 50 / 4.0));
+  EXPECT_THAT(busbw({"host.nccl.cross_nic=1"}), within(0.03, 8 * 50 / 4.0));
+}
+
+TEST(NcclTree, LosesAHopWithEachChunkOfLl128) {
+  // 100 chunks of 18 kB at 4 GB/s go up, and the last comes down.
+  const double chunk_us = 4.5 + 1.9;
+  EXPECT_THAT(us_on(1, 2,
+                    {"job.size=1800kB", "host.channel_bandwidth=10GB/s",
+                     "job.algorithm=nccl-tree:protocol=ll128:channels=1:chunk=18kB"}),
+              within(0.01, (101 * chunk_us) + (2 * 1.9)));
+}
+
+TEST(NcclRing, KeepsANicBusyWithTheChannelsThatShareIt) {
+  // The NIC takes 4 MB in 80 us, after a quarter of the 50 us in which the channels write them.
+  EXPECT_NEAR(
+      us_on(2, 1,
+            {"job.collective=allgather", "job.size=7.5MB", "host.channel_bandwidth=18.75GB/s",
+             "job.algorithm=nccl-ring:protocol=ll128:channels=4:chunk=1MB"}),
+      (50 / 4.0) + 80 + 2 + 4 + 50, 0.1);
 }
 
 TEST(NcclRing, UsesEveryLinkOfGpusJoinedInPairs) {
@@ -214,6 +232,13 @@ TEST(NcclNvls, ShortensItsChunkByTheNodes) {
   EXPECT_THAT(nvls(2, "32MiB"), HasSubstr("chunk=64KiB"));
   EXPECT_THAT(nvls(2, "4MiB"), HasSubstr("chunk=32KiB"));
   EXPECT_THAT(nvls(4, "1GiB"), HasSubstr("chunk=64KiB"));
+}
+
+TEST(NcclNvls, IsNotChosenForBytesOrBeforeItsRelease) {
+  const Overrides job{"host.nvls=true", "job.size=1GiB"};
+  EXPECT_THAT(choice_on(1, 8, job), StartsWith("nccl-nvls"));
+  EXPECT_THAT(choice_on(1, 8, job + Overrides{"job.type=int8"}), StartsWith("nccl-ring"));
+  EXPECT_THAT(choice_on(1, 8, job + Overrides{"host.nccl.version=2.16"}), StartsWith("nccl-ring"));
 }
 
 TEST(NcclCollnet, CrossesTheNetworkOnceOnAnyNumberOfNodes) {
