@@ -108,7 +108,14 @@ bool Choice::takes_tickets() const {
   return has(&Algorithm::takes_tickets);
 }
 
-bool Choice::has(bool Algorithm::* trait) const {
+bool Choice::is_exact() const {
+  const auto found = parameters.assignments().find("exact");
+  return (found != parameters.assignments().end() && found->second.value == Value(true)) ||
+         std::ranges::any_of(resolved_parts,
+                             [](const auto& each) { return each.second->is_exact(); });
+}
+
+bool Choice::has(bool Algorithm::*trait) const {
   return algorithm->*trait || std::ranges::any_of(algorithm->parts, [&](const auto* each) {
            return parameters.given(*each) && part(*each).has(trait);
          });
@@ -124,6 +131,7 @@ double Choice::cost(const Problem& problem) const {
 Task Choice::run(Collective collective, Comm comm, Call call) const {
   call.parameters = &parameters;
   call.choice = this;
+  if (comm.hand_over(collective, call)) return alone(comm, {});
   return comm.size() == 1 ? alone(comm, call) : algorithm->method(collective)->run(comm, call);
 }
 

@@ -46,8 +46,10 @@ struct Choice {
   Choice resolve(const Problem& problem) const;
   /// These need a resolved choice.
   bool takes_tickets() const;
+  /// Whether it has a parameter `exact`, and that is true. The simulator then takes no shortcut.
+  bool is_exact() const;
   /// Whether the algorithm, or one of its parts, has the trait.
-  bool has(bool Algorithm::* trait) const;
+  bool has(bool Algorithm::*trait) const;
   double cost(const Problem& problem) const;
   Task run(Collective collective, Comm comm, Call call) const;
 };
@@ -88,8 +90,6 @@ struct Algorithm {
   bool logarithmic = false;
   /// Its operations depend on the order of arrival, so one call cannot be recorded and replayed.
   bool takes_tickets = false;
-  /// Early ranks work while a late one is missing, so its time depends on all the arrivals.
-  bool works_ahead = false;
   /// It imitates a library that cannot work on host memory.
   bool gpu_only = false;
   /// Its flags, if it has any, that forbid merging reductions and overlapping them with transfers

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "algorithms/passes.hpp"
 #include "algorithms/request.hpp"
 
 namespace collsim {
@@ -14,8 +15,10 @@ namespace collsim {
 /// skipped, so algorithms need no special case for fewer elements than ranks.
 class Comm {
  public:
-  Comm(Endpoint& endpoint, const Group& world)
-      : endpoint_(&endpoint), group_(&world), rank_(endpoint.rank()) {}
+  Comm(Endpoint& endpoint, const Group& world) : Comm(endpoint, world, endpoint.rank()) {}
+  /// For an endpoint that is this rank of the group.
+  Comm(Endpoint& endpoint, const Group& group, int rank)
+      : endpoint_(&endpoint), group_(&group), rank_(rank) {}
 
   int rank() const { return rank_; }
   int size() const { return group_->size(); }
@@ -58,6 +61,15 @@ class Comm {
   /// Runs a task beside this one. Tasks that talk to the same peer need lanes of their own.
   Request spawn(Task task) const;
 
+  /// For a loop whose passes are alike, but for the first and the last two: each starts the same
+  /// operations with the same peers, and moves as many bytes over all ranks. The simulator may then
+  /// leave out some of them, and work out their time. So a pass must go by its number, and
+  /// the ranks that it talks to must give the same arguments. `depth` is the passes that a pipeline
+  /// takes to fill.
+  Passes passes(Count number, int depth = 0) const { return {*endpoint_, number, depth}; }
+  /// Whether lanes that would run in step may go as one; see KernelTransport::lanes.
+  bool may_merge_lanes() const { return endpoint_->may_merge_lanes(*group_); }
+
   /// This rank's position in the order in which the group's ranks arrive, from 0. The ranks must
   /// share a node, and each must take one ticket a call.
   int take_ticket() const;
@@ -86,6 +98,12 @@ class Comm {
   Comm with(const Protocol& protocol) const;
 
  private:
+  friend struct Choice;
+  friend class DryRank;
+
+  bool hand_over(Collective collective, const Call& call) const {
+    return endpoint_->takes_over(*this, collective, call);
+  }
   Request post(void (Endpoint::*start)(OperationId, const Posting&), int peer, Span span) const {
     if (peer < 0 || peer >= size()) refuse("peer", peer, size());
     const Request request(*endpoint_);

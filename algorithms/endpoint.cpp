@@ -23,7 +23,17 @@ void Endpoint::launch(OperationId id, Task task) {
   on_spawn(id);
 }
 
+bool Endpoint::complete_visibly(OperationId id) {
+  operations_[id].next_free = id;
+  on_complete(id);
+  return wake(id);
+}
+
 void Endpoint::add_waiter(OperationId id, Strand& strand) {
+  if (shows_all_waits_ && is_complete(id)) {
+    on_wait(id);
+    return;
+  }
   Fiber*& waiter = operations_[id].waiter;
   if (waiter == &strand) return;
   if (waiter != nullptr) {

@@ -12,6 +12,9 @@
 
 namespace collsim {
 
+class Comm;
+struct Call;
+
 /// Identifies an unfinished operation of one rank. Ids are reused.
 using OperationId = std::uint32_t;
 
@@ -42,6 +45,8 @@ class Endpoint {
 
   /// Returns whether a task became ready. Safe inside any `start_` function.
   bool complete(OperationId id) {
+    if (shows_all_waits_) [[unlikely]]
+      return complete_visibly(id);
     ++operations_[id].generation;
     operations_[id].next_free = std::exchange(first_free_, id);
     return wake(id);
@@ -76,6 +81,22 @@ class Endpoint {
   virtual void on_spawn(OperationId /*task*/) {}
   virtual void on_return(OperationId task) { complete(task); }
   OperationId running_task() const { return running_; }
+  /// From now on, `on_wait` also sees waits for finished operations, `on_complete` sees each one
+  /// end, and no id is used twice.
+  void show_all_waits() { shows_all_waits_ = true; }
+  virtual void on_complete(OperationId /*id*/) {}
+  /// Needs `show_all_waits`.
+  bool is_complete(OperationId id) const { return operations_[id].next_free == id; }
+
+  /// How many passes of a loop to run. If they are fewer than all, the end of each is reported.
+  virtual Count passes_to_run(Count number, int /*depth*/) { return number; }
+  virtual void on_end_of_pass() {}
+  /// An algorithm is about to be run, by itself or as a part of another. Returning true leaves it
+  /// out.
+  virtual bool takes_over(const Comm& /*comm*/, Collective /*collective*/, const Call& /*call*/) {
+    return false;
+  }
+  virtual bool may_merge_lanes(const Group& /*group*/) const { return true; }
 
   /// Ends the wait for an operation, but leaves it unfinished, so that `on_wait` sees later waits.
   bool wake(OperationId id) {
@@ -87,6 +108,7 @@ class Endpoint {
 
  private:
   friend class Comm;
+  friend class Passes;
   friend class Request;
 
   static constexpr OperationId none = UINT32_MAX;
@@ -115,12 +137,14 @@ class Endpoint {
   }
   void launch(OperationId id, Task task);
   void add_waiter(OperationId id, Strand& strand);
+  bool complete_visibly(OperationId id);
 
   int rank_;
   int live_strands_ = 0;
   OperationId running_ = 0;
   int next_scratch_ = Span::first_scratch_buffer;
   OperationId first_free_ = none;
+  bool shows_all_waits_ = false;
   std::vector<Operation> operations_;
   Fiber* first_ready_ = nullptr;
   Fiber* last_ready_ = nullptr;

@@ -31,6 +31,8 @@ void Group::finish() {
   for (const std::vector<int>& ranks : nodes_) {
     fewest_ = std::min(fewest_, static_cast<int>(ranks.size()));
     most_ = std::max(most_, static_cast<int>(ranks.size()));
+    ranks_before_.push_back(static_cast<int>(node_at_.size()));
+    node_at_.insert(node_at_.end(), ranks.size(), static_cast<int>(ranks_before_.size()) - 1);
   }
 }
 
@@ -48,6 +50,12 @@ const Group& Group::subgroup(const std::vector<int>& ranks) const {
     kept = std::make_unique<Group>(std::move(group));
   }
   return *kept;
+}
+
+const Group& Group::node(int node) const {
+  of_nodes_.resize(nodes_.size());
+  if (of_nodes_[node] == nullptr) of_nodes_[node] = &subgroup(nodes_[node]);
+  return *of_nodes_[node];
 }
 
 const Group& Group::rail(int local_index) const {

@@ -24,10 +24,13 @@ class Group {
   const std::vector<int>& ranks_on(int node) const { return nodes_[node]; }
   int fewest_on_a_node() const { return fewest_; }
   int most_on_a_node() const { return most_; }
+  /// With the ranks lined up node by node: how many stand before a node, and whose a position is.
+  int ranks_before(int node) const { return ranks_before_[node]; }
+  int node_at(int position) const { return node_at_[position]; }
 
   /// The listed ranks, in that order.
   const Group& subgroup(const std::vector<int>& ranks) const;
-  const Group& node(int node) const { return subgroup(nodes_[node]); }
+  const Group& node(int node) const;
   /// The rank with this local index on every node. Needs local_index < fewest_on_a_node().
   const Group& rail(int local_index) const;
 
@@ -44,9 +47,12 @@ class Group {
 
   std::vector<Member> members_;
   std::vector<std::vector<int>> nodes_;
+  std::vector<int> ranks_before_;
+  std::vector<int> node_at_;
   int fewest_ = 0;
   int most_ = 0;
   mutable std::map<std::vector<int>, std::unique_ptr<Group>> subgroups_;
+  mutable std::vector<const Group*> of_nodes_;
   mutable std::map<int, const Group*> rails_;
 };
 

@@ -19,6 +19,10 @@ struct Span {
   constexpr bool empty() const { return count == 0; }
   constexpr Count end() const { return offset + count; }
   constexpr Span slice(Count start, Count length) const { return {buffer, offset + start, length}; }
+  /// The part with this index, when parts have this length. The last may be shorter.
+  constexpr Span chunk(Count index, Count length) const {
+    return slice(index * length, std::clamp<Count>(count - (index * length), 0, length));
+  }
   /// This span's start, with the length of `other`.
   constexpr Span sized_like(Span other) const { return slice(0, other.count); }
   /// The part of this span that `part` is of a span that starts at 0.

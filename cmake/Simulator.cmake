@@ -1,6 +1,8 @@
 # The layers above SimGrid, and the program `collsim`.
 
 collsim_layer(sim ABOVE models algorithms results USES PkgConfig::SimGrid ${CSV_LIBRARY})
+# For the loops over hosts in sim/shortcuts. It needs no library.
+target_compile_options(collsim_sim_objects PRIVATE -fopenmp-simd)
 target_include_directories(collsim_sim_objects SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 collsim_layer(study ABOVE sim)
 collsim_layer(validate COLD ABOVE study USES PkgConfig::CMinpack)

@@ -16,7 +16,7 @@ set(collsim_unjoined_folders native/reduction)
 set(collsim_hot_folders
     "algorithms(/(classic|library|nccl|papers|patterns))?" common/base "models(/.*)?"
     "native(/(cuda|device|execution|mpi|pmpi|reduction|shared|harness))?"
-    "sim/(communicator|explain|graph|importers/traces|players|simgrid)" "topologies(/(builders|routing))?")
+    "sim/(communicator|explain|graph|importers/traces|players|shortcuts|simgrid)" "topologies(/(builders|routing))?")
 list(JOIN collsim_hot_folders | collsim_hot_folders)
 
 # Replaces the list of sources in `variable` by the units to compile for `target`. Those that are not

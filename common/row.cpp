@@ -6,7 +6,7 @@
 namespace collsim {
 namespace {
 
-Time average_of(const Job& job, std::span<const CallTimes> calls, Time CallTimes::* member) {
+Time average_of(const Job& job, std::span<const CallTimes> calls, Time CallTimes::*member) {
   const int transfers = transfers_per_call(job.collective);
   if (job.takes_mean) {
     double seconds = 0;
@@ -23,7 +23,7 @@ Time average_of(const Job& job, std::span<const CallTimes> calls, Time CallTimes
 
 std::string RowField::text_in(const Row& row) const {
   return std::visit(
-      [&row]<class T>(T Row::* held) -> std::string {
+      [&row]<class T>(T Row::*held) -> std::string {
         if constexpr (std::is_same_v<T, std::string>) {
           return row.*held;
         } else {
@@ -92,8 +92,19 @@ std::span<const RowField> row_fields() {
       {"low_us", &Row::low_us,
        "With a calibrated profile: where the range begins that should hold 80% of real runs."},
       {"high_us", &Row::high_us, "Where that range ends."},
+      {"simulated_messages", &Row::simulated_messages,
+       "The messages that were simulated one by one, over all calls. Shortcuts stand for the "
+       "rest."},
   };
   return fields;
+}
+
+void PacketCounters::add(const PacketCounters& other, std::int64_t times) {
+  for (const auto counter :
+       {&PacketCounters::packets, &PacketCounters::drops, &PacketCounters::retransmitted_bytes,
+        &PacketCounters::timeouts, &PacketCounters::ecn_marks, &PacketCounters::pauses}) {
+    this->*counter += times * other.*counter;
+  }
 }
 
 void record_counters(Row& row, const PacketCounters& before, const PacketCounters& after) {

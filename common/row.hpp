@@ -53,6 +53,7 @@ struct Row {
   Real total_us, alone_us, slowdown;
   Whole ecmp_draw;
   Real first_rank_us, low_us, high_us;
+  Whole simulated_messages;
   std::vector<OperationShare> operations;
 };
 
@@ -72,6 +73,9 @@ std::span<const RowField> row_fields();
 struct PacketCounters {
   std::int64_t packets = 0, drops = 0, retransmitted_bytes = 0, timeouts = 0, ecn_marks = 0,
                pauses = 0;
+
+  /// Adds the other's counts, so many times over.
+  void add(const PacketCounters& other, std::int64_t times = 1);
 };
 
 /// Sets the row's counters to what happened between the two readings.

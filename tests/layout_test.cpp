@@ -61,6 +61,7 @@ const std::map<std::string, std::vector<Names>> parts{
      {{"simgrid/"},
       {"explain/"},
       {"communicator/"},
+      {"shortcuts/"},
       {"graph/"},
       {"players/"},
       {"importers/"},

@@ -166,7 +166,7 @@ void check_two_sites(const std::string& file) {
   // Data must cross 50 km of fibre at least once.
   EXPECT_GT(apart.us({"hierarchical", "1MiB"}), 250);
   EXPECT_LT(slowdown("hierarchical", "256MiB"), slowdown("hierarchical", "1MiB") / 2);
-  EXPECT_LT(apart.us({"nccl-tree:exact=true", "1MiB"}), apart.us({"nccl-ring:exact=true", "1MiB"}));
+  EXPECT_LT(apart.us({"nccl-tree", "1MiB"}), apart.us({"nccl-ring", "1MiB"}));
 }
 
 const std::map<std::string, void (*)(const std::string&)> scenario_checks{

@@ -1,7 +1,10 @@
 // Hierarchical: one algorithm inside the nodes, another between them, and a third on the way back.
-// On rails, a reduce-scatter gives each rank of a node a share to take over its own NIC.
+// On rails, a reduce-scatter gives each rank of a node a share to take over its own NIC. A long
+// allreduce goes in segments, so that the links inside the nodes and those between them work at
+// once.
 
 #include "algorithms/patterns/pieces.hpp"
+#include "algorithms/patterns/tree_steps.hpp"
 #include "algorithms/patterns/two_levels.hpp"
 #include "algorithms/selection.hpp"
 
@@ -73,8 +76,31 @@ Task gather_in_levels(Comm comm, Call call) {
   co_await finish_from_owners(Which, comm, call, piece, work);
 }
 
+/// While one segment crosses the network, the node spreads the one before it and reduces the next.
 Task allreduce(Comm comm, Call call) {
-  return reduce_in_levels(Collective::allreduce, comm, call);
+  constexpr Collective which = Collective::allreduce;
+  const int segments = segments_in(*call.parameters);
+  if (segments == 1 || comm.group().node_count() == 1) {
+    co_await reduce_in_levels(which, comm, call);
+    co_return;
+  }
+  const auto segment = [&](int index) {
+    return call.on(Blocks(call.input, segments)[index], Blocks(call.output, segments)[index]);
+  };
+  Request crossing;
+  for (int index = 0; index <= segments; ++index) {
+    const Call next = segment(index);
+    if (index < segments) co_await reduce_inside(comm, next, next.output);
+    co_await crossing;
+    if (index < segments) {
+      crossing = comm.spawn(
+          cross_nodes(which, comm, next, node_sum(comm, next, next.output), next.output));
+    }
+    if (index == 0) continue;
+    const Call crossed = segment(index - 1);
+    co_await spread_in_node(which, comm, crossed, share_of(comm, crossed, crossed.output),
+                            crossed.output);
+  }
 }
 
 Task reduce(Comm comm, Call call) {
@@ -158,9 +184,32 @@ double ends_cost(const Problem& problem, int owners) {
   }
 }
 
+Problem one_segment(const Problem& problem, const Settings& parameters) {
+  Problem segment = problem;
+  segment.job.count = Blocks({0, 0, problem.job.count}, segments_in(parameters)).longest();
+  return segment;
+}
+
 double cost(const Problem& problem, const Settings& parameters) {
-  return ends_cost(problem, owners_on_a_node(*problem.group, parameters)) +
-         levels_cost(levels_of(problem, parameters), *problem.choice);
+  const int segments = problem.group->node_count() > 1 ? segments_in(parameters) : 1;
+  const Problem segment = segments > 1 ? one_segment(problem, parameters) : problem;
+  const Levels levels = levels_of(segment, parameters);
+  const double all = ends_cost(segment, owners_on_a_node(*problem.group, parameters)) +
+                     levels_cost(levels, *problem.choice);
+  if (segments == 1) return all;
+  const auto cost_of = [&](const Parameter<std::string>& part) {
+    const auto level = std::ranges::find(levels, &part, &Level::part);
+    return level == levels.end() ? 0 : levels_cost({*level}, *problem.choice);
+  };
+  const double across = cost_of(between_parameter);
+  const double in = fold_cost(segment) + cost_of(inside);
+  const double out = all - across - in;
+  return in + std::max(across, in) + ((segments - 2) * std::max(across, in + out)) +
+         std::max(across, out) + out;
+}
+
+bool takes_tickets(const Settings& parameters) {
+  return Choice::of("hierarchical", parameters).takes_tickets();
 }
 
 std::optional<std::string> refuse(const Problem& problem, const Settings& parameters) {
@@ -169,23 +218,58 @@ std::optional<std::string> refuse(const Problem& problem, const Settings& parame
   if (parameters.given(back_parameter) && collective == Collective::reduce_scatter) {
     return no_use_for(back_parameter, problem);
   }
-  return refuse_levels(problem, parameters, levels_of);
+  if (parameters.given(segments_parameter) && collective != Collective::allreduce) {
+    return no_use_for(segments_parameter, problem);
+  }
+  if (segments_in(parameters) > 1 && takes_tickets(parameters)) {
+    return "a part that goes by the order of arrival cannot run once for each segment";
+  }
+  return refuse_levels(one_segment(problem, parameters), parameters, levels_of);
 }
 
-Choice choose(const Problem& problem, const Settings& parameters) {
+Choice cheapest_levels(const Problem& problem, const Settings& parameters) {
+  const bool is_cut = problem.group->node_count() > 1;
   Cheapest cheapest(problem);
   for (const Choice& each :
-       resolve_levels(Choice::of("hierarchical", parameters), problem, levels_of)) {
+       resolve_levels(Choice::of("hierarchical", parameters),
+                      is_cut ? one_segment(problem, parameters) : problem, levels_of)) {
     cheapest.offer(each);
   }
   return cheapest.choice();
+}
+
+/// Doubles the segments for as long as that clearly pays. Each adds the latency of all the steps.
+Choice choose(const Problem& problem, const Settings& parameters) {
+  Choice best = cheapest_levels(problem, parameters);
+  if (parameters.given(segments_parameter) || problem.job.collective != Collective::allreduce ||
+      problem.group->node_count() == 1 || problem.group->most_on_a_node() == 1 ||
+      takes_tickets(parameters)) {
+    return best;
+  }
+  constexpr int most_segments = 64;
+  constexpr double least_segment = 8192;
+  constexpr double worth_while = 0.97;
+  double seconds = best.cost(problem);
+  for (int segments = 2; segments <= most_segments && problem.bytes() >= segments * least_segment;
+       segments *= 2) {
+    const Settings cut =
+        Choice::of("hierarchical", parameters).with(segments_parameter, segments).parameters;
+    if (refuse(problem, cut)) break;
+    const Choice finer = cheapest_levels(problem, cut);
+    const double finer_seconds = finer.cost(problem);
+    if (finer_seconds > worth_while * seconds) break;
+    best = finer;
+    seconds = finer_seconds;
+  }
+  return best;
 }
 
 const Registered<Algorithm> hierarchical{
     {.name = "hierarchical",
      .help = "One algorithm inside the nodes and another between them, over every NIC.",
      .source = "collsim",
-     .parameters = {&scheme_parameter, &inside, &between_parameter, &back_parameter},
+     .parameters = {&scheme_parameter, &inside, &between_parameter, &back_parameter,
+                    &segments_parameter},
      .methods = {{Collective::allreduce, allreduce, cost},
                  {Collective::reduce_scatter, reduce_scatter, cost},
                  {Collective::allgather, gather_in_levels<Collective::allgather>, cost},

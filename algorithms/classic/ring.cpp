@@ -7,23 +7,31 @@
 namespace collsim::ring_algorithm {
 namespace {
 
+/// Each step moves the whole vector once. Steps are alike unless some blocks are empty.
+Passes lap(Comm comm, Span whole) {
+  return whole.count < comm.size() ? Passes(comm.size() - 1) : comm.passes(comm.size() - 1);
+}
+
 Task reduce_scatter(Comm comm, Call call) {
   const Blocks input(call.input, comm.size());
   const Span incoming = comm.scratch(input.longest());
   const Span partial = comm.scratch(input.longest());
-  Span sum = input[comm.rank() - 1];
-  for (int step = 2; step <= comm.size(); ++step) {
+  for (const Count pass : lap(comm, call.input)) {
+    const int step = static_cast<int>(pass) + 2;
     const Span own = input[comm.rank() - step];
+    const Span before = input[comm.rank() - step + 1];
+    const Span sum = pass == 0 ? before : partial.sized_like(before);
     co_await comm.exchange(comm.neighbour(1), sum, comm.neighbour(-1), incoming.sized_like(own));
-    sum = step == comm.size() ? call.output : partial.sized_like(own);
-    co_await comm.reduce(sum, incoming.sized_like(own), own);
+    co_await comm.reduce(step == comm.size() ? call.output : partial.sized_like(own),
+                         incoming.sized_like(own), own);
   }
 }
 
 Task allgather(Comm comm, Call call) {
   const Blocks output(call.output, comm.size());
   co_await comm.copy(output[comm.rank()], call.input);
-  for (int block = comm.rank(); block > comm.rank() - comm.size() + 1; --block) {
+  for (const Count pass : lap(comm, call.output)) {
+    const int block = comm.rank() - static_cast<int>(pass);
     co_await comm.exchange(comm.neighbour(1), output[block], comm.neighbour(-1), output[block - 1]);
   }
 }

@@ -39,19 +39,17 @@ Task allreduce(Comm comm, Call call) {
   const Plan& plan = Plan::of(*call.choice);
   const bool is_chain = plan.pattern == Pattern::collnet_chain;
   const int slices = is_chain ? 1 : plan.rails;
-  const int beyond_first = comm.group().node_of(comm.rank()) > 0 ? 1 : 0;
   const int deepest = 1 + (is_chain ? comm.group().most_on_a_node() : 1);
   std::vector<Task> tasks;
-  for (const ChannelGroup& alike : plan.groups) {
+  for (const ChannelGroup& alike : plan.groups_for(comm)) {
     const Blocks input(plan.part(call.input, alike), slices);
     const Blocks output(plan.part(call.output, alike), slices);
     for (int slice = 0; slice < slices; ++slice) {
       TreePlace place =
           is_chain ? place_in_chain(comm, plan, alike) : place_at_head(comm, plan, alike, slice);
-      place.depth += beyond_first;
       join_switches(place, comm, plan, alike, is_chain ? alike.rail : slice, alike.lane);
       add_tree_stages(comm, place, deepest, input[slice], output[slice],
-                      plan.chunk_of(alike, call.element_size), plan.exact, tasks);
+                      plan.chunk_of(alike, call.element_size), tasks);
     }
   }
   return run_kernel(comm, std::move(tasks));

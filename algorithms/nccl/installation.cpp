@@ -67,7 +67,9 @@ KernelTransport transport_on(const Machine& machine, const Plan& plan) {
   const Wire wire = plan.wire;
   const WireFormat& format = wire_formats[wire];
   const bool in_tree = pattern == Pattern::tree || pattern == Pattern::collnet_chain;
-  KernelTransport transport{.channel_buffer = {4 << 20}, .payload_share = format.payload_share};
+  KernelTransport transport{.channel_buffer = format.chunk * slots_of_connection,
+                            .slots = slots_of_connection,
+                            .payload_share = format.payload_share};
   if (in_tree || plan.is_chain) transport.cut_through = format.first_part;
   if (pattern == Pattern::ring && !plan.is_chain) {
     transport.channels_at_nic = std::max(1, plan.channels / plan.rails);

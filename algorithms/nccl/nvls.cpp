@@ -15,7 +15,6 @@ TreePlace place_of(Comm comm, const Plan& plan, const ChannelGroup& alike, int r
   const int node = group.node_of(comm.rank());
   const auto head_of = [&](int at) { return group.ranks_on(at)[plan.head(group, at, rail)]; };
   TreePlace place = place_at_head(comm, plan, alike, rail);
-  place.depth += ascent(alike.tree, node, group.node_count()).hops;
   if (comm.rank() != head_of(node)) return place;
 
   const KernelTransport plain = plan.transport_of(group, alike, rail);
@@ -38,13 +37,12 @@ Task allreduce(Comm comm, Call call) {
   const Plan& plan = Plan::of(*call.choice);
   const int nodes = comm.group().node_count();
   std::vector<Task> tasks;
-  for (const ChannelGroup& alike : plan.groups) {
+  for (const ChannelGroup& alike : plan.groups_for(comm)) {
     const Blocks input(plan.part(call.input, alike), plan.rails);
     const Blocks output(plan.part(call.output, alike), plan.rails);
     for (int rail = 0; rail < plan.rails; ++rail) {
       add_tree_stages(comm, place_of(comm, plan, alike, rail), doublings_to_reach(nodes) + 1,
-                      input[rail], output[rail], plan.chunk_of(alike, call.element_size),
-                      plan.exact, tasks);
+                      input[rail], output[rail], plan.chunk_of(alike, call.element_size), tasks);
     }
   }
   return run_kernel(comm, std::move(tasks));

@@ -7,19 +7,21 @@ namespace {
 
 /// The channels take the rails in turn, and across nodes the two trees. An NVLS channel uses every
 /// rail.
-std::vector<ChannelGroup> channel_groups(const Plan& plan, int nodes) {
+std::vector<ChannelGroup> channel_groups(const Plan& plan, int nodes, bool merged) {
   const int rails = has_heads(plan.pattern) ? 1 : plan.rails;
   const bool has_trees =
       (plan.pattern == Pattern::tree || plan.pattern == Pattern::nvls) && nodes > 1;
   const int routes = plan.orders > 1 ? plan.orders : rails * (has_trees ? 2 : 1);
+  // Channels stay in step only in groups of one size, as each group gets the same share of a link.
+  // More than two on a NIC drift apart from their turns there. Those that a switch serves count as
+  // in step.
+  const int on_route = plan.channels % routes == 0 ? plan.channels / routes : 1;
+  const bool in_step = has_heads(plan.pattern) || (merged && (nodes == 1 || on_route <= 2));
+  const int alike = in_step ? on_route : 1;
   std::vector<ChannelGroup> groups;
-  int first = 0;
-  for (int lane = 0; lane < (plan.exact ? plan.channels : std::min(plan.channels, routes));
-       ++lane) {
-    const int alike = plan.exact ? 1 : static_cast<int>(divide_up(plan.channels - lane, routes));
-    groups.push_back({lane, lane % rails, has_trees ? lane % routes / rails : 0, first, alike,
-                      lane % plan.orders});
-    first += alike;
+  for (int lane = 0; lane * alike < plan.channels; ++lane) {
+    groups.push_back({lane, lane % rails, has_trees ? lane % routes / rails : 0, lane * alike,
+                      alike, lane % plan.orders});
   }
   return groups;
 }
@@ -63,8 +65,7 @@ const Parameter<Bytes> chunk_parameter{{.key = "chunk",
 const Parameter<bool> exact_parameter{
     {.key = "exact",
      .kind = Kind::flag,
-     .help = "Sends every chunk of every channel as a message of its own, which is slow to "
-             "simulate.",
+     .help = "As the scenario's `exact`, for the calls of this algorithm.",
      .fallback = "false"}};
 
 const Parameter<std::string> inside_parameter{
@@ -111,7 +112,7 @@ int Plan::place_of(const Group& ranks, const ChannelGroup& group, int rank) cons
 
 KernelTransport Plan::transport_of(const Group& ranks, const ChannelGroup& group, int rail) const {
   KernelTransport result = transport;
-  result.channels = group.channels;
+  result.channels = result.lanes = group.channels;
   if (exit == Exit::own_nic || exit == Exit::own_nic_swapped) return result;
   result.rail = ranks.world_rank(ranks.ranks_on(0)[head(ranks, 0, rail)]);
   result.relays = exit == Exit::relayed;
@@ -143,7 +144,9 @@ Choice choice_of(Plan plan, const Problem& problem, const Settings& asked) {
   if (plan.pattern != Pattern::pat) show(rails_parameter, Count{plan.rails});
   show(chunk_parameter, plan.chunk);
   plan.block = {divide_up(problem.job.size().count, Count{problem.ranks()} * plan.channels)};
-  plan.groups = channel_groups(plan, problem.group->node_count());
+  plan.exact = choice.is_exact();
+  plan.groups = channel_groups(plan, problem.group->node_count(), true);
+  plan.single_channels = channel_groups(plan, problem.group->node_count(), false);
   plan.transport = transport_on(*problem.machine, plan);
   choice.decisions = std::make_shared<const Plan>(std::move(plan));
   return choice;

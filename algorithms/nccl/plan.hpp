@@ -5,8 +5,8 @@
 
 namespace collsim::nccl {
 
-/// Channels that follow the same ring or tree. They run in step, so one message stands for all of
-/// theirs.
+/// Channels that follow the same ring or tree. They run in step, so one message can stand for
+/// all of theirs.
 struct ChannelGroup {
   int lane;  ///< of the communicator
   int rail;  ///< whose NICs the ring or the tree crosses the network through
@@ -46,6 +46,9 @@ struct Plan final : Decisions {
   /// A ring or a chain passes a node's ranks place by place, from 0.
   int rank_at(const Group& ranks, const ChannelGroup& group, int node, int place) const;
   int place_of(const Group& ranks, const ChannelGroup& group, int rank) const;
+  const std::vector<ChannelGroup>& groups_for(const Comm& comm) const {
+    return !exact && comm.may_merge_lanes() ? groups : single_channels;
+  }
   KernelTransport transport_of(const Group& ranks, const ChannelGroup& group, int rail) const;
 
   Pattern pattern = Pattern::ring;
@@ -53,7 +56,6 @@ struct Plan final : Decisions {
   int channels = 1;
   int rails = 1;
   Bytes chunk;  ///< what a channel moves in one step
-  bool exact = false;
   /// GPUs are joined in pairs, so the channels pass them in different orders.
   bool is_pairwise = false;
   int orders = 1;
@@ -70,7 +72,9 @@ struct Plan final : Decisions {
   double estimate_us = 0;
 
   /// `choice_of` fills these in.
+  bool exact = false;
   std::vector<ChannelGroup> groups;
+  std::vector<ChannelGroup> single_channels;
   /// What a rank contributes, for each channel.
   Bytes block{};
   KernelTransport transport;

@@ -14,35 +14,37 @@ struct Ring {
   const Plan* plan;
   ChannelGroup alike;
 
-  int neighbour(int rank, int direction) const {
+  int position_of(int rank) const {
     const int node = group->node_of(rank);
-    const int place = plan->place_of(*group, alike, rank) + direction;
-    if (place >= 0 && place < size_of(node)) return plan->rank_at(*group, alike, node, place);
-    const int other = wrap(node + direction, group->node_count());
-    return plan->rank_at(*group, alike, other, direction > 0 ? 0 : size_of(other) - 1);
+    return group->ranks_before(node) + plan->place_of(*group, alike, rank);
   }
 
+  int rank_at(int position) const {
+    position = wrap(position, group->size());
+    const int node = group->node_at(position);
+    return plan->rank_at(*group, alike, node, position - group->ranks_before(node));
+  }
+
+  int neighbour(int rank, int distance) const { return rank_at(position_of(rank) + distance); }
   /// Steps from the root, rank 0.
-  int distance(int rank) const {
-    int steps = plan->place_of(*group, alike, rank) - plan->place_of(*group, alike, 0);
-    for (int node = 0; node < group->node_of(rank); ++node) steps += size_of(node);
-    return wrap(steps, group->size());
-  }
-
-  int size_of(int node) const { return static_cast<int>(group->ranks_on(node).size()); }
+  int distance(int rank) const { return wrap(position_of(rank) - position_of(0), group->size()); }
 };
 
 /// A lap reduces the blocks, or shares them. Each loop runs the laps on one chunk of every block.
 struct Loops {
   Loops(const Plan& plan, Count longest_block, Bytes element_size) {
-    const Bytes block = element_size * divide_up(longest_block, plan.channels);
-    number = std::max<Count>(1, divide_up(block.count, std::max(plan.chunk, element_size).count));
+    const Count of_channel = std::max<Count>(1, divide_up(longest_block, plan.channels));
+    const Bytes block = element_size * of_channel;
+    const Count chunks = divide_up(block.count, std::max(plan.chunk, element_size).count);
     constexpr Count least_slice = 32768;
-    slices = plan.wire == simple && block.count > least_slice * number ? 2 : 1;
+    slices = plan.wire == simple && block.count > least_slice * chunks ? 2 : 1;
+    slice = divide_up(of_channel, chunks * slices);
+    number = divide_up(of_channel, slice * slices);
   }
 
   Count number;
-  int slices;  ///< of a chunk
+  int slices;   ///< of a chunk
+  Count slice;  ///< in elements, of one channel
 };
 
 int block_count(const Plan& plan, Bytes size, int ranks) {
@@ -85,8 +87,6 @@ Request pass_on(Comm comm, bool goes_further, int next, Span result) {
   return goes_further ? comm.send(next, result) : Request();
 }
 
-/// Unless exact, one loop stands for several: its messages are as much larger, and pay the latency
-/// as often.
 Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) {
   const Plan& plan = Plan::of(*call.choice);
   const int ranks = comm.size();
@@ -96,36 +96,36 @@ Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) 
   const int owners = block_count(plan, call.element_size * call.count, ranks);
   const Blocks blocks(call.whole(), owners);
   const Loops loops(plan, blocks.longest(), call.element_size);
-  // With this many steps, the start and the end are too small a part for their scaling to matter.
-  constexpr Count enough_steps = 128;
-  const auto simulated = static_cast<int>(
-      std::min(loops.number, plan.exact ? INT32_MAX / 2 : divide_up(enough_steps, last - first)));
-  const Protocol protocol{.kernel = plan.transport_of(comm.group(), alike, alike.rail),
-                          .stands_for = {.pieces = static_cast<double>(loops.number) / simulated}};
+  const Protocol protocol{.kernel = plan.transport_of(comm.group(), alike, alike.rail)};
   comm = comm.lane(alike.lane).with(protocol);
   const Protocol closing = before_last_step(
       protocol, call.element_size * divide_up(blocks.longest(), plan.channels * loops.number));
 
   const Ring ring{&comm.group(), &plan, alike};
-  const int next = ring.neighbour(comm.rank(), +1);
-  const int previous = ring.neighbour(comm.rank(), -1);
-  const int pieces = simulated * loops.slices;
-  const Count longest =
-      divide_up(divide_up(blocks.longest(), plan.channels) * alike.channels, pieces);
+  const int position = ring.position_of(comm.rank());
+  const int next = ring.rank_at(position + 1);
+  const int previous = ring.rank_at(position - 1);
+  const Count longest = loops.slice * alike.channels;
   const int window = slots_in_flight / loops.slices;
   const Span inbox = comm.scratch(longest);
   const Span slots = comm.scratch(longest * window);
   const Span own_block = blocks[comm.rank()];
-  const int first_owner = first == own_step ? comm.rank() : previous;
+  // Steps are alike if every block reaches into every channel's last slice.
+  const bool steps_are_alike =
+      owners == ranks &&
+      call.count / ranks / plan.channels > loops.slice * ((loops.number * loops.slices) - 1);
 
   std::array<Request, slots_in_flight> sent;
   int slot = 0;
-  for (int loop = 0; loop < simulated; ++loop) {
-    for (int step = first, owner = first_owner; step <= last;
-         ++step, owner = ring.neighbour(owner, -1)) {
-      const Span part = plan.part(blocks[owner], alike);
-      for (int slice = 0; slice < loops.slices && owner < owners && !part.empty(); ++slice) {
-        const Span piece = Blocks(part, pieces)[(loop * loops.slices) + slice];
+  for (const Count loop : comm.passes(loops.number)) {
+    const int steps = last - first + 1;
+    for (const Count pass : steps_are_alike ? comm.passes(steps) : Passes(steps)) {
+      const int step = first + static_cast<int>(pass);
+      const int owner = ring.rank_at(position - 1 - step);
+      const Span part = owner < owners ? plan.part(blocks[owner], alike) : Span();
+      for (int slice = 0; slice < loops.slices; ++slice) {
+        const Span piece = part.chunk((loop * loops.slices) + slice, longest);
+        if (piece.empty()) break;
         const Places places =
             step < own_step
                 ? Places{inbox.sized_like(piece), slots.slice(longest * slot, piece.count)}
@@ -150,8 +150,7 @@ template <Collective Kind>
 Task run_laps(Comm comm, Call call) {
   const Plan& plan = Plan::of(*call.choice);
   std::vector<Task> tasks;
-  tasks.reserve(plan.groups.size());
-  for (const ChannelGroup& alike : plan.groups) {
+  for (const ChannelGroup& alike : plan.groups_for(comm)) {
     tasks.push_back(circulate(comm, call, alike, Kind));
   }
   return run_kernel(comm, std::move(tasks));
@@ -163,20 +162,20 @@ Task run_chain(Comm comm, Call call) {
   const Plan& plan = Plan::of(*call.choice);
   const bool is_root = comm.rank() == 0;
   std::vector<Task> tasks;
-  for (const ChannelGroup& alike : plan.groups) {
+  for (const ChannelGroup& alike : plan.groups_for(comm)) {
     const Ring ring{&comm.group(), &plan, alike};
     const KernelTransport transport = plan.transport_of(comm.group(), alike, alike.rail);
     const int place = wrap(ring.distance(comm.rank()) - (spreads ? 0 : 1), comm.size());
-    Stage stage{.height = comm.size() - 1 - place};
+    Stage stage;
     if (place > 0) stage.from.push_back({ring.neighbour(comm.rank(), -1), alike.lane, transport});
-    if (stage.height > 0)
+    if (place < comm.size() - 1)
       stage.to.push_back({ring.neighbour(comm.rank(), +1), alike.lane, transport});
     // The last rank has nobody to pass the head of a chunk on to, and waits for its tail.
     if (place == comm.size() - 2) stage.to[0].transport.cut_through = KernelTransport{}.cut_through;
     if (is_root || !spreads) stage.own = plan.part(call.input, alike);
     if (is_root || spreads) stage.kept = plan.part(call.output, alike);
-    tasks.push_back(run_stage(comm, std::move(stage),
-                              {plan.chunk_of(alike, call.element_size), comm.size(), plan.exact}));
+    tasks.push_back(
+        run_stage(comm, std::move(stage), {plan.chunk_of(alike, call.element_size), comm.size()}));
   }
   return run_kernel(comm, std::move(tasks));
 }

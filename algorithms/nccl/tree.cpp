@@ -24,10 +24,8 @@ TreePlace place_of(Comm comm, const Plan& plan, const ChannelGroup& alike) {
   const int node = group.node_of(comm.rank());
   const int index = plan.place_of(group, alike, comm.rank());
   const TreeLinks links = double_binary_tree(tree, node, nodes);
-  const Ascent way = ascent(tree, node, nodes);
 
   TreePlace place = place_in_chain(comm, plan, alike);
-  place.depth += way.hops + (holder_of(0, node) * way.as_first_child);
   if (index == 0 && links.parent != TreeLinks::none) {
     const bool is_first = double_binary_tree(tree, links.parent, nodes).children[0] == node;
     place.to_parent = link_to(links.parent, holder_of(is_first ? 0 : 1, links.parent));
@@ -46,10 +44,9 @@ Task allreduce(Comm comm, Call call) {
   const Group& group = comm.group();
   const int deepest = group.most_on_a_node() + (2 * doublings_to_reach(group.node_count()));
   std::vector<Task> tasks;
-  for (const ChannelGroup& alike : plan.groups) {
+  for (const ChannelGroup& alike : plan.groups_for(comm)) {
     add_tree_stages(comm, place_of(comm, plan, alike), deepest, plan.part(call.input, alike),
-                    plan.part(call.output, alike), plan.chunk_of(alike, call.element_size),
-                    plan.exact, tasks);
+                    plan.part(call.output, alike), plan.chunk_of(alike, call.element_size), tasks);
   }
   return run_kernel(comm, std::move(tasks));
 }

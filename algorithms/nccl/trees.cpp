@@ -9,7 +9,6 @@ TreePlace place_in_chain(Comm comm, const Plan& plan, const ChannelGroup& alike)
   const int index = plan.place_of(group, alike, comm.rank());
   KernelTransport transport = plan.transport_of(group, alike, alike.rail);
   TreePlace place;
-  place.depth = index;
   if (index > 0)
     place.to_parent = {plan.rank_at(group, alike, node, index - 1), alike.lane, transport};
   // The last of a chain has nobody to pass the head of a chunk on to, and waits for its tail.
@@ -44,7 +43,6 @@ TreePlace place_at_head(Comm comm, const Plan& plan, const ChannelGroup& alike, 
   };
   TreePlace place;
   if (comm.rank() != head) {
-    place.depth = 1;
     place.to_parent = link(head, comm.rank(), true);
     place.from_parent = link(head, comm.rank(), false);
     return place;
@@ -58,17 +56,14 @@ TreePlace place_at_head(Comm comm, const Plan& plan, const ChannelGroup& alike, 
 }
 
 void add_tree_stages(Comm comm, const TreePlace& place, int deepest, Span input, Span output,
-                     Count chunk, bool exact, std::vector<Task>& tasks) {
-  const Pace pace{chunk, 2 * deepest, exact};
+                     Count chunk, std::vector<Task>& tasks) {
+  const Pace pace{chunk, 2 * deepest};
   if (!place.from_parent || !place.to_parent) {
-    tasks.push_back(
-        run_stage(comm, {place.from_children, input, output, place.to_children, deepest}, pace));
+    tasks.push_back(run_stage(comm, {place.from_children, input, output, place.to_children}, pace));
     return;
   }
-  tasks.push_back(run_stage(
-      comm, {place.from_children, input, {}, {*place.to_parent}, deepest + place.depth}, pace));
-  tasks.push_back(run_stage(
-      comm, {{*place.from_parent}, {}, output, place.to_children, deepest - place.depth}, pace));
+  tasks.push_back(run_stage(comm, {place.from_children, input, {}, {*place.to_parent}}, pace));
+  tasks.push_back(run_stage(comm, {{*place.from_parent}, {}, output, place.to_children}, pace));
 }
 
 Ascent ascent(int tree, int node, int nodes) {

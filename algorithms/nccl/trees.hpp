@@ -11,7 +11,6 @@ struct TreePlace {
   std::optional<Connection> to_parent{};
   std::vector<Connection> from_children{};
   std::vector<Connection> to_children{};
-  int depth = 0;
 };
 
 /// The part of that place inside the node: in a chain from the head of the channels' rail,
@@ -21,7 +20,7 @@ TreePlace place_at_head(Comm comm, const Plan& plan, const ChannelGroup& alike, 
 
 /// Adds the rank's stages. No rank lies deeper than `deepest`.
 void add_tree_stages(Comm comm, const TreePlace& place, int deepest, Span input, Span output,
-                     Count chunk, bool exact, std::vector<Task>& tasks);
+                     Count chunk, std::vector<Task>& tasks);
 
 /// The network hops from a node to the root of tree 0 or 1, and how many of them lead to a parent
 /// as its first child.

@@ -68,7 +68,6 @@ class Tuner : Situation {
     plan.channels =
         static_cast<int>(parameters_->find(channels_parameter).value_or(channels(plan)));
     plan.chunk = parameters_->find(chunk_parameter).value_or(chunk(plan));
-    plan.exact = (*parameters_)[exact_parameter];
     plan.nvls_efficiency =
         parameters_->find(efficiency_parameter).value_or(rules.generation.nvls_efficiency);
     plan.is_pairwise = problem_->machine->host.pairwise_links;

@@ -58,7 +58,8 @@ inline constexpr double network_send_speed = 0.76;
 inline constexpr ByWire ring_in_node{0.6, 1.9, 3.4};
 inline constexpr ByWire ring_network{2.7, 4, 14};
 
-/// A connection has 8 slots, which its receiver hands back. So half of them are on the way at most.
-inline constexpr int slots_in_flight = 4;
+/// A connection's receiver hands its slots back, so half of them are on the way at most.
+inline constexpr int slots_of_connection = 8;
+inline constexpr int slots_in_flight = slots_of_connection / 2;
 
 }  // namespace collsim::nccl

@@ -12,6 +12,10 @@ bool ends_at_root(Collective collective) {
   return collective == Collective::reduce || collective == Collective::gather;
 }
 
+bool needs_result(Collective collective, const Comm& comm) {
+  return comm.group().node_of(comm.rank()) == 0 || !ends_at_root(collective);
+}
+
 Collective way_back(Collective collective, const Settings& parameters) {
   if (collective == Collective::barrier) return collective;
   if (ends_at_root(collective)) return Collective::gather;
@@ -81,19 +85,22 @@ Span share_of(const Comm& comm, const Call& call, Span whole) {
 }
 
 Task finish_from_owners(Collective collective, Comm comm, Call call, Span source, Span work) {
-  const Group& group = comm.group();
-  const bool on_first_node = group.node_of(comm.rank()) == 0;
-  const bool needs_result = on_first_node || !ends_at_root(collective);
+  co_await cross_nodes(collective, comm, call, source, work);
   const Span share = share_of(comm, call, work);
-  if (group.node_count() > 1 && !share.empty()) {
-    const Choice& between = call.choice->part(between_parameter);
-    Call step = call.on(source, share);
-    if (!needs_result) step.output = {};
-    co_await between.run(collective, comm.rail(), step);
-    source = share;
-  }
+  if (comm.group().node_count() > 1 && !share.empty()) source = share;
+  co_await spread_in_node(collective, comm, call, source, work);
+}
 
-  if (in_core(comm) && needs_result && call.parameters->given(back_parameter)) {
+Task cross_nodes(Collective collective, Comm comm, Call call, Span source, Span work) {
+  const Span share = share_of(comm, call, work);
+  if (comm.group().node_count() == 1 || share.empty()) co_return;
+  Call step = call.on(source, share);
+  if (!needs_result(collective, comm)) step.output = {};
+  co_await call.choice->part(between_parameter).run(collective, comm.rail(), step);
+}
+
+Task spread_in_node(Collective collective, Comm comm, Call call, Span source, Span work) {
+  if (in_core(comm) && needs_result(collective, comm) && call.parameters->given(back_parameter)) {
     Call step = call.on(source, work);
     if (ends_at_root(collective)) step.output = call.output;
     const Choice& back = call.choice->part(back_parameter);

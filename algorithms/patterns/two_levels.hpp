@@ -21,6 +21,9 @@ Span share_of(const Comm& comm, const Call& call, Span whole);
 /// Takes an owner's share from `source` along its rail, and then to the ranks that need it. `work`
 /// is a whole vector: the output, wherever a rank has one.
 Task finish_from_owners(Collective collective, Comm comm, Call call, Span source, Span work);
+/// Its two halves. After the first, the share lies in `work`, unless there is only one node.
+Task cross_nodes(Collective collective, Comm comm, Call call, Span source, Span work);
+Task spread_in_node(Collective collective, Comm comm, Call call, Span source, Span work);
 
 /// A level that another algorithm runs.
 struct Level {

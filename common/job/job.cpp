@@ -136,6 +136,11 @@ const Key<std::string> average{
 }  // namespace
 
 namespace keys {
+const Key<bool> exact{
+    {.key = "exact",
+     .kind = Kind::flag,
+     .help = "Simulates every message or packet, with no shortcut. Times change by at most 2%.",
+     .fallback = "false"}};
 const Key<std::int64_t> repeats{
     {.key = "repeats",
      .kind = Kind::integer,

@@ -93,6 +93,7 @@ Seed seed_of(const Settings& settings, int repeat);
 
 namespace keys {
 extern const Key<std::int64_t> repeats;
+extern const Key<bool> exact;
 extern const Key<std::string> collective;
 extern const Key<Bytes> size;
 extern const Key<std::int64_t> ranks;

@@ -136,9 +136,7 @@ const Key<std::string> activation_type{taking("job.type", Kind::name, "activatio
 const Key<std::string> gradient_type{
     taking("job.type", Kind::name, "gradient_type", "Of gradients.", "float32")};
 const Key<bool> exact{workload_key(
-    "exact", Kind::flag,
-    "Simulates every tensor-parallel call inside a host, where otherwise one stands for all.",
-    "false")};
+    "exact", Kind::flag, "As the scenario's `exact`, for this workload's calls.", "false")};
 }  // namespace keys::workload
 
 namespace keys::operation {

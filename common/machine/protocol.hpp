@@ -23,8 +23,11 @@ struct KernelTransport {
   /// A message is split over this many channels, each a thread block with its own connection.
   int channels = 1;
   Rate channel_rate = unlimited;
-  /// What a channel can send to a rank whose kernel has not started.
+  /// The message stands for those of so many lanes, which run in step.
+  int lanes = 1;
+  /// What a channel can send ahead of its peer's receives: so many bytes, in so many messages.
   Bytes channel_buffer{INT64_MAX};
+  int slots = INT32_MAX;
   /// The share of the bytes moved that is payload; flags make up the rest.
   double payload_share = 1;
   /// On NVLink, the receiver starts to pass a message on once it has this much of it.
@@ -52,26 +55,16 @@ struct KernelTransport {
   double ingress_share = 1;
 };
 
-/// One simulated message of a kernel may stand for many real ones.
-struct Multiplicity {
-  /// It is a train of pieces, of which only so many are on the way at once.
-  double pieces = 1;
-  int pieces_at_once = 1;
-  /// The bytes that it is charged for, over those of its span.
-  double weight = 1;
-};
-
 /// How a communicator's operations are carried out. The checker ignores it, and a native run heeds
 /// only `on_cpu`.
 struct Protocol {
   /// The data sits in host memory and the CPU reduces it, even where ranks are GPUs.
   bool on_cpu = false;
   std::optional<KernelTransport> kernel{};
-  Multiplicity stands_for{};
 
   /// The bytes that links carry for a message of this size.
   double bytes_moved(Bytes size) const {
-    return kernel ? size.real() * stands_for.weight / kernel->payload_share : size.real();
+    return kernel ? size.real() / kernel->payload_share : size.real();
   }
 };
 

@@ -13,6 +13,9 @@ class KernelQueues {
   /// One message's way out of its sender's kernel.
   struct Push {
     Time start;
+    /// Its turn in the lane.
+    Time began{};
+    Time length{};
     /// When the kernel has pushed out enough for the NIC to begin.
     Time ready{};
     /// When it has pushed out all that the receiver waits for.
@@ -21,17 +24,17 @@ class KernelQueues {
     double trips = 0;
   };
 
-  /// The protocol is `kernel` with `train`. `to_peer` is true on NVLink.
-  Push push(const PairKey& ranks_and_lane, Bytes size, const KernelTransport& kernel,
-            const Multiplicity& train, bool to_peer, Time now);
+  /// `to_peer` is true on NVLink.
+  Push push(const PairKey& ranks_and_lane, Bytes size, const KernelTransport& kernel, bool to_peer,
+            Time now);
 
-  /// A message for the network also takes its turn at the proxy thread of this rank.
-  void pass_proxy(int rank, Bytes size, const KernelTransport& kernel, const Multiplicity& train,
-                  Push& push);
+  /// A message for the network also takes its turn at the proxy thread of this rank. Returns how
+  /// long that works on it.
+  Time pass_proxy(int rank, Bytes size, const KernelTransport& kernel, Push& push);
 
   /// When a message arrives whose links have done their part now. It is no faster than the kernel
-  /// that sends it, and a train of pieces no faster than their round trips allow.
-  static Time arrival(const Push& push, const Multiplicity& train, Time now, Delivery& delivery);
+  /// that sends it.
+  static Time arrival(const Push& push, Time now, Delivery& delivery);
 
  private:
   FlatMap<Time> free_at_;

@@ -37,6 +37,7 @@ void DeviceLinks::move(const PairKey& order, std::initializer_list<Leg> route, d
       }
     }
   }
+  if (tap_ != nullptr) tap_->moves(order, move.hops, bytes);
   if (queues_.push(order, index)) begin(index);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/base/keyed_queues.hpp"
 #include "models/flow/fluid.hpp"
+#include "models/hosts/link_tap.hpp"
 #include "topologies/devices/host_graph.hpp"
 
 namespace collsim {
@@ -28,6 +29,9 @@ class DeviceLinks final : private DrainListener {
   DeviceLinks(Scheduler& scheduler, const HostLayout& layout, int nodes);
 
   const HostGraph& graph() const { return graph_; }
+  /// For these links, and for the models that use them. May be null.
+  LinkTap* tap() const { return tap_; }
+  void set_tap(LinkTap* tap) { tap_ = tap; }
   /// Moves with the same `order` run one after another.
   void move(const PairKey& order, std::initializer_list<Leg> route, double bytes, const Then& then);
 
@@ -45,6 +49,7 @@ class DeviceLinks final : private DrainListener {
   bool prefetch_drained(std::uint32_t index, int depth) const override;
 
   Scheduler* scheduler_;
+  LinkTap* tap_ = nullptr;
   HostGraph graph_;
   int resources_per_node_;
   Fluid fluid_;

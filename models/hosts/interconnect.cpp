@@ -52,9 +52,14 @@ Time Interconnect::fabric_latency(int from, int to) {
   return route_.latency;
 }
 
-Time Interconnect::latency(int from, int to, const Protocol& protocol) {
-  if (are_peers(from, to, protocol)) return spec_.costs.node_latency;
-  return fabric_latency(from, to) + spec_.costs.nic_latency;
+Time Interconnect::latency(const Message& message) {
+  if (are_peers(message.from, message.to, *message.protocol)) return spec_.costs.node_latency;
+  return fabric_latency(message.from, message.to) + spec_.costs.nic_latency + detour_of(message);
+}
+
+void Interconnect::lengthen(std::vector<Time> detours) {
+  detours_ = std::move(detours);
+  adds_nothing_ = false;
 }
 
 Machine Interconnect::machine() {
@@ -118,8 +123,8 @@ void Interconnect::ship(const Message& message) {
   const Protocol& protocol = *message.protocol;
   const bool to_peer = are_peers(message.from, message.to, protocol);
   if (adds_nothing_ && !to_peer && &protocol == &plain_protocol) {
-    network_->start({seats_[message.from].nic, seats_[message.to].nic, connection_of(message, 0),
-                     message.size, client_, message.id});
+    start(message, {seats_[message.from].nic, seats_[message.to].nic, connection_of(message, 0),
+                    message.size, client_, message.id});
     return;
   }
   const Time now = scheduler_->now();
@@ -128,14 +133,14 @@ void Interconnect::ship(const Message& message) {
   flight.message = message;
   flight.delivery = {};
   flight.added_latency = spec_.costs.nic_latency;
-  flight.push = {now};
+  flight.passage = {{now, now}, now, now};
   if (const auto& kernel = protocol.kernel) {
     if (kernel->is_switches_answer) {
       scheduler_->at(now, arrive_, index);
       return;
     }
-    flight.push = kernels_.push({message.from, message.to, message.lane}, message.size, *kernel,
-                                protocol.stands_for, to_peer, now);
+    flight.passage.push = kernels_.push({message.from, message.to, message.lane}, message.size,
+                                        *kernel, to_peer, now);
     flight.message.size = {std::llround(protocol.bytes_moved(message.size))};
     if (!to_peer) hand_to_proxy(flight, message.size);
   }
@@ -143,11 +148,13 @@ void Interconnect::ship(const Message& message) {
     ship_to_peer(index);
     return;
   }
+  flight.added_latency += detour_of(message);
   Time& free_at = nic_free_at_[nic_of(message.from, protocol)];
   const Time turn = std::max(free_at, now);
-  free_at = turn + spec_.costs.nic_gap;
+  free_at = turn + Time{spec_.costs.nic_gap.ps * (protocol.kernel ? protocol.kernel->lanes : 1)};
   flight.delivery.overhead = turn - now;
-  scheduler_->at(std::max(turn, flight.push.ready), leave_host_, index);
+  flight.passage.entered = std::max(turn, flight.passage.push.ready);
+  scheduler_->at(flight.passage.entered, leave_host_, index);
 }
 
 void Interconnect::hand_to_proxy(InFlight& flight, Bytes payload) {
@@ -155,7 +162,8 @@ void Interconnect::hand_to_proxy(InFlight& flight, Bytes payload) {
   const Protocol& protocol = *message.protocol;
   const KernelTransport kernel = protocol.kernel.value_or(KernelTransport{});
   const int relay = relay_of(message.from, protocol);
-  kernels_.pass_proxy(relay, payload, kernel, protocol.stands_for, flight.push);
+  const Time work = kernels_.pass_proxy(relay, payload, kernel, flight.passage.push);
+  if (LinkTap* tap = links_->tap()) tap->occupies(relay, work);
   flight.added_latency = kernel.proxy_latency + kernel.unloading;
   if (relay != message.from) flight.added_latency += kernel.relay_latency;
   if (kernel.through_host) {
@@ -208,10 +216,10 @@ void Interconnect::leave_host(std::uint64_t index) {
   Bytes sent;
   for (int path = 0; path < paths; ++path) {
     const Bytes end = std::min(message.size, framing_.mtu * (packets * (path + 1) / paths));
-    network_->start({nic_of(message.from, *message.protocol) + (path % nics_per_rank_),
-                     nic_of(message.to, *message.protocol) + (path % nics_per_rank_),
-                     connection_of(message, path / nics_per_rank_), end - sent, this,
-                     static_cast<std::uint32_t>(index)});
+    start(message, {nic_of(message.from, *message.protocol) + (path % nics_per_rank_),
+                    nic_of(message.to, *message.protocol) + (path % nics_per_rank_),
+                    connection_of(message, path / nics_per_rank_), end - sent, this,
+                    static_cast<std::uint32_t>(index)});
     sent = end;
   }
   flight.legs_left = paths;
@@ -282,8 +290,8 @@ void Interconnect::end_leg(std::uint32_t index) {
 
 void Interconnect::hold_for_kernel(std::uint64_t index) {
   InFlight& flight = in_flight_[index];
-  const Time end = KernelQueues::arrival(flight.push, flight.message.protocol->stands_for,
-                                         scheduler_->now(), flight.delivery);
+  flight.passage.drained = scheduler_->now() - flight.delivery.latency;
+  const Time end = KernelQueues::arrival(flight.passage.push, scheduler_->now(), flight.delivery);
   if (end > scheduler_->now()) {
     scheduler_->at(end, arrive_, index);
   } else {
@@ -294,7 +302,9 @@ void Interconnect::hold_for_kernel(std::uint64_t index) {
 void Interconnect::arrive(std::uint64_t index) {
   const InFlight flight = in_flight_[index];
   in_flight_.release(static_cast<std::uint32_t>(index));
+  passage_ = &flight.passage;
   client_->delivered(flight.message.id, flight.delivery);
+  passage_ = nullptr;
 }
 
 }  // namespace collsim

@@ -35,7 +35,25 @@ class Interconnect final : private NetworkClient {
                            : seats_[a].domain == seats_[b].domain;
   }
   /// One way, when idle.
-  Time latency(int from, int to, const Protocol& protocol);
+  Time latency(const Message& message);
+  /// Where a message between hosts leaves and enters them. It may use the next NICs too.
+  std::pair<NicId, NicId> nics_of(const Message& message) const {
+    return {nic_of(message.from, *message.protocol), nic_of(message.to, *message.protocol)};
+  }
+  /// By lane: what messages between hosts take longer than their route's latency. This lets two
+  /// hosts stand for many.
+  void lengthen(std::vector<Time> detours);
+
+  /// How a message went that was more than one bare transfer.
+  struct Passage {
+    KernelQueues::Push push;
+    /// When it entered the links, and when its last byte had left them.
+    Time entered;
+    Time drained;
+  };
+  /// Of the message that the client is being told of. Null for a bare transfer.
+  const Passage* passage() const { return passage_; }
+
   /// A message's time on the sender's NICs when nothing else uses them.
   Time serialisation(const Message& message) const {
     return Time::from_seconds(message.protocol->bytes_moved(message.size) * seconds_per_byte_);
@@ -66,7 +84,7 @@ class Interconnect final : private NetworkClient {
     Message message;
     Delivery delivery;
     Time added_latency;
-    KernelQueues::Push push;
+    Passage passage;
     int legs_left = 0;
   };
 
@@ -75,6 +93,14 @@ class Interconnect final : private NetworkClient {
   NicId nic_of(int rank, const Protocol& protocol) const;
   /// The rank whose GPU passes the message on to a NIC. That is its sender unless it is relayed.
   int relay_of(int sender, const Protocol& protocol) const;
+  Time detour_of(const Message& message) const {
+    return detours_.empty() ? Time{} : detours_[message.lane];
+  }
+  void start(const Message& message, const Transfer& transfer) {
+    if (LinkTap* tap = links_->tap())
+      tap->sends({message.from, message.to, message.lane}, transfer);
+    network_->start(transfer);
+  }
   std::uint32_t connection_of(const Message& message, int path) const;
   Time fabric_latency(int from, int to);
   /// The two halves of the route between two peers.
@@ -105,6 +131,8 @@ class Interconnect final : private NetworkClient {
   bool adds_nothing_;
   std::vector<Seat> seats_;
   std::vector<Time> nic_free_at_;
+  std::vector<Time> detours_;
+  const Passage* passage_ = nullptr;
   KernelQueues kernels_;
   Pool<InFlight> in_flight_;
   Route route_;

@@ -7,7 +7,7 @@ enum class OwnWork : std::uint8_t { pass, to_host, to_device };
 
 /// Orders a rank's own work. No message has such a key, since it names no rank as the receiver.
 PairKey queue_of(int rank, OwnWork work) {
-  return {rank, INT32_MAX, static_cast<std::uint32_t>(work)};
+  return {rank, LinkTap::no_rank, static_cast<std::uint32_t>(work)};
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ void Processors::pass(int rank, Bytes traffic, const Protocol& protocol, Handler
     return;
   }
   const Processor& device = costs_.device;
-  const Time end = occupy(busy_[rank].device, device.launch + (traffic / device.rate));
+  const Time end = occupy(rank, busy_[rank].device, device.launch + (traffic / device.rate));
   scheduler_->at(end + device.sync, done, argument);
 }
 
@@ -45,8 +45,9 @@ void Processors::launch(int rank, Handler& done, std::uint64_t argument) {
     busy.issuing = busy.issuing == Time::never() ? scheduler_->now() : busy.issuing + *issue_;
     busy.device = std::max(busy.device, busy.issuing);
   }
-  scheduler_->at(occupy(busy.device, costs_.device.launch) + (issue_ ? Time{} : costs_.device.sync),
-                 done, argument);
+  if (LinkTap* tap = links_->tap()) tap->launches(rank, costs_.device.launch);
+  busy.device = std::max(busy.device, scheduler_->now()) + costs_.device.launch;
+  scheduler_->at(busy.device + (issue_ ? Time{} : costs_.device.sync), done, argument);
 }
 
 std::optional<Time> Processors::end_queue() {

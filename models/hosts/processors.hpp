@@ -15,7 +15,7 @@ class Processors {
   /// When a send that the rank posts now can start to move.
   Time post(int rank, const Protocol& protocol) {
     if (protocol.kernel || costs_.post == Time{}) return scheduler_->now();
-    return occupy(busy_[rank].posting, costs_.post);
+    return occupy(rank, busy_[rank].posting, costs_.post);
   }
 
   /// Whether reductions and copies take no time of their own. A running kernel reduces data as it
@@ -32,8 +32,8 @@ class Processors {
   void launch(int rank, Handler& done, std::uint64_t argument);
 
   /// From now on, ranks do not wait for the kernels that they launch. Each queues one every
-  /// `issue`.
-  void queue_kernels(Time issue) { issue_ = issue; }
+  /// `issue`. Without one, they wait again.
+  void queue_kernels(std::optional<Time> issue) { issue_ = issue; }
   /// The wait for the last queued kernel, if there was one. The queues are then empty.
   std::optional<Time> end_queue();
 
@@ -46,7 +46,8 @@ class Processors {
   };
 
   bool is_on_cpu(const Protocol& protocol) const { return protocol.on_cpu || !costs_.has_gpus(); }
-  Time occupy(Time& busy_until, Time length) {
+  Time occupy(int rank, Time& busy_until, Time length) {
+    if (LinkTap* tap = links_->tap()) tap->occupies(rank, length);
     return busy_until = std::max(busy_until, scheduler_->now()) + length;
   }
 

@@ -21,6 +21,7 @@ LiveFabric::LiveFabric(const Fabric& fabric, Routing routing, Seed seed)
 
 void LiveFabric::set_rate(LinkId link, Rate rate, Time now) {
   has_changed_ = true;
+  ++version_;
   has_uneven_paths_ = has_uneven_paths_ || fabric_->link(link).tier != 0;
   slow_cables_.set_rate(link, rate, now);
   for (const LinkId direction : {link, reverse(link)}) {
@@ -63,6 +64,7 @@ void LiveFabric::learn(LinkId link) {
 
 void LiveFabric::renew_routes() {
   has_rerouted_ = true;
+  ++version_;
   router_ = Router(*fabric_, router_.routing(), seed_, known_rates_);
   if (observer_ != nullptr) observer_->routes_changed();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "models/links/hashed_paths.hpp"
@@ -31,12 +32,20 @@ class LiveFabric {
 
   const Fabric& nominal() const { return *fabric_; }
   Rate rate(LinkId link) const { return rates_[link]; }
+  /// Of one of the router's resources. A bundle of links counts as routing knows it.
+  Rate capacity(int resource) const {
+    return std::cmp_less(resource, rates_.size()) && rates_[resource] > Rate{}
+               ? rates_[resource]
+               : router_.resources()[resource].rate;
+  }
   Router& router() { return router_; }
   const SlowCables& slow_cables() const { return slow_cables_; }
   HashedPaths& hashed_paths() { return hashed_paths_; }
 
   /// Whether no link has changed yet.
   bool is_nominal() const { return !has_changed_; }
+  /// Rises with every change of a rate or of the routes.
+  int version() const { return version_; }
   /// Whether a cable between switches is slow or has had a fault, so that it matters which is
   /// taken.
   bool has_uneven_paths() const { return has_uneven_paths_; }
@@ -77,6 +86,7 @@ class LiveFabric {
   Seed seed_;
   std::vector<Rate> rates_;
   std::vector<Rate> known_rates_;  ///< to routing: nominal or 0
+  int version_ = 0;
   bool has_changed_ = false;
   bool has_uneven_paths_ = false;
   bool has_rerouted_ = false;

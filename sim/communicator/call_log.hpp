@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/row.hpp"
 #include "sim/communicator/envelope.hpp"
 
 namespace collsim {
@@ -10,6 +11,11 @@ struct CallRecord {
   std::vector<Time> exits;
   std::int64_t messages = 0;
   Bytes bytes_sent;
+  /// Of calls that were not simulated on the job's own network.
+  std::int64_t skipped_messages = 0;
+  PacketCounters skipped_packets;
+  /// Likewise; see Processors::end_queue.
+  std::optional<Time> queue_wait;
   CriticalPath path;  ///< of the last rank to leave
   /// Why the transport gave up, if it did. The rest is then incomplete.
   std::optional<std::string> abort_reason;
@@ -24,6 +30,13 @@ class CallLog {
   /// Calls `arrive` with each rank after its delay; that has to `release` once. `ended` is called,
   /// as an event of its own, when every hold is released or the job has aborted.
   void begin(const std::vector<Time>& delays, Handler& arrive, Handler& ended);
+  /// In place of `begin`, for a call whose whole record is known.
+  void skip(CallRecord known, Handler& ended) {
+    record = std::move(known);
+    record.skipped_messages = record.messages;
+    inside_ = 0;
+    scheduler_->at(std::ranges::max(record.exits), ended);
+  }
   /// The path of something that begins now by the clock alone.
   CriticalPath path_of_late_start() const;
   /// Returns that for a rank that arrives.

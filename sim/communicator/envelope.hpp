@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algorithms/group.hpp"
 #include "models/hosts/interconnect.hpp"
 #include "models/hosts/processors.hpp"
 #include "sim/explain/critical_path.hpp"
@@ -10,11 +11,18 @@ class Timeline;
 
 /// The models that a job's ranks charge their time to.
 struct RankContext {
+  bool merges_lanes_of(const Group& group) const {
+    return group.node_count() == 1 ? merges_in_nodes : merges_across_nodes;
+  }
+
   Scheduler* scheduler;
   const Fabric* fabric;
   Interconnect* interconnect;
   Processors* processors;
   Timeline* timeline = nullptr;
+  /// For Comm::may_merge_lanes.
+  bool merges_in_nodes = true;
+  bool merges_across_nodes = true;
 };
 
 /// A message between two ranks, from its send to its receive, with the causes of its time so far.
@@ -29,7 +37,7 @@ struct Envelope {
     path.add(Cause::overhead, since - context.scheduler->now());
     if (message.size <= rendezvous || message.protocol->kernel) return;
     // The request travels now. The answer follows as soon as the receive is there too.
-    const Time latency = context.interconnect->latency(message.from, message.to, *message.protocol);
+    const Time latency = context.interconnect->latency(message);
     const Time wait = has_receive ? latency + latency : latency;
     since += wait;
     path.add(Cause::latency, wait);
@@ -42,9 +50,17 @@ struct Envelope {
       since = now;
       path = receiver;
     }
-    const Time latency = context.interconnect->latency(message.to, message.from, *message.protocol);
+    const Time latency = context.interconnect->latency(message);
     since += latency;
     path.add(Cause::latency, latency);
+  }
+
+  /// How many of its connection's messages may be ahead of the receives, itself included.
+  int most_ahead() const {
+    const std::optional<KernelTransport>& kernel = message.protocol->kernel;
+    if (!kernel) return INT32_MAX;
+    const double fit = kernel->channel_buffer.real() * kernel->channels / message.size.real();
+    return fit < kernel->slots ? static_cast<int>(fit) : kernel->slots;
   }
 
   /// It has been delivered.
@@ -88,8 +104,12 @@ struct Envelope {
   /// What its two ends know it by: an algorithm's operations, or nodes of the job graph.
   std::uint32_t send = 0;
   std::uint32_t receive = 0;
+  /// While it waits for a slot: the receives that its connection must have seen.
+  std::uint32_t needed_receives = 0;
   bool has_receive = false;
   bool awaits_receive = false;
+  /// It was sent before its receive, and so takes one of its connection's slots.
+  bool takes_slot = false;
   bool has_arrived = false;
   /// No receive will come for it.
   bool is_put = false;

@@ -6,85 +6,10 @@
 #include <map>
 
 #include "algorithms/blocked_ranks.hpp"
+#include "sim/communicator/rank.hpp"
 #include "sim/explain/timeline.hpp"
 
 namespace collsim {
-
-class Ranks::Rank final : public Endpoint {
- public:
-  Rank(Ranks& all, int in_communicator, int rank)
-      : Endpoint(rank),
-        communicator(in_communicator),
-        element_size_(all.communicators_[in_communicator].element_size),
-        all_(&all) {}
-
-  Bytes size_of(Span span) const { return element_size_ * span.count; }
-
-  CriticalPath path;
-  int communicator;
-  /// Before it enters its call: what a kernel's buffers took for it, and the messages beyond that.
-  double early_bytes = 0;
-  std::vector<std::uint32_t> kept_waiting;
-
- private:
-  TicketOffice& tickets() const { return all_->communicators_[communicator].tickets; }
-
-  // Every message of a collective passes these two. Inlining saves a tenth of a ring's
-  // instructions.
-  [[gnu::flatten]] void start_send(OperationId id, const Posting& posting) override {
-    // Far from the small numbers that tags are.
-    constexpr std::uint32_t between_communicators = 0x9e3779b1;
-    const auto tag = static_cast<std::uint32_t>(posting.tag);
-    const Message message{rank(), posting.peer, tag + (communicator * between_communicators),
-                          size_of(posting.span), posting.protocol};
-    all_->post_send(all_->new_envelope(communicator, message, id), tag, path);
-  }
-  [[gnu::flatten]] void start_receive(OperationId id, const Posting& posting) override {
-    const auto tag = static_cast<std::uint32_t>(posting.tag);
-    if (all_->receive(all_->key_in(communicator, posting.peer, rank(), tag), id, path))
-      complete(id);
-  }
-
-  void start_reduce(OperationId id, Span target, std::span<const Span> sources,
-                    const Protocol& protocol) override {
-    Processors& processors = *all_->context_.processors;
-    if (processors.passes_are_free(protocol)) {
-      complete(id);
-      return;
-    }
-    processors.pass(rank(), size_of(target) * (std::ssize(sources) + 1), protocol, all_->end_work_,
-                    all_->begin_work(*this, id, Cause::reduction));
-  }
-  void start_staging(OperationId id, Span target, Span source) override {
-    // The copy on the host is made after the buffer that it stands for.
-    const bool to_host = target.buffer > source.buffer;
-    all_->context_.processors->stage(rank(), size_of(target), to_host, all_->end_work_,
-                                     all_->begin_work(*this, id, Cause::reduction));
-  }
-  void start_launch(OperationId id) override {
-    all_->context_.processors->launch(rank(), all_->end_work_,
-                                      all_->begin_work(*this, id, Cause::launch));
-  }
-
-  int take_ticket(const Group& group) override {
-    const TicketOffice::Ticket ticket = tickets().take(group, rank());
-    for (const TicketOffice::Waiter& waiter : ticket.released) {
-      const std::uint32_t work = all_->begin_work(*this, waiter.operation, Cause::latency);
-      all_->work_[work].rank = all_->ranks_[(communicator * all_->size_) + waiter.rank].get();
-      all_->context_.scheduler->after({}, all_->end_work_, work);
-    }
-    return ticket.position;
-  }
-  void start_ticket_wait(OperationId id, const Group& group, int position) override {
-    if (tickets().wait(group, position, {rank(), id})) complete(id);
-  }
-  int ticket_holder(const Group& group, int position) override {
-    return tickets().holder(group, position, rank());
-  }
-
-  Bytes element_size_;
-  Ranks* all_;
-};
 
 Ranks::Ranks(const RankContext& context, int ranks, Bytes rendezvous, CallLog& log,
              Listener& listener)
@@ -94,26 +19,27 @@ Ranks::Ranks(const RankContext& context, int ranks, Bytes rendezvous, CallLog& l
 
 Ranks::~Ranks() = default;
 
-void Ranks::add_communicator(Bytes element_size) {
-  communicators_.push_back({element_size});
+void Ranks::add_communicator(Bytes element_size, int label) {
+  // Far from the small numbers that tags are.
+  constexpr std::uint32_t between_communicators = 0x9e3779b1;
+  communicators_.push_back({element_size, label * between_communicators});
   ranks_.resize(ranks_.size() + size_);
 }
 
 Endpoint& Ranks::endpoint(int communicator, int rank) {
   std::unique_ptr<Rank>& kept = ranks_[(communicator * size_) + rank];
-  if (!kept) kept = std::make_unique<Rank>(*this, communicator, rank);
+  if (kept) return *kept;
+  if (observer_ == nullptr && redirection_ == nullptr) {
+    kept = std::make_unique<Rank>(*this, communicator, rank);
+  } else {
+    kept = std::make_unique<RehearsingRank>(*this, communicator, rank);
+  }
   return *kept;
 }
 
 void Ranks::enter(int communicator, int rank, Task task, const CriticalPath& path) {
   Rank& entering = *ranks_[(communicator * size_) + rank];
   entering.path = path;
-  entering.early_bytes = 0;
-  for (const std::uint32_t index : std::exchange(entering.kept_waiting, {})) {
-    envelopes_[index].since = context_.scheduler->now();
-    envelopes_[index].path = path;
-    dispatch(index);
-  }
   entering.begin_call(std::move(task));
   run(entering);
 }
@@ -137,6 +63,7 @@ inline Envelope& Ranks::new_envelope(int communicator, const Message& message,
   envelope.communicator = communicator;
   envelope.send = ticket;
   envelope.has_receive = envelope.awaits_receive = envelope.has_arrived = envelope.is_put = false;
+  envelope.takes_slot = false;
   log_->count(message);
   return envelope;
 }
@@ -161,29 +88,21 @@ void Ranks::post_send(Envelope& envelope, std::uint32_t tag, const CriticalPath&
     envelope.has_receive = true;
   }
   envelope.post(context_, path, rendezvous_);
-  if (message.protocol->kernel && !envelope.has_receive &&
-      waits_for_kernel(envelope.communicator, message.id)) {
-    return;
-  }
+  if (message.protocol->kernel && !envelope.has_receive && !slots_.take(key, envelope)) return;
   if (!envelope.awaits_receive) dispatch(message.id);
-}
-
-bool Ranks::waits_for_kernel(int communicator, std::uint32_t index) {
-  const Message& message = envelopes_[index].message;
-  auto& receiver = static_cast<Rank&>(endpoint(communicator, message.to));
-  if (!receiver.returned()) return false;
-  const Protocol& protocol = *message.protocol;
-  const KernelTransport kernel = protocol.kernel.value_or(KernelTransport{});
-  receiver.early_bytes += message.size.real() * protocol.stands_for.weight / kernel.channels;
-  if (receiver.early_bytes <= kernel.channel_buffer.real()) return false;
-  receiver.kept_waiting.push_back(index);
-  return true;
 }
 
 bool Ranks::receive(const PairKey& key, std::uint32_t ticket, const CriticalPath& path) {
   const std::optional<std::uint32_t> index = matcher_.post_receive(key, ticket);
   if (!index) return false;
   Envelope& envelope = envelopes_[*index];
+  if (envelope.takes_slot) {
+    slots_.give_back(key, [&](std::uint32_t released) {
+      envelopes_[released].since = context_.scheduler->now();
+      envelopes_[released].path = path;
+      dispatch(released);
+    });
+  }
   if (envelope.has_arrived) {
     envelopes_.release(*index);
     return true;
@@ -212,6 +131,7 @@ void Ranks::ship(std::uint64_t index) {
 
 void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
   Envelope& arrived = envelopes_[index];
+  if (observer_ != nullptr) observer_->delivered(arrived, delivery);
   arrived.charge(context_, delivery);
   arrived.has_arrived = true;
   if (arrived.has_receive || arrived.is_put) envelopes_.release(index);

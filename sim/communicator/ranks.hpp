@@ -6,6 +6,8 @@
 #include "algorithms/ticket_office.hpp"
 #include "sim/communicator/call_log.hpp"
 #include "sim/communicator/matcher.hpp"
+#include "sim/communicator/observer.hpp"
+#include "sim/communicator/slots.hpp"
 
 namespace collsim {
 
@@ -33,8 +35,13 @@ class Ranks final : private NetworkClient {
   Ranks(const RankContext& context, int ranks, Bytes rendezvous, CallLog& log, Listener& listener);
   ~Ranks() override;
 
-  /// Communicators count from 0.
-  void add_communicator(Bytes element_size);
+  /// Either may be null. It comes before any endpoint is made.
+  void rehearse_with(Observer* observer, const Redirection* redirection) {
+    observer_ = observer;
+    redirection_ = redirection;
+  }
+  /// Communicators count from 0. Their connections, and so their hashes, go by `label`.
+  void add_communicator(Bytes element_size, int label);
   Endpoint& endpoint(int communicator, int rank);
   /// Runs a task that was made on that endpoint.
   void enter(int communicator, int rank, Task task, const CriticalPath& path);
@@ -56,9 +63,11 @@ class Ranks final : private NetworkClient {
 
  private:
   class Rank;
+  class RehearsingRank;
 
   struct Communicator {
     Bytes element_size;
+    std::uint32_t first_lane;
     TicketOffice tickets{};
   };
   /// A rank's operation that ends after a while.
@@ -77,8 +86,6 @@ class Ranks final : private NetworkClient {
   }
   Envelope& new_envelope(int communicator, const Message& message, std::uint32_t ticket);
   void post_send(Envelope& envelope, std::uint32_t tag, const CriticalPath& path);
-  /// Keeps the message back if its receiver's kernel has not started and has no more room for it.
-  bool waits_for_kernel(int communicator, std::uint32_t index);
   void dispatch(std::uint32_t index);
   void ship(std::uint64_t index);
   void delivered(std::uint32_t index, const Delivery& delivery) override;
@@ -102,6 +109,9 @@ class Ranks final : private NetworkClient {
   std::vector<std::unique_ptr<Rank>> ranks_;
   Pool<Envelope> envelopes_;
   Matcher matcher_;
+  Slots slots_{envelopes_};
+  Observer* observer_ = nullptr;
+  const Redirection* redirection_ = nullptr;
   Pool<Work> work_;
   MemberHandler<Ranks, &Ranks::ship> ship_{*this};
   MemberHandler<Ranks, &Ranks::end_work> end_work_{*this};

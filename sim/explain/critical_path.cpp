@@ -63,6 +63,17 @@ Explanation::Part part_of(Cause cause) {
 
 }  // namespace
 
+void CriticalPath::add_like(const CriticalPath& other, Time time) {
+  const float sum = std::accumulate(other.ps_.begin(), other.ps_.end(), 0.0F);
+  if (sum <= 0) {
+    add(Cause::latency, time);
+    return;
+  }
+  const float scale = static_cast<float>(time.ps) / sum;
+  for (int cause = 0; cause < causes; ++cause) ps_[cause] += scale * other.ps_[cause];
+  if (other.slow_cable_ >= 0) slow_cable_ = other.slow_cable_;
+}
+
 Explanation::Parts CriticalPath::parts(Time total) const {
   const double sum = std::accumulate(ps_.begin(), ps_.end(), 0.0);
   // A larger gap would be time that was never attributed, which must show.

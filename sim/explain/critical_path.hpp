@@ -33,6 +33,19 @@ enum class Cause : std::uint8_t {
 /// Each message carries its sender's, and a rank adopts that of whatever wakes it.
 class CriticalPath {
  public:
+  static constexpr int causes = static_cast<int>(Cause::tenants) + Fabric::max_tiers;
+
+  /// In picoseconds. A cause goes by its number, its tier included.
+  float& operator[](int cause) { return ps_[cause]; }
+  float operator[](int cause) const { return ps_[cause]; }
+  /// Adds this much time, split as the other path's is.
+  void add_like(const CriticalPath& other, Time time);
+  CriticalPath without(Cause cause) const {
+    CriticalPath rest = *this;
+    rest.ps_[static_cast<int>(cause)] = 0;
+    return rest;
+  }
+
   void add(Cause cause, Time time, int tier = 0) {
     ps_[static_cast<int>(cause) + tier] += static_cast<float>(time.ps);
   }
@@ -49,8 +62,6 @@ class CriticalPath {
   Explanation::Parts parts(Time total) const;
 
  private:
-  static constexpr int causes = static_cast<int>(Cause::tenants) + Fabric::max_tiers;
-
   // Floats are exact enough for percentages, and every message copies them.
   std::array<float, causes> ps_{};
   LinkId slow_cable_ = -1;

@@ -64,15 +64,20 @@ void LinkWatch::count(NicId source) {
   if (run.bytes == 0) return;
   Router& router = context_.fabric->router();
   router.find_route(source, run.destination, run.connection, route_);
-  for (const Route::Hop& hop : route_.hops) {
-    const Resource& resource = router.resources()[hop.resource];
-    const double links =
-        std::max(1.0, resource.rate.bytes_per_second /
-                          context_.fabric->nominal().link(resource.example).rate.bytes_per_second);
-    tallies_[resource.example].bytes += run.bytes * hop.share / links;
-    tallies_[resource.example].like_links = static_cast<int>(std::lround(links));
-  }
+  for (const Route::Hop& hop : route_.hops) tally(hop.resource, run.bytes * hop.share);
   run.bytes = 0;
+}
+
+void LinkWatch::tally(int resource, double bytes) {
+  const auto [rate, example] = context_.fabric->router().resources()[resource];
+  const double links = std::max(
+      1.0, rate.bytes_per_second / context_.fabric->nominal().link(example).rate.bytes_per_second);
+  tallies_[example].bytes += bytes / links;
+  tallies_[example].like_links = static_cast<int>(std::lround(links));
+}
+
+void LinkWatch::count_skipped(int resource, double seconds) {
+  if (began_) tally(resource, seconds * context_.fabric->capacity(resource).bytes_per_second);
 }
 
 void LinkWatch::handle(std::uint64_t /*unused*/) {

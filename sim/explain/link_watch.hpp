@@ -17,6 +17,9 @@ class LinkWatch final : public Network, private Handler {
   /// Since then: the links with the most load, and those with the most drops or deepest queues.
   std::vector<LinkUse> hottest();
 
+  /// For a call that is not simulated: how long it keeps one of the router's resources busy.
+  void count_skipped(int resource, double seconds);
+
   void start(const Transfer& transfer) override;
   double tenant_bytes() const override { return network_->tenant_bytes(); }
   void link_changed(LinkId link) override;
@@ -47,6 +50,7 @@ class LinkWatch final : public Network, private Handler {
   void add_capacity(LinkId link);
   void add_capacities();
   void count(NicId source);
+  void tally(int resource, double bytes);
   void handle(std::uint64_t /*unused*/) override;
   void sample(std::uint64_t /*unused*/);
 

@@ -24,6 +24,7 @@ int GraphBuilder::add_operation(JobGraph::Operation operation) {
   for (int group = 0; group < std::ssize(operation.groups); ++group) {
     for (const int rank : operation.groups[group]) operation.group_of.at(rank) = group;
   }
+  if (operation.collective) operation.communicator = communicators_++;
   graph.operations.push_back(std::move(operation));
   return static_cast<int>(graph.operations.size()) - 1;
 }
@@ -101,7 +102,7 @@ void GraphBuilder::check(const JobGraph::Call& call) const {
   }
 }
 
-NodeIndex GraphBuilder::add_collective(const JobGraph::Call& call) {
+NodeIndex GraphBuilder::add_collective(const JobGraph::Call& call, std::uint32_t times) {
   const auto [number, is_new] = call_numbers_.try_emplace(
       {call.operation, call.count, call.root, call.peer_counts.get()}, graph.calls.size());
   if (is_new) {
@@ -109,8 +110,11 @@ NodeIndex GraphBuilder::add_collective(const JobGraph::Call& call) {
     graph.calls.push_back(call);
     if (call.peer_counts) graph.calls.back().count = call.peer_counts->longest_vector();
   }
-  return add_node(
-      {.amount = number->second, .operation = call.operation, .kind = JobGraph::Kind::collective});
+  visits_ += passes_ * (times - 1);
+  return add_node({.amount = number->second,
+                   .label = times,
+                   .operation = call.operation,
+                   .kind = JobGraph::Kind::collective});
 }
 
 NodeIndex GraphBuilder::add_message(JobGraph::Kind kind, int operation, int distance, Bytes size,

@@ -27,8 +27,9 @@ class GraphBuilder {
   /// A new draw of the jitter, for a computation.
   std::uint32_t next_draw() { return ++draws_; }
   NodeIndex add_compute(int operation, Time time, std::uint32_t draw = 0, std::uint16_t stream = 0);
-  /// Throws an InputError for a root or counts that do not fit the operation.
-  NodeIndex add_collective(const JobGraph::Call& call);
+  /// Throws an InputError for a root or counts that do not fit the operation. The ranks of a
+  /// group must agree on `times`.
+  NodeIndex add_collective(const JobGraph::Call& call, std::uint32_t times = 1);
   /// A send, a receive or a put; see JobGraph::Node.
   NodeIndex add_message(JobGraph::Kind kind, int operation, int distance, Bytes size,
                         std::uint32_t label = 0, std::uint16_t stream = 0);
@@ -80,6 +81,7 @@ class GraphBuilder {
   std::int64_t passes_ = 1;
   std::int64_t visits_ = 0;
   std::uint32_t draws_ = 0;
+  int communicators_ = 0;
 };
 
 }  // namespace collsim

@@ -42,7 +42,8 @@ struct JobGraph {
     /// can share the node. Matcher::any_sender for a receive from anyone.
     int distance = 0;
     /// The tag of a send or a receive, or the connection of a put. Computations with the same label
-    /// get the same jitter, as the parts of one backward pass do.
+    /// get the same jitter, as the parts of one backward pass do. A collective is made this many
+    /// times in a row.
     std::uint32_t label = 0;
     std::uint32_t line = 0;  ///< in `file`
     /// The edges, timed starts and triggers that it waits for.
@@ -77,10 +78,11 @@ struct JobGraph {
     bool on_cpu = false;
     /// The first of each pair sends to the second, and gets nothing back.
     bool is_one_way = false;
-    /// Inside a host, one simulated call may stand for all that are like it.
-    bool repeats_itself = false;
-    /// By rank: its group or `outside`. The builder fills it in.
+    /// The builder fills these in. By rank: its group or `outside`.
     std::vector<int> group_of{};
+    /// Only collectives are numbered, so the first has the connections, and with them the hashes,
+    /// that it has as a job of its own.
+    int communicator = 0;
   };
   /// The arguments of a collective. All ranks of a group must make the same calls in one order.
   struct Call {

@@ -38,4 +38,15 @@ Allocation::Allocation(const NetworkContext& shared, Network& carrier, HostSpec 
       machine(with_nodes_of(world, interconnect.machine())),
       context{shared.scheduler, &shared.fabric->nominal(), &interconnect, &processors, timeline} {}
 
+void Allocation::take_shortcuts(SharedShortcuts& shared, int job, bool has_company,
+                                LinkWatch* watch) {
+  context.merges_across_nodes = !shared.fabric.tells_connections_apart(hosts);
+  if (!shared.fabric.allows_another_attempt()) return;
+  shortcuts = std::make_unique<Shortcuts>(
+      shared, job, Seating{host, hosts, world.size(), context, &links.graph()}, has_company, watch);
+  // Calls that are banned share links, where merged lanes would get too small a share.
+  if (shared.bans->attempts > 0) context.merges_in_nodes = context.merges_across_nodes = false;
+  links.set_tap(shortcuts->tap());
+}
+
 }  // namespace collsim

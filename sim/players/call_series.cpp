@@ -25,15 +25,15 @@ CallSeries::CallSeries(const Timing& timing, Allocation& allocation, const Job& 
   if (timing_.is_steady) {
     simulated_ = std::min(simulated_, calls_until_steady(job, allocation.world.size()));
   }
-  if (timing_.waits_once()) processors_->queue_kernels(timing_.issue);
+  processors_->queue_kernels(issue());
 }
 
-Task CallSeries::run(const Choice& choice, Comm comm, Call call) {
-  return simulated_ == 1 ? choice.run(collective_, comm, call) : run_each(choice, comm, call);
+Task CallSeries::run(const Choice& choice, Comm comm, Call call, int calls) {
+  return calls == 1 ? choice.run(collective_, comm, call) : run_each(choice, comm, call, calls);
 }
 
-Task CallSeries::run_each(const Choice& choice, Comm comm, Call call) {
-  for (int left = simulated_; left > 0; --left) {
+Task CallSeries::run_each(const Choice& choice, Comm comm, Call call, int calls) {
+  for (int left = calls; left > 0; --left) {
     co_await choice.run(collective_, comm, call);
     if (left == 2) last_but_one_ = scheduler_->now();
   }
@@ -48,7 +48,7 @@ void CallSeries::average(CallRecord& record) {
   const double share = 1.0 / timing_.calls;
   const double skipped = 1.0 * (timing_.calls - simulated_) / timing_.calls;
   Time on_cpu;
-  if (const std::optional<Time> wait = processors_->end_queue()) {
+  if (const auto wait = record.queue_wait ? record.queue_wait : processors_->end_queue()) {
     on_cpu = ((std::max(interval, timing_.issue) - interval) * skipped) + (*wait * share);
   }
   for (Time& arrival : record.arrivals) arrival = start + ((arrival - start) * share);

@@ -12,14 +12,21 @@ class CallSeries {
  public:
   CallSeries(const Timing& timing, Allocation& allocation, const Job& job);
 
-  /// A rank's part. The choice must be resolved.
-  Task run(const Choice& choice, Comm comm, Call call);
+  /// A rank's part in so many calls. The choice must be resolved.
+  Task run(const Choice& choice, Comm comm, Call call, int calls);
   /// Turns the record of the simulated calls into that of one call of the whole series.
   void average(CallRecord& record);
   int simulated() const { return simulated_; }
+  /// See Processors::queue_kernels.
+  std::optional<Time> issue() const {
+    return timing_.waits_once() ? std::optional(timing_.issue) : std::nullopt;
+  }
+  /// For a series that was skipped, `average` may need telling when its last call but one ended.
+  bool needs_interval() const { return simulated_ > 1 && simulated_ < timing_.calls; }
+  void set_last_but_one(Time end) { last_but_one_ = end; }
 
  private:
-  Task run_each(const Choice& choice, Comm comm, Call call);
+  Task run_each(const Choice& choice, Comm comm, Call call, int calls);
 
   Timing timing_;
   Collective collective_;

@@ -13,97 +13,153 @@ CollectiveCalls::CollectiveCalls(Allocation& allocation, const JobGraph& graph, 
       listener_(&listener),
       log_(&log),
       clock_(&clock) {
-  // Only collectives are numbered, so the first has the connections, and with them the hashes, that
-  // it has as a job of its own.
   for (int index = 0; index < std::ssize(graph.operations); ++index) {
     const JobGraph::Operation& operation = graph.operations[index];
-    communicator_of_.push_back(static_cast<int>(communicators_.size()));
     if (!operation.collective) continue;
-    ranks.add_communicator(operation.element_size);
-    communicators_.push_back({index, std::vector<Member>(graph.ranks()), {}});
-    communicators_.back().gatherings.resize(operation.groups.size());
+    ranks.add_communicator(operation.element_size, operation.communicator);
+    communicators_.push_back({index, teams_.size(), std::vector<Member>(graph.ranks())});
+    for (const std::vector<int>& group : operation.groups) {
+      Team& team = teams_.emplace_back(operation.communicator, &group);
+      for (int place = 0; place < std::ssize(group); ++place) {
+        communicators_.back().members[group[place]].place = place;
+      }
+      if (allocation.shortcuts && !operation.is_one_way) {
+        team.party = &allocation.shortcuts->add_party(index, group_within(allocation.world, group));
+      }
+    }
   }
 }
 
 void CollectiveCalls::begin_step() {
   for (Communicator& communicator : communicators_) {
-    for (Member& member : communicator.members) member.calls = 0;
+    for (Member& member : communicator.members) member.gatherings = member.calls = 0;
   }
-}
-
-bool CollectiveCalls::gather(Communicator& communicator, int group, RankNode at) {
-  const JobGraph::Operation& operation = graph_->operations[communicator.operation];
-  const std::uint32_t number = ++communicator.members[at.rank].calls;
-  auto& gatherings = communicator.gatherings[group];
-  const auto entry = gatherings.try_emplace(number, Gathering{at}).first;
-  if (const RankNode first = entry->second.first;
-      graph_->nodes[first.node].amount != graph_->nodes[at.node].amount) {
-    throw RunError(
-        fmt::format("{}: ranks {} and {} differ in the size, root or counts of their call {}",
-                    operation.name, first.rank, at.rank, number));
-  }
-  if (++entry->second.entered < std::ssize(operation.groups[group])) return false;
-  gatherings.erase(entry);
-  return true;
 }
 
 void CollectiveCalls::enter(RankNode at, const CriticalPath& path) {
+  join_call(at, true, path);
+}
+
+CollectiveCalls::Gathering& CollectiveCalls::gathering_for(Team& team, RankNode at, bool may_skip) {
+  Member& member = communicators_[team.communicator].members[at.rank];
   const JobGraph::Node& node = graph_->nodes[at.node];
-  const int group = graph_->operations[node.operation].group_of[at.rank];
-  const auto [resolved, members] = resolved_.of(node.amount, group);
-  const std::optional<CallRecord>& rehearsal = resolved->rehearsal;
-  const int index = communicator_of_[node.operation];
-  Communicator& communicator = communicators_[index];
+  const std::uint32_t number = ++member.gatherings;
+  std::vector<Gathering>& open = team.gatherings;
+  if (open.empty() || open.back().number < number) {
+    return open.emplace_back(
+        number, at,
+        may_skip && team.party != nullptr &&
+            allocation_->shortcuts->allows(*team.party, member.calls + node.label - 1));
+  }
+  Gathering& gathering = open[number - open.front().number];
+  const RankNode first = gathering.first;
+  if (first.node != at.node && (graph_->nodes[first.node].amount != node.amount ||
+                                graph_->nodes[first.node].label != node.label)) {
+    throw RunError(fmt::format(
+        "{}: ranks {} and {} differ in the size, root or counts of their call {}",
+        graph_->operations[node.operation].name, first.rank, at.rank, member.calls + 1));
+  }
+  return gathering;
+}
+
+void CollectiveCalls::join_call(RankNode at, bool begins_node, const CriticalPath& path) {
+  const JobGraph::Node& node = graph_->nodes[at.node];
+  const JobGraph::Operation& operation = graph_->operations[node.operation];
+  const int index = operation.group_of[at.rank];
+  const auto [resolved, group] = resolved_.of(node.amount, index);
+  Communicator& communicator = communicators_[operation.communicator];
+  Team& team = teams_[communicator.first_team + index];
+  Gathering& gathering = gathering_for(team, at, begins_node && resolved->can_skip);
+  const bool is_skipped = gathering.is_skipped;
+  const std::uint32_t calls = is_skipped ? node.label : 1;
   Member& member = communicator.members[at.rank];
+  member.calls += calls;
+  member.calls_left = (begins_node ? node.label : member.calls_left) - calls;
   member.node = at.node;
   member.since = scheduler_->now();
   member.is_inside = true;
-  if (gather(communicator, group, at)) {
-    for (const int rank : *members) {
+  if (++gathering.entered == group->size()) {
+    team.gatherings.erase(team.gatherings.begin());
+    for (const int rank : *team.ranks) {
       const Member& other = communicator.members[rank];
-      if (!other.is_inside || other.calls != member.calls) continue;
+      if (!other.is_inside || other.gatherings != member.gatherings) continue;
       clock_->begin_communicating(rank, node.operation, scheduler_->now());
     }
-    if (rehearsal) follow_rehearsal(index, *members, *rehearsal, path);
+    if (is_skipped) skip(team, *resolved, at, path);
   }
-  if (rehearsal) return;
-  std::optional<Comm>& comm = member.comm;
-  if (std::exchange(member.comm_members, members) != members) comm.reset();
-  if (!comm) {
-    const Comm world(ranks_->endpoint(index, at.rank), allocation_->world);
-    const bool is_world = &group_within(world.group(), *members) == &world.group();
-    comm = is_world ? world : world.subgroup(*members);
-  }
-  ranks_->enter(index, at.rank, resolved->run(*comm), path);
+  if (is_skipped) return;
+  int place = member.place;
+  // A root other than the first turns the group.
+  while (group->world_rank(place) != at.rank) place = wrap(place + 1, group->size());
+  const Comm comm(ranks_->endpoint(operation.communicator, at.rank), *group, place);
+  ranks_->enter(operation.communicator, at.rank, resolved->run(comm), path);
 }
 
-/// The last rank has entered. Each leaves as long after that as it did in the rehearsal.
-void CollectiveCalls::follow_rehearsal(int communicator, const std::vector<int>& members,
-                                       const CallRecord& rehearsal, const CriticalPath& of_last) {
-  log_->record.messages += rehearsal.messages;
-  log_->record.bytes_sent += rehearsal.bytes_sent;
-  for (std::size_t place = 0; place < members.size(); ++place) {
-    CriticalPath& path = communicators_[communicator].members[members[place]].path;
-    path = of_last;
-    path.add(Cause::in_host_links, rehearsal.exits[place]);
-    log_->hold();
-    scheduler_->after(rehearsal.exits[place], end_rehearsed_,
-                      (static_cast<std::uint64_t>(communicator) << 32) | members[place]);
+/// The last rank has entered.
+void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at,
+                           const CriticalPath& of_last) {
+  const std::vector<Member>& members = communicators_[team.communicator].members;
+  team.exits.clear();
+  for (const int rank : *team.ranks) team.exits.push_back(members[rank].since);
+  log_->hold();
+  const KnownCall::Take* take = nullptr;
+  const std::uint32_t end = members[at.rank].calls;
+  for (std::uint32_t call = end - graph_->nodes[at.node].label; call < end; ++call) {
+    take = allocation_->shortcuts->skip(*team.party, resolved.script, call, team.exits);
+    if (take == nullptr) return;
+    log_->record.messages += take->outcome.messages;
+    log_->record.skipped_messages += take->outcome.messages;
+    log_->record.bytes_sent += take->outcome.bytes_sent;
+    if (take->outcome.skipped_packets.packets > 0) {
+      log_->record.skipped_packets.add(take->outcome.skipped_packets);
+    }
   }
+  if (take == nullptr) return;
+  team.leaving.assign(take->order.rbegin(), take->order.rend());
+  team.last_arrival = scheduler_->now();
+  team.before = of_last;
+  team.after = take->outcome.path.without(Cause::late_arrival);
+  scheduler_->at(team.exits[team.leaving.back()], *this, &team - teams_.data());
 }
 
-void CollectiveCalls::end_rehearsed(std::uint64_t argument) {
-  const auto communicator = static_cast<int>(argument >> 32);
-  const auto rank = static_cast<int>(argument & UINT32_MAX);
-  listener_->left(communicator, rank, communicators_[communicator].members[rank].path);
+void CollectiveCalls::handle(std::uint64_t index) {
+  Team& team = teams_[index];
+  const Time now = scheduler_->now();
+  CriticalPath path = team.before;
+  path.add_like(team.after, now - team.last_arrival);
+  // The last to leave may complete the team's next call, so the team is not read after that.
+  for (bool is_last = false; !is_last;) {
+    const int place = team.leaving.back();
+    if (team.exits[place] > now) {
+      scheduler_->at(team.exits[place], *this, index);
+      return;
+    }
+    team.leaving.pop_back();
+    is_last = team.leaving.empty();
+    listener_->left(team.communicator, (*team.ranks)[place], path);
+  }
   log_->release();
 }
 
-std::pair<NodeIndex, Time> CollectiveCalls::leave(int communicator, int rank) {
+CollectiveCalls::Left CollectiveCalls::leave(int communicator, int rank, const CriticalPath& path) {
   Member& member = communicators_[communicator].members[rank];
   member.is_inside = false;
   clock_->end_communicating(rank, communicators_[communicator].operation, scheduler_->now());
-  return {member.node, member.since};
+  if (member.calls_left > 0) {
+    // As an event of its own, since a call may end at once.
+    const std::uint32_t index = pauses_.acquire();
+    pauses_[index] = {{rank, member.node}, path};
+    log_->hold();
+    scheduler_->after({}, resume_, index);
+  }
+  return {member.node, member.since, member.calls_left == 0};
+}
+
+void CollectiveCalls::resume(std::uint64_t index) {
+  const Pause pause = pauses_[index];
+  pauses_.release(static_cast<std::uint32_t>(index));
+  join_call(pause.at, false, pause.path);
+  log_->release();
 }
 
 void CollectiveCalls::annotate(Row& row) const {

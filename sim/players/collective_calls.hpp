@@ -7,10 +7,10 @@
 namespace collsim {
 
 /// Takes ranks through a job graph's collective nodes, and knows who is in which call.
-class CollectiveCalls {
+class CollectiveCalls final : private Handler {
  public:
   /// Adds a communicator to `ranks` for each collective operation. `listener` must be that of
-  /// `ranks`, since a call that goes as its rehearsal did ends without them.
+  /// `ranks`, since a skipped call ends without them.
   CollectiveCalls(Allocation& allocation, const JobGraph& graph, Ranks& ranks,
                   Ranks::Listener& listener, CallLog& log, StepClock& clock);
 
@@ -19,46 +19,75 @@ class CollectiveCalls {
     return resolved_.make(*allocation_, *graph_, algorithms, seed);
   }
   double expected_seconds(const JobGraph::Node& node) const {
-    return resolved_.of(node.amount, 0).resolved->expected_seconds;
+    return node.label * resolved_.of(node.amount, 0).resolved->expected_seconds;
   }
 
   void begin_step();
   /// Throws a RunError if another rank of the group has made a different call in its place.
   void enter(RankNode at, const CriticalPath& path);
-  /// For the listener: the node that the rank has left, and when it entered.
-  std::pair<NodeIndex, Time> leave(int communicator, int rank);
+  struct Left {
+    NodeIndex node;
+    Time since;
+    /// False if the rank goes on to the node's next call.
+    bool ends_node;
+  };
+  /// For the listener.
+  Left leave(int communicator, int rank, const CriticalPath& path);
   /// Adds the operations of the step that has ended.
   void annotate(Row& row) const;
 
  private:
   /// A rank in a communicator.
   struct Member {
-    std::optional<Comm> comm;
-    const std::vector<int>* comm_members = nullptr;
-    std::uint32_t calls = 0;  ///< that it has entered in this step
-    bool is_inside = false;
+    /// In this step: the gatherings that it has joined, and the calls that those stand for.
+    std::uint32_t gatherings = 0;
+    std::uint32_t calls = 0;
+    /// Of its node, after the present one.
+    std::uint32_t calls_left = 0;
+    int place = 0;  ///< in its group
     NodeIndex node = 0;
+    bool is_inside = false;
     Time since;
-    /// With which it will leave a rehearsed call.
-    CriticalPath path;
   };
-  /// A call that some of its group have entered, but not all.
+  /// A call that some of its group have entered, but not all. A skipped one is all of its node's.
   struct Gathering {
+    std::uint32_t number;
     RankNode first;
+    bool is_skipped;
     int entered = 0;
+  };
+  /// One group of one communicator.
+  struct Team {
+    int communicator = 0;
+    const std::vector<int>* ranks = nullptr;
+    Shortcuts::Party* party = nullptr;
+    /// Oldest first.
+    std::vector<Gathering> gatherings{};
+    /// Of a skipped call: the exits by place, the places that have yet to leave, the next one last,
+    /// and the path up to the last arrival and after it.
+    std::vector<Time> exits{};
+    std::vector<int> leaving{};
+    Time last_arrival{};
+    CriticalPath before{};
+    CriticalPath after{};
   };
   struct Communicator {
     int operation;
+    std::size_t first_team;
     std::vector<Member> members;  ///< by rank
-    /// By group, and the number of the call.
-    std::vector<std::map<std::uint32_t, Gathering>> gatherings;
+  };
+  /// A rank between two calls of one node.
+  struct Pause {
+    RankNode at;
+    CriticalPath path;
   };
 
-  /// Returns whether the rank is the last of its group.
-  bool gather(Communicator& communicator, int group, RankNode at);
-  void follow_rehearsal(int communicator, const std::vector<int>& members,
-                        const CallRecord& rehearsal, const CriticalPath& of_last);
-  void end_rehearsed(std::uint64_t argument);
+  void join_call(RankNode at, bool begins_node, const CriticalPath& path);
+  Gathering& gathering_for(Team& team, RankNode at, bool may_skip);
+  void skip(Team& team, const ResolvedCall& resolved, RankNode at, const CriticalPath& of_last);
+  /// Lets the next ranks leave a team's skipped call.
+  void handle(std::uint64_t index) override;
+  void resume(std::uint64_t index);
 
   Allocation* allocation_;
   Scheduler* scheduler_;
@@ -68,9 +97,10 @@ class CollectiveCalls {
   CallLog* log_;
   StepClock* clock_;
   ResolvedCalls resolved_;
-  std::vector<int> communicator_of_;  ///< by operation
   std::vector<Communicator> communicators_;
-  MemberHandler<CollectiveCalls, &CollectiveCalls::end_rehearsed> end_rehearsed_{*this};
+  std::vector<Team> teams_;
+  Pool<Pause> pauses_;
+  MemberHandler<CollectiveCalls, &CollectiveCalls::resume> resume_{*this};
 };
 
 }  // namespace collsim

@@ -286,8 +286,9 @@ class GraphPlayer final : public Activity, private Ranks::Listener {
   }
 
   void left(int communicator, int rank, const CriticalPath& path) override {
-    const auto [node, since] = calls_.leave(communicator, rank);
+    const auto [node, since, ends_node] = calls_.leave(communicator, rank, path);
     show({rank, node}, since);
+    if (!ends_node) return;
     freed_.push_back(stream_of(rank, graph_->nodes[node]));
     end({rank, node}, path);
     advance(path);

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "sim/players/collective_player.hpp"
-
 namespace collsim {
 namespace {
 
@@ -16,32 +14,14 @@ Task hand_over(Comm comm, Span data, const Protocol* protocol) {
   co_await transfer;
 }
 
-/// Whether the time after the last arrival hardly depends on the earlier arrivals. The group must
-/// fill its host: replicas beside it would send their gradients over the same links.
-bool can_rehearse(const ResolvedCall& resolved, const Problem& problem) {
-  const HostCosts& host = problem.machine->host;
-  return problem.group->node_count() == 1 && problem.ranks() == problem.machine->ranks_per_host &&
-         (host.has_gpus() || host.memory_rate == unlimited) && !resolved.choice.takes_tickets() &&
-         !resolved.choice.has(&Algorithm::works_ahead);
-}
-
-class Unheeded final : public Handler {
-  void handle(std::uint64_t /*argument*/) override {}
-};
-
-/// Runs the call in a host of its own, on a clock of its own.
-CallRecord rehearse(const Allocation& allocation, const ResolvedCall& resolved, int ranks) {
-  Scheduler scheduler;
-  NetworkContext context = allocation.network_context;
-  context.scheduler = &scheduler;
-  Allocation host(context, *allocation.network, allocation.host, {allocation.hosts[0]}, ranks,
-                  nullptr);
-  CollectivePlayer player(host, resolved.job, resolved.choice);
-  Unheeded ended;
-  player.begin_call(std::vector<Time>(ranks), {}, ended);
-  scheduler.run_until(Time::never());
-  player.check_finished();
-  return player.log.record;
+/// Whether every rank's result needs something from every other.
+bool synchronises(const Problem& problem) {
+  const Job& job = problem.job;
+  const bool all_need_all =
+      job.collective == Collective::allreduce || job.collective == Collective::reduce_scatter ||
+      job.collective == Collective::allgather || job.collective == Collective::alltoall;
+  return job.collective == Collective::barrier ||
+         (all_need_all && job.count >= problem.ranks() && job.peer_counts == nullptr);
 }
 
 std::optional<std::string> complete(ResolvedCall& resolved, const Allocation& allocation,
@@ -57,11 +37,10 @@ std::optional<std::string> complete(ResolvedCall& resolved, const Allocation& al
   problem.site = &allocation.site;
   resolved.choice = resolved.choice.resolve(problem);
   resolved.expected_seconds = resolved.choice.cost(problem);
-  if (resolved.operation->repeats_itself &&
-      allocation.world.most_on_a_node() <= allocation.host.ranks &&
-      can_rehearse(resolved, problem)) {
-    resolved.rehearsal = rehearse(allocation, resolved, problem.ranks());
-  }
+  resolved.script = {std::bind_front(&ResolvedCall::run, &resolved), resolved.job.element_size,
+                     resolved.operation->communicator, synchronises(problem)};
+  resolved.can_skip = resolved.script.synchronises && !resolved.choice.takes_tickets() &&
+                      !resolved.choice.is_exact();
   return std::nullopt;
 }
 
@@ -141,7 +120,7 @@ std::optional<std::string> ResolvedCalls::make(const Allocation& allocation, con
           return fmt::format("{}: {}", operation.name, *refusal);
         }
       }
-      of_groups.push_back({shared, &members});
+      of_groups.push_back({shared, &group});
     }
   }
   return std::nullopt;

@@ -18,8 +18,9 @@ struct ResolvedCall {
   Choice choice;
   PointToPoint one_way{};
   double expected_seconds = 0;
-  /// If it need not be simulated again: how it went when all ranks arrived at time 0.
-  std::optional<CallRecord> rehearsal{};
+  Script script{};
+  /// Whether shortcuts can work out its exits once all its ranks have entered.
+  bool can_skip = false;
 };
 
 /// The resolved calls of all calls and groups. Groups that lie alike on their hosts share one.
@@ -31,8 +32,8 @@ class ResolvedCalls {
 
   struct OfGroup {
     const ResolvedCall* resolved;
-    /// The group's ranks as the algorithm numbers them, which is with the root first.
-    const std::vector<int>* members;
+    /// As the algorithm numbers its ranks, which is with the root first.
+    const Group* group;
   };
   const OfGroup& of(std::int64_t call, int group) const { return by_call_[call][group]; }
   /// The algorithms that an operation's calls run, without their parameters.

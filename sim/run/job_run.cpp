@@ -1,5 +1,6 @@
 #include "sim/run/job_run.hpp"
 
+#include "common/job/keys.hpp"
 #include "sim/players/collective_player.hpp"
 #include "sim/players/graph_player.hpp"
 #include "sim/players/step_clock.hpp"
@@ -17,12 +18,14 @@ Job job_of(const JobSpec& plan, const Trial& trial, Seed seed) {
 }
 
 std::unique_ptr<Activity> activity_of(const JobSpec& plan, Allocation& allocation, const Job& job,
-                                      const Choice& algorithm) {
+                                      const Choice& algorithm, std::int64_t calls) {
   if (const JobGraph* graph = plan.graph()) {
     return make_graph_player(allocation, *graph, plan.algorithms_of_operations(algorithm),
                              job.seed);
   }
-  return std::make_unique<CollectivePlayer>(allocation, job, algorithm, Timing(plan.settings));
+  Timing timing(plan.settings);
+  timing.is_steady = timing.is_steady && !plan.settings[keys::exact];
+  return std::make_unique<CollectivePlayer>(allocation, job, algorithm, timing, calls);
 }
 
 }  // namespace
@@ -51,8 +54,25 @@ JobRun::JobRun(const Stage& stage, const JobSpec& plan, const Trial& trial, cons
           host.for_vectors_of(plan.is_collective() ? trial_.size : plan.graph()->largest_call()),
           std::move(hosts), plan.placement.ranks(), stage.timeline),
       problem_{job_of(plan, trial_, seed_), &allocation_.world, &allocation_.machine},
-      activity_(activity_of(plan, allocation_, problem_.job, trial_.algorithm)),
-      timed_calls_(problem_.job.iterations * std::max<std::int64_t>(1, std::ssize(plan.steps))) {}
+      timed_calls_(problem_.job.iterations * std::max<std::int64_t>(1, std::ssize(plan.steps))) {
+  allow_shortcuts();
+  activity_ = activity_of(plan, allocation_, problem_.job, trial_.algorithm,
+                          problem_.job.warmup + timed_calls_);
+}
+
+void JobRun::allow_shortcuts() {
+  const bool is_exact = (*stage_.context.settings)[keys::exact] ||
+                        plan_->settings.find(keys::workload::exact).value_or(false);
+  const bool has_several_jobs = stage_.shortcuts->fabric.has_several_jobs();
+  // A job that skips nothing still has to book its traffic for those that do.
+  if (has_several_jobs ? !(*stage_.context.settings)[keys::exact]
+                       : !is_exact && plan_->uses_algorithm()) {
+    allocation_.take_shortcuts(*stage_.shortcuts, static_cast<int>(plan_->place),
+                               has_several_jobs || !plan_->is_collective(), stage_.watch);
+  }
+  if (is_exact) allocation_.take_no_shortcut();
+  if (allocation_.shortcuts) allocation_.shortcuts->on_failure = [this] { on_failed_attempt(); };
+}
 
 std::optional<std::string> JobRun::prepare() {
   if (std::optional<std::string> refusal = activity_->prepare()) return refusal;
@@ -107,9 +127,11 @@ void JobRun::begin_call(std::uint64_t /*unused*/) {
     stage_.timeline->begin_call(row_.collective + " by " + row_.selected, timed_call < 0);
   }
   before_ = take_reading();
-  activity_->begin_call(delays_of(timed_call),
-                        seed_.child("compute").child(static_cast<std::uint64_t>(timed_call)),
-                        end_call_);
+  const std::vector<Time> delays = delays_of(timed_call);
+  if (allocation_.shortcuts)
+    allocation_.shortcuts->begin_step(before_.time + std::ranges::max(delays));
+  activity_->begin_call(
+      delays, seed_.child("compute").child(static_cast<std::uint64_t>(timed_call)), end_call_);
 }
 
 void JobRun::end_call(std::uint64_t /*unused*/) {
@@ -122,6 +144,11 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     return;
   }
   activity_->check_finished();
+  if (allocation_.shortcuts && !allocation_.shortcuts->can_trust_step()) {
+    on_failed_attempt();
+    return;
+  }
+  simulated_messages_ += call.messages - call.skipped_messages;
   activity_->end_call();
   if (calls_begun_ > problem_.job.warmup) {
     times_.push_back(call_times(call.arrivals, call.exits));
@@ -152,7 +179,8 @@ Row JobRun::with_counters(const CallRecord& call) const {
   Row row = row_;
   row.messages = call.messages;
   row.bytes_sent = call.bytes_sent.count;
-  const Reading after = take_reading();
+  Reading after = take_reading();
+  if (after.counters) after.counters->add(call.skipped_packets);
   if (before_.counters && after.counters) record_counters(row, *before_.counters, *after.counters);
   row.background_load = 0;
   if (tenants_ != nullptr && after.time > before_.time) {
@@ -166,6 +194,7 @@ void JobRun::sum_up() {
   row_ = rows_[record_times(row_, problem_.job, problem_.ranks(), times_)];
   record_times(row_, problem_.job, problem_.ranks(), times_);
   row_.status = status::ok;
+  row_.simulated_messages = simulated_messages_ + stage_.shortcuts->fabric.rehearsed_messages();
   if (!plan_->is_collective()) row_.algbw = row_.busbw = std::nullopt;
   if (row_.compute_us) average_steps(row_, rows_, times_, problem_.job.takes_mean);
   if (plan_->name.empty()) return;

@@ -10,10 +10,11 @@ namespace collsim {
 /// One job in a simulation: makes its calls one after another, and fills in its row.
 class JobRun {
  public:
-  /// What the job runs on, and who watches it. Only the first two are never null.
+  /// What the job runs on, and who watches it. Only the last two may be null.
   struct Stage {
     NetworkContext context;
     Network* network;
+    SharedShortcuts* shortcuts;
     Timeline* timeline = nullptr;
     LinkWatch* watch = nullptr;
   };
@@ -29,6 +30,11 @@ class JobRun {
 
   std::function<void()> on_first_timed_call = [] {};
   std::function<void()> on_end = [] {};
+  /// Skipped calls have met too much other traffic. See Bans.
+  std::function<void()> on_failed_attempt = [] {};
+  void add_bans() {
+    if (allocation_.shortcuts) allocation_.shortcuts->add_bans();
+  }
 
  private:
   struct Reading {
@@ -37,6 +43,7 @@ class JobRun {
     std::optional<PacketCounters> counters;
   };
 
+  void allow_shortcuts();
   Reading take_reading() const;
   std::vector<Time> delays_of(int timed_call) const;
   void begin_call(std::uint64_t /*unused*/);
@@ -52,12 +59,13 @@ class JobRun {
   Seed seed_;
   Allocation allocation_;
   Problem problem_;
+  std::int64_t timed_calls_;
   std::unique_ptr<Activity> activity_;
   const Tenants* tenants_ = nullptr;
   std::optional<Explainer> explainer_;
 
-  std::int64_t timed_calls_;
   int calls_begun_ = 0;
+  std::int64_t simulated_messages_ = 0;
   Reading before_;
   std::vector<CallTimes> times_;
   std::vector<Row> rows_;  ///< of each timed call, without times

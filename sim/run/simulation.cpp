@@ -15,7 +15,7 @@ enum class Company : std::uint8_t { all_jobs, alone };
 class Simulation {
  public:
   Simulation(const Experiment& experiment, const Trial& trial, const Recording& recording,
-             Company company)
+             Company company, Bans& bans)
       : experiment_(&experiment),
         trial_(trial),
         seed_(seed_of(experiment.settings, trial.repeat)),
@@ -29,13 +29,17 @@ class Simulation {
                       : std::make_unique<Timeline>(recording.timeline_file, scheduler_, fabric_)),
         watch_(recording.explanation || timeline_
                    ? std::make_unique<LinkWatch>(context_, *network_, timeline_.get())
-                   : nullptr) {
+                   : nullptr),
+        shortcuts_{{context_, Tenants::any(experiment.settings),
+                    company == Company::all_jobs && experiment.jobs->jobs.size() > 1},
+                   &bans} {
     const JobMix& mix = *experiment.jobs;
     std::vector<std::vector<int>> hosts = mix.hosts(fabric_, seed_);
     for (std::size_t index = 0; index < mix.jobs.size(); ++index) {
       const bool is_own = index == mix.own_index;
       if (!is_own && company == Company::alone) continue;
-      const JobRun::Stage stage{context_, network_.get(), is_own ? timeline_.get() : nullptr,
+      const JobRun::Stage stage{context_, network_.get(), &shortcuts_,
+                                is_own ? timeline_.get() : nullptr,
                                 is_own ? watch_.get() : nullptr};
       jobs_.emplace_back(&mix.jobs[index],
                          std::make_unique<JobRun>(stage, mix.jobs[index], trial, experiment.host,
@@ -44,13 +48,14 @@ class Simulation {
     }
   }
 
-  Result run() {
+  /// Returns nothing if the attempt has failed, and adds to the bans.
+  std::optional<Result> run() {
     for (const auto& [plan, job] : jobs_) {
       if (const std::optional<std::string> refusal = job->prepare()) {
         Row row = describe_trial(*experiment_, trial_);
         row.status = status::inapplicable;
         row.reason = job.get() == own_ ? *refusal : fmt::format("job {}: {}", plan->name, *refusal);
-        return {row};
+        return Result{row};
       }
     }
     // Choosing an algorithm may have tried others on these routes.
@@ -69,13 +74,22 @@ class Simulation {
       finished_ = true;
       scheduler_.pause();
     };
-    for (const auto& [plan, job] : jobs_) job->start(settled, tenants_.get());
+    bool has_failed = false;
+    for (const auto& [plan, job] : jobs_) {
+      job->on_failed_attempt = [&] {
+        has_failed = true;
+        own_->on_end();
+      };
+      job->start(settled, tenants_.get());
+    }
 
     const SimulationProgress::Sampler sampler(scheduler_, own_->expected_seconds());
     run_engine(scheduler_, finished_);
     if (timeline_) timeline_->close();
     if (!finished_) throw RunError("the network model went quiet with messages undelivered");
-    return own_->result();
+    if (!has_failed) return own_->result();
+    for (const auto& [plan, job] : jobs_) job->add_bans();
+    return std::nullopt;
   }
 
  private:
@@ -92,6 +106,7 @@ class Simulation {
   std::unique_ptr<Network> network_;
   std::unique_ptr<Timeline> timeline_;
   std::unique_ptr<LinkWatch> watch_;
+  SharedShortcuts shortcuts_;
   std::vector<std::pair<const JobSpec*, std::unique_ptr<JobRun>>> jobs_;
   JobRun* own_ = nullptr;
   std::unique_ptr<Tenants> tenants_;
@@ -99,14 +114,21 @@ class Simulation {
   MemberHandler<Simulation, &Simulation::start_faults> start_faults_{*this};
 };
 
+Result attempt_until_trusted(const Experiment& experiment, const Trial& trial,
+                             const Recording& recording, Company company) {
+  for (Bans bans;; ++bans.attempts) {
+    if (auto result = Simulation(experiment, trial, recording, company, bans).run()) return *result;
+  }
+}
+
 }  // namespace
 
 Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording) {
-  return Simulation(experiment, trial, recording, Company::all_jobs).run();
+  return attempt_until_trusted(experiment, trial, recording, Company::all_jobs);
 }
 
 Result simulate_alone(const Experiment& experiment, const Trial& trial) {
-  return Simulation(experiment, trial, {}, Company::alone).run();
+  return attempt_until_trusted(experiment, trial, {}, Company::alone);
 }
 
 }  // namespace collsim

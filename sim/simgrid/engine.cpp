@@ -18,14 +18,20 @@ using simgrid::s4u::Engine;
 /// then.
 class EventModel final : public simgrid::kernel::resource::Model {
  public:
-  EventModel(Scheduler& scheduler, const bool& finished)
-      : Model("collsim"), scheduler_(&scheduler), finished_(&finished) {}
+  EventModel() : Model("collsim") {}
+
+  /// The scheduler's clock starts at the engine's present.
+  void drive(Scheduler& scheduler, const bool& finished) {
+    scheduler_ = &scheduler;
+    finished_ = &finished;
+    origin_ = Engine::get_clock();
+  }
 
   bool next_occurring_event_is_idempotent() override { return false; }
 
   double next_occurring_event(double horizon) override {
     if (*finished_ || (horizon < 0 && scheduler_->next_time() == Time::never())) return -1;
-    const double clock = Engine::get_clock();
+    const double clock = Engine::get_clock() - origin_;
     const Time until = horizon < 0
                            ? Time::never()
                            : std::max(scheduler_->now(), Time::from_seconds(clock + horizon));
@@ -37,8 +43,9 @@ class EventModel final : public simgrid::kernel::resource::Model {
   void update_actions_state(double /*now*/, double /*delta*/) override {}
 
  private:
-  Scheduler* scheduler_;
-  const bool* finished_;
+  Scheduler* scheduler_ = nullptr;
+  const bool* finished_ = nullptr;
+  double origin_ = 0;
 };
 
 }  // namespace
@@ -63,7 +70,12 @@ void run_engine(Scheduler& scheduler, const bool& finished) {
 #if SIMGRID_VERSION_MAJOR < 4
   if (engine.get_netzone_root() == nullptr) simgrid::s4u::create_empty_zone("no platform");
 #endif
-  engine.add_model(std::make_shared<EventModel>(scheduler, finished));
+  static const auto model = [&engine] {
+    auto added = std::make_shared<EventModel>();
+    engine.add_model(added);
+    return added;
+  }();
+  model->drive(scheduler, finished);
   engine.run();
 }
 

@@ -4,8 +4,8 @@
 
 namespace collsim {
 
-/// Starts SimGrid's engine, unless it runs already. A process has one, and its clock never goes
-/// back, so each simulation needs a process of its own.
+/// Starts SimGrid's engine, unless it runs already. A process has one, with one platform, so each
+/// row needs a process of its own.
 void open_engine();
 
 /// Runs SimGrid's main loop, with the scheduler's events as one of its models, until no event is

@@ -65,6 +65,7 @@ double RuntimeEstimate::of_collectives(const JobGraph& graph,
                                        const std::vector<Choice>& algorithms) const {
   if (graph.calls.empty()) return 0;
   const int ranks_per_host = experiment_->host.ranks;
+  const bool is_exact = experiment_->settings[keys::exact];
   double us = 0;
   for (const JobGraph::Role& role : graph.roles) {
     for (NodeIndex index = role.first; index < role.end; ++index) {
@@ -74,9 +75,12 @@ double RuntimeEstimate::of_collectives(const JobGraph& graph,
       const std::vector<int>& group = operation.groups.front();
       const auto ranks = static_cast<int>(group.size());
       const bool is_inside = group.front() / ranks_per_host == group.back() / ranks_per_host;
-      if (is_inside && operation.repeats_itself) continue;
-      us += static_cast<double>(graph.times_of(role, index) * role.ranks) *
-            static_cast<double>(operation.groups.size()) *
+      const auto calls =
+          static_cast<double>(graph.times_of(role, index) * node.label * role.ranks) *
+          static_cast<double>(operation.groups.size());
+      // Shortcuts leave about one call of each node to simulate.
+      const bool is_skipped = !is_exact && (is_inside || us_of_tenants_per_byte_ == 0);
+      us += (is_skipped ? graph.ranks() : calls) *
             of_call(algorithms[node.operation], *operation.collective,
                     operation.element_size * graph.calls[node.amount].count, ranks,
                     is_inside ? 0 : ranks);

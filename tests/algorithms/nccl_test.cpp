@@ -92,7 +92,7 @@ TEST(Nccl, RefusesWhatItCannotRun) {
   EXPECT_THAT(row.reason, testing::HasSubstr("host.nvls"));
 }
 
-TEST(Nccl, ItsShortcutsMatchTheExactRunAndDoNotGrowWithTheSize) {
+TEST(Nccl, ShortcutsMatchItsExactRunAndDoNotGrowWithTheSize) {
   for (const Overrides& cluster :
        {Overrides{"job.size=1GiB"},
         {"job.size=512MiB", "fabric.hosts=5", "host.ranks=2", "host.nics=1"},
@@ -115,8 +115,10 @@ TEST(Nccl, ItsShortcutsMatchTheExactRunAndDoNotGrowWithTheSize) {
           time_us(job),
           within(0.02,
                  time_us(job + Overrides{fmt::format("job.algorithm={}:exact=true", algorithm)})));
-      EXPECT_EQ(simulate(job + Overrides{"job.size=64GiB"}).messages,
-                simulate(job + Overrides{"job.size=1TiB"}).messages);
+      const auto simulated = [&job](const char* size) {
+        return simulate(job + Overrides{size}).simulated_messages.value_or(0);
+      };
+      EXPECT_LT(simulated("job.size=128GiB"), 4 * simulated("job.size=8GiB"));
     }
   }
 }

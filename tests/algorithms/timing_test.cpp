@@ -211,8 +211,8 @@ TEST(Direct, ASlidingWindowHidesThePostingOfABatch) {
 TEST(Direct, UnthrottledStaysWithinOnePerCentOfTheExactFlowModel) {
   for (const char* routing : {"fabric.routing=ecmp", "fabric.routing=spray"}) {
     const Overrides cluster =
-        gpus + Overrides{"fabric.topology=fat-tree", "fabric.hosts=48", routing,
-                         "job.algorithm=direct:throttle=0", "job.size=3MiB"};
+        gpus + Overrides{"fabric.topology=fat-tree",        "fabric.hosts=48", routing,
+                         "job.algorithm=direct:throttle=0", "job.size=3MiB",   "exact=true"};
     EXPECT_NEAR(time_us(cluster) / time_us(cluster + Overrides{"network.tolerance=0"}), 1, 0.01);
   }
 }

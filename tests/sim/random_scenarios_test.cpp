@@ -7,45 +7,28 @@
 #include "models/packet/transport.hpp"
 #include "study/sweeps/sweep.hpp"
 #include "tests/support/process.hpp"
-#include "tests/support/simulate.hpp"
+#include "tests/support/random_overrides.hpp"
 
 namespace collsim {
 namespace {
 
-class RandomScenario {
+class RandomScenario : public RandomOverrides {
  public:
-  explicit RandomScenario(std::uint64_t number) : random_(Seed{number}.child("scenario")) {
-    set("seed", number);
+  explicit RandomScenario(std::uint64_t number) : RandomOverrides(number, "scenario") {
     draw_fabric();
     draw_network();
     draw_job();
     if (model_ != "simgrid" && chance(0.35)) draw_fault();
   }
 
-  Overrides overrides;
   std::string fabric_file;
   bool may_lose = false;
   bool is_lossless = false;
 
  private:
-  using Texts = std::vector<std::string>;
-
-  bool chance(double share) { return random_.uniform() < share; }
-  std::string set(const std::string& key, const auto& value) {
-    overrides.push_back(fmt::format("{}={}", key, value));
-    return fmt::format("{}", value);
-  }
-  std::string choose(const std::string& key, const Texts& values) {
-    return set(key, values[random_.below(static_cast<int>(values.size()))]);
-  }
-  /// Whatever is registered, so that new entries are drawn too.
-  std::string choose_any(const std::string& key) {
-    return choose(key, find_scenario_key(key)->option_names());
-  }
-
   void draw_fabric() {
     const std::string topology = choose_any("fabric.topology");
-    hosts_ = 2 + random_.below(9);
+    hosts_ = 2 + random.below(9);
     set("fabric.hosts", hosts_);
     if (topology == "leaf-spine" || topology == "rail") choose("fabric.hosts_per_leaf", {"2", "4"});
     if (topology != "star") choose("fabric.oversubscription", {"1", "1", "2", "3"});
@@ -59,17 +42,17 @@ class RandomScenario {
 
   /// A random tree of switches with further cables, of mixed rates. Each host is on any switch.
   void draw_graph(const std::string& nics) {
-    const int switches = 1 + random_.below(5);
+    const int switches = 1 + random.below(5);
     std::string text =
         fmt::format("hosts: h[0-{}]\nswitches: s[0-{}]\nlinks:\n", hosts_ - 1, switches - 1);
     for (int host = 0; host < hosts_; ++host) {
-      text += fmt::format("- {{from: h{}, to: s{}, cables: {}}}\n", host, random_.below(switches),
-                          nics);
+      text +=
+          fmt::format("- {{from: h{}, to: s{}, cables: {}}}\n", host, random.below(switches), nics);
     }
     for (int from = 1; from < switches; ++from) {
-      for (int cable = random_.below(3); cable >= 0; --cable) {
-        text += fmt::format("- {{from: s{}, to: s{}, bandwidth: {}G}}\n", from, random_.below(from),
-                            25 << random_.below(5));
+      for (int cable = random.below(3); cable >= 0; --cable) {
+        text += fmt::format("- {{from: s{}, to: s{}, bandwidth: {}G}}\n", from, random.below(from),
+                            25 << random.below(5));
       }
     }
     set("fabric.file", folder_.emplace().write("fabric.yaml", text));
@@ -109,10 +92,10 @@ class RandomScenario {
     // Most algorithms serve only the reductions.
     if (chance(0.5)) set("job.collective", "allreduce");
     choose_any("job.algorithm");
-    const int largest = 1 << (3 + random_.below(17));
-    set("job.size", random_.below(largest));
+    const int largest = 1 << (3 + random.below(17));
+    set("job.size", random.below(largest));
     choose_any("job.type");
-    if (chance(0.4)) set("job.ranks", 2 + random_.below((hosts_ * ranks_per_host_) - 1));
+    if (chance(0.4)) set("job.ranks", 2 + random.below((hosts_ * ranks_per_host_) - 1));
     choose("job.placement", {"packed", "scattered", "random"});
     if (chance(0.4)) {
       choose_any("job.arrival.pattern");
@@ -124,7 +107,7 @@ class RandomScenario {
 
   void draw_fault() {
     const Fabric fabric = plan_fabric(make_scenario(overrides).point(0)).build();
-    const Link& link = fabric.link(random_.below(static_cast<int>(fabric.links().size())));
+    const Link& link = fabric.link(random.below(static_cast<int>(fabric.links().size())));
     set("faults.0.link", fabric.name(link.from) + "-" + fabric.name(link.to));
     choose("fabric.reroute_delay", {"0", "20us", "1ms"});
     if (chance(0.3)) {
@@ -133,7 +116,7 @@ class RandomScenario {
       may_lose = true;
     }
     if (chance(0.2)) return;
-    set("faults.0.at", fmt::format("{}us", random_.below(40)));
+    set("faults.0.at", fmt::format("{}us", random.below(40)));
     if (chance(0.2)) return;
     set("faults.0.duration", "25us");
     if (chance(0.5)) return;
@@ -141,7 +124,6 @@ class RandomScenario {
     set("faults.0.count", 5);
   }
 
-  Random random_;
   std::optional<TemporaryFolder> folder_;
   std::string model_;
   int hosts_ = 0;
@@ -169,11 +151,6 @@ void expect_lawful(const RandomScenario& scenario, const Result& result) {
   if (scenario.is_lossless && !scenario.may_lose) {
     EXPECT_EQ(row.drops, 0);
   }
-}
-
-std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? otherwise : std::stoull(text);
 }
 
 /// Returns whether its job finished.

@@ -99,7 +99,6 @@ struct Gradients {
   /// In elements, on one rank of the stage that is being built.
   double computed = 0;
   Count sent = 0;
-  std::vector<Count> buckets{};
   std::optional<NodeIndex> last{};
 };
 
@@ -130,7 +129,7 @@ class Step {
                       "a step would compute for over a day, or a call exceed "
                       "4TiB; check the batch, the sequence and workload.tflops");
     }
-    add_operations(!settings.find(key::exact).value_or(false));
+    add_operations();
     builder_.graph.facts = {fmt::format("{} parameters in {} layers of {:.0f}",
                                         settings[key::parameters], model_.layers, model_.hidden),
                             fmt::format("{} data", layout_.data),
@@ -182,11 +181,10 @@ class Step {
     boundaries_[direction][parity] = builder_.add_operation(std::move(transfers));
   }
 
-  void add_operations(bool may_repeat) {
+  void add_operations() {
     passes_ = {builder_.add_operation({"forward"}), builder_.add_operation({"backward"})};
     optimizer_ = builder_.add_operation({"update"});
     tensor_ = add_collective("tensor", Collective::allreduce, activation_, layout_.tensor, 1);
-    if (tensor_) builder_.graph.operations[*tensor_].repeats_itself = may_repeat;
     routing_ = add_collective("experts", Collective::alltoall, activation_, layout_.expert,
                               layout_.tensor);
     for (int parity = 0; parity < std::min(2, layout_.stages - 1); ++parity) {
@@ -209,9 +207,11 @@ class Step {
     tail_ = follow(builder_.add_work(open_operation_,
                                      Time::from_seconds(std::exchange(open_seconds_, 0)), draw_));
   }
-  NodeIndex start_call(int operation, Count count) {
+  NodeIndex start_call(int operation, Count count, Count times = 1) {
     close_compute();
-    return follow(builder_.add_collective({operation, count}));
+    // More would exceed the builder's limit too.
+    const auto in_a_row = static_cast<std::uint32_t>(std::min<Count>(times, INT32_MAX));
+    return follow(builder_.add_collective({operation, count}, in_a_row));
   }
   void wait_for(std::optional<int> operation, Count count) {
     if (operation) tail_ = start_call(*operation, count);
@@ -228,15 +228,12 @@ class Step {
     tail_ = follow(builder_.end_repetition());
   }
 
-  void send_buckets(Gradients& gradients, Count least) {
-    if (!gradients.reduce) return;
-    while (std::llround(gradients.computed) - gradients.sent >= least) {
-      const Count count =
-          std::min<Count>(bucket_, std::llround(gradients.computed) - gradients.sent);
-      gradients.sent += count;
-      gradients.buckets.push_back(count);
-      gradients.last = start_call(*gradients.reduce, count);
-    }
+  /// Those that are full.
+  void send_buckets(Gradients& gradients, Count size) {
+    const Count number = size > 0 ? (std::llround(gradients.computed) - gradients.sent) / size : 0;
+    if (!gradients.reduce || number == 0) return;
+    gradients.sent += number * size;
+    gradients.last = start_call(*gradients.reduce, size, number);
   }
 
   void add_part(bool is_attention, Direction direction, bool yields_gradients) {
@@ -297,12 +294,18 @@ class Step {
     if (ahead == 0) add_pass(stage, forward, false);
     repeat(ahead - 1, [&] { add_pass(stage, backward, false); });
     add_pass(stage, backward, true);
-    for (Gradients* gradients : {&shared_, &of_experts_}) send_buckets(*gradients, 1);
+    for (Gradients* gradients : {&shared_, &of_experts_}) {
+      send_buckets(*gradients, bucket_);
+      send_buckets(*gradients, std::llround(gradients->computed) - gradients->sent);
+    }
     tail_ = follow(builder_.add_work(optimizer_, update_, builder_.next_draw()));
     for (Gradients* gradients : {&shared_, &of_experts_}) {
       if (gradients->last) builder_.order(*gradients->last, *tail_);
-      for (const Count count : gradients->buckets) {
-        if (gradients->gather) start_call(*gradients->gather, count);
+      if (const Count full = gradients->sent / bucket_; gradients->gather && full > 0) {
+        start_call(*gradients->gather, bucket_, full);
+      }
+      if (const Count rest = gradients->sent % bucket_; gradients->gather && rest > 0) {
+        start_call(*gradients->gather, rest);
       }
       *gradients = {gradients->reduce, gradients->gather};
     }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "common/base/flat_map.hpp"
+#include "models/network.hpp"
+
+namespace collsim {
+
+/// Hears of all that a job's ranks put on links and processors, as it starts. `ends` are the two
+/// ranks and the lane of a message. For a rank's own work, the second is no rank.
+class LinkTap {
+ public:
+  static constexpr int no_rank = INT32_MAX;
+
+  LinkTap() = default;
+  LinkTap(const LinkTap&) = delete;
+  LinkTap& operator=(const LinkTap&) = delete;
+  virtual ~LinkTap() = default;
+
+  /// Inside hosts. The resources are those of DeviceLinks.
+  virtual void moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) = 0;
+  virtual void sends(const PairKey& ends, const Transfer& transfer) = 0;
+  /// The rank's processor or its proxy thread, each of which does one thing at a time.
+  virtual void occupies(int rank, Time length) = 0;
+  /// The same for the launch of a kernel that stays resident.
+  virtual void launches(int rank, Time length) = 0;
+};
+
+}  // namespace collsim

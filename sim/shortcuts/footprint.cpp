@@ -1,0 +1,65 @@
+#include "sim/shortcuts/footprint.hpp"
+
+namespace collsim {
+
+void Footprint::begin(const Scheduler& scheduler, bool keeps_log) {
+  scheduler_ = &scheduler;
+  keeps_log_ = keeps_log;
+  log_.clear();
+  for (Use& each : uses_) {
+    each.seconds = each.seconds_present = 0;
+    each.begin = Time::never();
+    each.end = {};
+  }
+}
+
+void Footprint::sends(const PairKey& ends, const Transfer& transfer) {
+  const PairKey connection{transfer.source, transfer.destination, transfer.connection};
+  if (known_connections_.insert(connection).second) connections_.push_back(connection);
+  Meter::sends(ends, transfer);
+}
+
+void Footprint::use(const PairKey& ends, ResourceId resource, double seconds) {
+  const auto [entry, is_new] =
+      use_of_resource_.insert({resource < 0 ? ~resource : resource, 0, resource < 0 ? 1U : 0U});
+  if (is_new) {
+    entry->value = static_cast<std::uint32_t>(uses_.size());
+    uses_.push_back({resource, is_ample(resource), ends.from, ends.to, false, ends.label});
+  }
+  Use& used = uses_[entry->value];
+  if (resource < processor_of(0) && PairKey{used.from, used.to, used.lane} != ends)
+    used.is_shared = true;
+  if (used.from != ends.from) used.from = several;
+  if (used.to != ends.to) used.to = several;
+  const Time now = scheduler_->now();
+  used.begin = std::min(used.begin, now);
+  used.end = std::max(used.end, now) + Time::from_seconds(seconds);
+  used.seconds += seconds;
+  used.seconds_present += (used.end - now).seconds();
+  if (keeps_log_) log_.push_back({ends, entry->value, seconds});
+}
+
+double Footprint::grow(const std::function<double(const PairKey&)>& growth) {
+  std::vector<double> gains(uses_.size());
+  PairKey last;
+  double factor = 1;
+  for (const Entry& entry : std::exchange(log_, {})) {
+    if (std::exchange(last, entry.ends) != entry.ends) factor = growth(entry.ends);
+    gains[entry.use] += entry.seconds * (factor - 1);
+  }
+  double most = 0;
+  for (std::size_t index = 0; index < uses_.size(); ++index) {
+    Use& each = uses_[index];
+    if (each.seconds > 0) each.seconds_present *= 1 + (gains[index] / each.seconds);
+    each.seconds += gains[index];
+    most = std::max(most, gains[index]);
+  }
+  return most;
+}
+
+bool Footprint::has_shared_resources() const {
+  return std::ranges::any_of(uses_,
+                             [](const Use& each) { return each.is_shared && !each.is_ample; });
+}
+
+}  // namespace collsim

@@ -1,0 +1,246 @@
+#include "sim/shortcuts/host_programs.hpp"
+
+#include "sim/shortcuts/dry_rank.hpp"
+
+namespace collsim {
+
+class HostPrograms::Follower final : public DryRank {
+ public:
+  explicit Follower(HostPrograms& all) : DryRank(all.seating_->context), all_(&all) {}
+
+ private:
+  void add(Kind kind, const Posting& posting) {
+    const auto& kernel = posting.protocol->kernel;
+    const int rail = kernel && kernel->rail >= 0 ? kernel->rail % all_->per_host_ : -1;
+    all_->add({kind, posting.tag, posting.peer, rail, weight(), posting.span.count},
+              posting.protocol);
+  }
+  void start_send(OperationId id, const Posting& posting) override {
+    const auto& kernel = posting.protocol->kernel;
+    all_->traffic.messages +=
+        weight() * (kernel ? std::clamp<Count>(posting.span.count, 1, kernel->lanes) : 1);
+    all_->traffic.bytes += all_->script_->element_size * (weight() * posting.span.count);
+    add(Kind::send, posting);
+    complete(id);
+  }
+  void start_receive(OperationId id, const Posting& posting) override {
+    add(Kind::receive, posting);
+    complete(id);
+  }
+  void start_reduce(OperationId id, Span target, std::span<const Span> sources,
+                    const Protocol& protocol) override {
+    if (!protocol.kernel) {
+      all_->add({Kind::work, 0, static_cast<int>(sources.size()), -1, weight(), target.count},
+                nullptr);
+    }
+    complete(id);
+  }
+  bool takes_over(const Comm& comm, Collective collective, const Call& call) override {
+    if (comm.size() == 1 || &comm.group() == all_->world_) return false;
+    all_->run_part(comm, collective, call, weight());
+    return true;
+  }
+
+  HostPrograms* all_;
+};
+
+HostPrograms::HostPrograms(const Seating& seating, const Script& script, const Group& world)
+    : seating_(&seating), script_(&script), world_(&world), per_host_(seating.host.ranks) {
+  followers_.push_back(std::make_unique<Follower>(*this));
+  follow(0);
+  peers.assign(ends.size() * world.node_count(), -1);
+  for (std::size_t end = 0; end < ends.size(); ++end) peers[end] = ends[end].peer;
+}
+
+HostPrograms::~HostPrograms() = default;
+
+bool HostPrograms::is_like_first(int host) {
+  follow(host);
+  return !differs_;
+}
+
+void HostPrograms::follow(int host) {
+  host_ = host;
+  next_ = next_part_ = 0;
+  for (int index = 0; index < per_host_ && !differs_; ++index) {
+    rank_ = (host * per_host_) + index;
+    elements_ = surplus_ = 0;
+    followers_.front()->run(*script_, *world_, rank_);
+    flush();
+    if (host == 0) ends_of_ranks_.push_back(next_);
+    // Blocks differ by an element, and so may the ranks, if that is a small part of the whole.
+    constexpr Count parts = 200;
+    differs_ = differs_ || next_ != ends_of_ranks_[index] || surplus_ > elements_ / parts;
+  }
+}
+
+void HostPrograms::add(const Operation& operation, const Protocol* protocol) {
+  if (open_.kind == operation.kind && open_.peer == operation.peer && open_.tag == operation.tag &&
+      open_.weight == operation.weight && open_.rail == operation.rail) {
+    open_.count += operation.count;
+    ++open_.pieces;
+    return;
+  }
+  flush();
+  open_ = operation;
+  if (host_ != 0 || protocol == nullptr) return;
+  const int nics = seating_->graph->layout().nics;
+  const auto [source, destination] = seating_->context.interconnect->nics_of(
+      {.from = rank_, .to = operation.peer, .size = {}, .protocol = protocol});
+  open_nics_ = {source % nics, destination % nics};
+}
+
+void HostPrograms::flush() {
+  if (open_.kind == Kind::none) return;
+  if (host_ == 0) {
+    record(open_);
+  } else if (!differs_) {
+    compare(open_);
+  }
+  open_.kind = Kind::none;
+}
+
+void HostPrograms::record(Operation operation) {
+  if (operation.kind != Kind::work && !is_local(operation.peer)) {
+    const bool is_send = operation.kind == Kind::send;
+    const auto tag = static_cast<std::uint32_t>(operation.tag);
+    const auto [entry, is_new] = end_of_.insert(is_send ? PairKey{rank_, operation.peer, tag}
+                                                        : PairKey{operation.peer, rank_, tag});
+    if (is_new) {
+      entry->value = static_cast<int>(ends.size());
+      ends.push_back({rank_, operation.peer, operation.tag, is_send, open_nics_});
+    }
+    operation.end = entry->value;
+    ends[operation.end].messages += operation.pieces * operation.weight;
+  }
+  operations_.push_back(operation);
+  ++next_;
+}
+
+void HostPrograms::compare(const Operation& operation) {
+  differs_ = next_ == operations_.size();
+  if (differs_) return;
+  Operation& first = operations_[next_++];
+  const bool is_work = operation.kind == Kind::work;
+  const bool is_remote = !is_work && !is_local(operation.peer);
+  differs_ =
+      first.kind != operation.kind || first.tag != operation.tag || first.rail != operation.rail ||
+      first.weight != operation.weight || (first.end >= 0) != is_remote ||
+      (is_work ? first.peer != operation.peer : (first.peer - operation.peer) % per_host_ != 0);
+  if (differs_) return;
+  elements_ += first.count * first.weight;
+  surplus_ += std::abs(first.count - operation.count) * first.weight;
+  first.other_pieces = std::max(first.other_pieces, std::abs(operation.pieces - first.pieces));
+  if (!is_remote) return;
+  int& peer = peers[(host_ * ends.size()) + first.end];
+  differs_ = peer >= 0 && peer != operation.peer;
+  peer = operation.peer;
+}
+
+auto HostPrograms::arguments_of(const Comm& comm, Collective collective, const Call& call) const
+    -> std::optional<Arguments> {
+  const Group& group = comm.group();
+  bool is_host = group.size() == per_host_;
+  for (int place = 0; place < per_host_ && is_host; ++place) {
+    is_host = group.world_rank(place) == (host_ * per_host_) + place;
+  }
+  if (!DryRank::is_plain(comm) || call.peer_counts != nullptr ||
+      (!is_host && &group != &world_->rail(rank_ % per_host_))) {
+    return std::nullopt;
+  }
+  return Arguments{call.choice,
+                   collective,
+                   {call.count, call.input.count, call.output.count},
+                   call.input.overlaps(call.output),
+                   DryRank::tag_of(comm),
+                   !is_host};
+}
+
+void HostPrograms::run_part(const Comm& comm, Collective collective, const Call& call,
+                            Count weight) {
+  flush();
+  if (differs_) return;
+  const auto arguments =
+      is_in_part_ || weight > 1 ? std::nullopt : arguments_of(comm, collective, call);
+  Part* part = nullptr;
+  if (arguments && host_ != 0) {
+    differs_ = next_part_ == parts_.size() || parts_[next_part_].first != next_;
+    if (differs_) return;
+    part = &parts_[next_part_++];
+    if (skip_part(*part, *arguments)) return;
+  }
+  const std::size_t first = next_;
+  const Traffic before = traffic;
+  if (++depth_ == followers_.size()) followers_.push_back(std::make_unique<Follower>(*this));
+  const bool was_in_part = std::exchange(is_in_part_, is_in_part_ || arguments);
+  followers_[depth_]->run(comm, collective, call, weight);
+  flush();
+  is_in_part_ = was_in_part;
+  --depth_;
+  const Traffic added{traffic.messages - before.messages, traffic.bytes - before.bytes};
+  if (part != nullptr) part->own_traffic = added;
+  if (arguments && host_ == 0) record_part(*arguments, first, added);
+}
+
+void HostPrograms::record_part(const Arguments& arguments, std::size_t first,
+                               const Traffic& added) {
+  Part& part = parts_.emplace_back(arguments, rank_, first, next_, added);
+  part.twin = std::ranges::find(parts_, arguments, &Part::arguments) - parts_.begin();
+  const Part& twin = parts_[part.twin];
+  if (!arguments.is_along_rail || twin.end - twin.first != part.end - part.first) {
+    part.twin = parts_.size() - 1;
+    return;
+  }
+  for (std::size_t at = 0; at < part.end - part.first; ++at) {
+    const int own = operations_[part.first + at].end;
+    const int other = operations_[twin.first + at].end;
+    if (own != other) part.twin_ends.emplace_back(other, own);
+  }
+  std::ranges::sort(part.twin_ends);
+  part.twin_ends.erase(std::ranges::unique(part.twin_ends).begin(), part.twin_ends.end());
+}
+
+bool HostPrograms::skip_part(Part& part, const Arguments& arguments) {
+  part.own_arguments = arguments;
+  const Part& twin = parts_[part.twin];
+  if (arguments.is_along_rail ? &twin == &part || twin.own_arguments != arguments
+                              : part.arguments != arguments) {
+    return false;
+  }
+  const Traffic& added = arguments.is_along_rail ? twin.own_traffic : part.traffic;
+  traffic.messages += added.messages;
+  traffic.bytes += added.bytes;
+  int* of_host = peers.data() + (host_ * ends.size());
+  for (const auto& [other, own] : part.twin_ends) {
+    of_host[own] = of_host[other] - twin.local_index + part.local_index;
+  }
+  next_ = part.end;
+  return true;
+}
+
+Time HostPrograms::cost_of_cuts() const {
+  std::vector<int> cuts;
+  cuts.reserve(operations_.size());
+  for (const Operation& operation : operations_) cuts.push_back(operation.other_pieces);
+  for (const Part& part : parts_) {
+    for (std::size_t at = 0; at < part.end - part.first; ++at) {
+      cuts[part.first + at] = std::max(cuts[part.first + at], cuts[parts_[part.twin].first + at]);
+    }
+  }
+  const HostCosts& costs = seating_->host.costs;
+  Time most;
+  std::size_t at = 0;
+  for (const std::size_t end : ends_of_ranks_) {
+    Time sum;
+    for (; at < end; ++at) {
+      const Operation& operation = operations_[at];
+      const Count pieces = cuts[at] * operation.weight;
+      if (operation.kind == Kind::send) sum += Time{pieces * (costs.post + costs.nic_gap).ps};
+      if (operation.kind == Kind::work) sum += Time{pieces * costs.device.launch.ps};
+    }
+    most = std::max(most, sum);
+  }
+  return most;
+}
+
+}  // namespace collsim

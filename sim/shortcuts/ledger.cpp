@@ -1,0 +1,71 @@
+#include "sim/shortcuts/ledger.hpp"
+
+namespace collsim {
+namespace {
+
+/// A call is as late as its most delayed resource makes it. Returns what that adds to its doubt.
+Time charge(Ledger::Booking& victim, const Ledger::Booking& rival, Time from, double seconds) {
+  // Sharing is fair among messages, so the side with fewer loses more, for as long as the other
+  // stays.
+  seconds *= std::max(1.0F, rival.rivals / victim.rivals);
+  victim.lost += std::min(Time::from_seconds(seconds), rival.end - from);
+  Account& account = *victim.account;
+  const Time more = std::max(Time{}, victim.lost - account.worst);
+  account.worst += more;
+  account.doubt += more;
+  return more;
+}
+
+/// `from` and `until` limit the part of them that has not been compared yet.
+void meet(Ledger::Booking& a, Ledger::Booking& b, Time from, Time until) {
+  from = std::max({from, a.begin, b.begin});
+  until = std::min({until, a.end, b.end});
+  if (from >= until) return;
+  const double seconds = (until - from).seconds() * std::min(a.load, b.load);
+  const Time both = charge(a, b, from, seconds) + charge(b, a, from, seconds);
+  for (Account* account : {a.account, b.account}) {
+    account->blame += both;
+    account->first_blamed = std::min(account->first_blamed, account->call);
+  }
+}
+
+}  // namespace
+
+Ledger::Ledger(SharedFabric& fabric, const HostGraph& graph, int hosts, int ranks,
+               std::vector<Page>& fabric_pages)
+    : Meter(fabric, graph, hosts),
+      scheduler_(fabric.context().scheduler),
+      pages_(processor_of(ranks)),
+      fabric_pages_(&fabric_pages) {}
+
+void Ledger::begin_step() {
+  simulated_ = {};
+  step_began_ = scheduler_->now();
+}
+
+void Ledger::book_beside(Page& page, Booking booking) {
+  meet(booking, page.skipped, {}, Time::never());
+  meet(booking, page.simulated, {}, Time::never());
+  if (booking.end >= page.skipped.end) page.skipped = booking;
+}
+
+void Ledger::sends(const PairKey& ends, const Transfer& transfer) {
+  if (fabric().is_predictable()) Meter::sends(ends, transfer);
+}
+
+/// Simulated messages count as taking turns, each at the resource's whole rate.
+void Ledger::use(const PairKey& /*ends*/, ResourceId resource, double seconds) {
+  if (is_ample(resource)) return;
+  Page& page = page_of(resource);
+  Booking& own = page.simulated;
+  const Time now = scheduler_->now();
+  if (own.account != &simulated_ || own.end <= step_began_) own.lost = {};
+  if (own.end <= now) own.begin = own.end = now;
+  const Time from = own.end;
+  own.end += Time::from_seconds(seconds);
+  own.load = 1;
+  own.account = &simulated_;
+  if (page.skipped.end > from) meet(own, page.skipped, from, own.end);
+}
+
+}  // namespace collsim

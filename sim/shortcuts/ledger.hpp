@@ -1,0 +1,73 @@
+#pragma once
+
+#include "sim/shortcuts/meter.hpp"
+
+namespace collsim {
+
+/// What traffic that met other traffic may have got wrong in a step, since neither felt the other.
+struct Account {
+  /// The time that it may have lost.
+  Time doubt;
+  /// That, and the time that it may have cost others.
+  Time blame;
+  /// The part of `doubt` that its latest call has on one resource.
+  Time worst;
+  /// Of its calls: the latest, and the first with any blame.
+  std::int64_t call = 0;
+  std::int64_t first_blamed = INT64_MAX;
+};
+
+/// Who is on each resource and until when, for skipped calls and for simulated messages.
+class Ledger final : public Meter {
+ public:
+  struct Booking {
+    Time begin;
+    Time end;
+    /// The share of that time for which the resource is busy, and how many messages then compete.
+    float load = 0;
+    float rivals = 1;
+    Account* account = nullptr;
+    Time lost{};
+  };
+  struct Page {
+    Booking skipped;
+    Booking simulated;
+  };
+
+  /// All jobs share the fabric's pages.
+  Ledger(SharedFabric& fabric, const HostGraph& graph, int hosts, int ranks,
+         std::vector<Page>& fabric_pages);
+
+  /// For a call that is skipped.
+  void book(ResourceId resource, const Booking& booking) {
+    Page& page = page_of(resource);
+    if (page.skipped.end <= booking.begin && page.simulated.end <= booking.begin) {
+      page.skipped = booking;
+    } else {
+      book_beside(page, booking);
+    }
+  }
+  /// That of all the job's simulated messages.
+  const Account& simulated() const { return simulated_; }
+  void begin_step();
+
+  void sends(const PairKey& ends, const Transfer& transfer) override;
+
+ private:
+  Page& page_of(ResourceId resource) {
+    if (resource >= 0) return pages_[resource];
+    if (std::cmp_greater_equal(~resource, fabric_pages_->size()))
+      fabric_pages_->resize(~resource + 1);
+    return (*fabric_pages_)[~resource];
+  }
+  static void book_beside(Page& page, Booking booking);
+  void use(const PairKey& ends, ResourceId resource, double seconds) override;
+
+  const Scheduler* scheduler_;
+  std::vector<Page> pages_;
+  std::vector<Page>* fabric_pages_;
+  Account simulated_;
+  Time step_began_;
+};
+
+}  // namespace collsim

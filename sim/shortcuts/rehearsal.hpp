@@ -1,0 +1,55 @@
+#pragma once
+
+#include "sim/shortcuts/footprint.hpp"
+#include "sim/shortcuts/recurrence.hpp"
+
+namespace collsim {
+
+/// Finds how one cast's call goes with nothing else on its links. If its loops are long, it
+/// simulates their first passes and leaves the rest to a recurrence.
+class Rehearsal {
+ public:
+  /// Without `measures_use`, the footprint is known only for a tape.
+  Rehearsal(Stage& stage, const Script& script, Cast cast, bool measures_use);
+
+  bool has_long_loop() const { return widest_window_ > 0; }
+  /// As Stage::play.
+  std::optional<Outcome> play(std::span<const Time> arrivals);
+
+  /// After a call: what it was worked out by, or null if it was simulated.
+  const Recurrence* recurrence() const {
+    return extended_ && !was_simulated_ ? &extended_->recurrence : nullptr;
+  }
+  const Cast& cast() const { return cast_; }
+  const Footprint& footprint() const { return footprint_; }
+  /// When the last call that was played used each resource, from its last arrival. Empty if only
+  /// the ranks' arrivals and exits say so.
+  std::vector<std::pair<Time, Time>> spans() const;
+
+ private:
+  /// A tape that stands for the whole call.
+  struct Extended {
+    Recurrence recurrence;
+    /// With all ranks punctual.
+    Outcome outcome;
+    /// How much longer that is than the tape, over the most that a resource has more to do.
+    double slack = 0;
+    /// Whether the tape's times also hold when ranks are far out of step.
+    bool is_robust = false;
+  };
+
+  std::optional<Extended> extend(int window);
+  void find_recurrence();
+
+  Stage* stage_;
+  const Script* script_;
+  Cast cast_;
+  bool measures_use_;
+  Footprint footprint_;
+  int widest_window_ = 0;
+  bool has_searched_ = false;
+  std::optional<Extended> extended_;
+  bool was_simulated_ = false;
+};
+
+}  // namespace collsim

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "algorithms/comm.hpp"
+#include "sim/communicator/call_log.hpp"
+
+namespace collsim {
+
+/// A call, as any group of one shape can make it.
+struct Script {
+  std::function<Task(Comm)> run;
+  Bytes element_size;
+  /// Of its communicator; see Ranks::add_communicator.
+  int label = 0;
+  /// No rank can leave before the last has entered.
+  bool synchronises = false;
+  /// See Processors::queue_kernels.
+  std::optional<Time> issue{};
+};
+
+/// How a call went. Ranks go by their place in the group, and times count from the last arrival.
+using Outcome = CallRecord;
+
+inline Time length_of(const Outcome& outcome) {
+  return std::ranges::max(outcome.exits);
+}
+
+}  // namespace collsim

@@ -1,0 +1,222 @@
+#include "sim/shortcuts/shortcuts.hpp"
+
+#include "sim/shortcuts/likeness.hpp"
+#include "sim/shortcuts/mirror.hpp"
+
+namespace collsim {
+namespace {
+
+/// Parts of a step's time: for the guesses of one party, and for all bookings that meet.
+constexpr std::int64_t parts_for_guesses = 200;
+constexpr std::int64_t parts_for_doubts = 100;
+/// After so many failed attempts, a call that has company is never skipped.
+constexpr int most_attempts = 3;
+/// A group is compared with so many others.
+constexpr std::size_t most_comparisons = 16;
+
+}  // namespace
+
+Shortcuts::Shortcuts(SharedShortcuts& shared, int job, Seating seating, bool has_company,
+                     LinkWatch* watch)
+    : shared_(&shared), job_(job), stage_(shared.fabric, std::move(seating)), watch_(watch) {
+  const Seating& own = stage_.seating();
+  if (has_company && shared.bans->attempts < most_attempts) {
+    ledger_.emplace(shared.fabric, *own.graph, static_cast<int>(own.hosts.size()), own.ranks,
+                    shared.fabric_pages);
+  }
+}
+
+Shortcuts::Party& Shortcuts::add_party(int operation, const Group& group) {
+  const int per_host = stage_.seating().host.ranks;
+  bool uses_fabric = false;
+  for (int place = 0; place < group.size() && !uses_fabric; ++place) {
+    uses_fabric = group.world_rank(place) / per_host != group.world_rank(0) / per_host;
+  }
+  const Bans& bans = *shared_->bans;
+  const auto ban = bans.from_call.find({job_, operation, group.world_rank(0)});
+  std::int64_t banned_from = ban == bans.from_call.end() ? INT64_MAX : ban->second;
+  if (only_books_ || bans.attempts >= most_attempts) banned_from = 0;
+  return parties_.emplace_back(&group, operation, uses_fabric, banned_from);
+}
+
+bool Shortcuts::allows(const Party& party, std::int64_t call) const {
+  if (call >= party.banned_from) return false;
+  // A timeline shows every message between hosts, and the first few calls inside them.
+  constexpr int calls_shown = 2;
+  if (stage_.seating().context.timeline != nullptr)
+    return !party.uses_fabric && call >= calls_shown;
+  const SharedFabric& fabric = shared_->fabric;
+  // Queues can only be watched on the job's own network.
+  return !party.uses_fabric ||
+         (fabric.is_predictable() && !(fabric.has_packets() && watch_ != nullptr));
+}
+
+Shortcuts::Party::Binding& Shortcuts::bind(Party& party, const Script& script) {
+  if (const int version = shared_->fabric.context().fabric->version();
+      std::exchange(version_, version) != version) {
+    for (Party& each : parties_) {
+      each.bindings.clear();
+      each.latest = {};
+    }
+    known_.clear();
+  }
+  if (party.latest.first == &script) return *party.latest.second;
+  Party::Binding& binding = party.bindings[&script];
+  party.latest = {&script, &binding};
+  if (binding.call != nullptr) return binding;
+  std::vector<std::unique_ptr<KnownCall>>& known = known_[&script];
+  for (const auto& call : std::span(known).last(std::min(known.size(), most_comparisons))) {
+    if (call->is_new()) continue;
+    if (auto resources = resources_if_alike(stage_, call->rehearsal(), *party.group)) {
+      return binding = {call.get(), std::move(*resources)};
+    }
+  }
+  known.push_back(
+      std::make_unique<KnownCall>(stage_, script, *party.group, ledger_ || watch_ != nullptr));
+  binding.call = known.back().get();
+  return binding;
+}
+
+void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
+                     std::span<const Time> arrivals, Time last) {
+  if (!ledger_ && watch_ == nullptr) return;
+  const std::vector<KnownCall::Load>& loads = binding.call->loads();
+  if (binding.resources.empty()) {
+    for (const Footprint::Use& use : binding.call->rehearsal().footprint().uses()) {
+      binding.resources.push_back(use.resource);
+    }
+  }
+  const Time first = std::ranges::min(arrivals);
+  party.account.worst = {};
+  for (std::size_t index = 0; index < loads.size(); ++index) {
+    const KnownCall::Load& load = loads[index];
+    const ResourceId resource = binding.resources[index];
+    if (watch_ != nullptr && resource < 0) watch_->count_skipped(~resource, load.seconds);
+    if (!ledger_ || load.is_ample) continue;
+    // No message leaves before its sender has entered, or is under way after either end has left.
+    Time begin = load.from < 0 ? first : arrivals[load.from];
+    Time end = last + std::min(load.from < 0 ? take.length : take.outcome.exits[load.from],
+                               load.to < 0 ? take.length : take.outcome.exits[load.to]);
+    if (!take.spans.empty()) {
+      begin = std::max(begin, last + take.spans[index].first);
+      end = std::min(end, last + take.spans[index].second);
+    }
+    if (begin >= end) continue;
+    const double share =
+        load.seconds / (end - std::max(begin, std::min(last, end - Time{1}))).seconds();
+    ledger_->book(resource, {begin, end, static_cast<float>(std::min(1.0, share)), load.rivals,
+                             &party.account});
+  }
+}
+
+const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t call,
+                                       std::span<Time> times) {
+  Party::Binding& binding = bind(party, script);
+  const Time last = std::ranges::max(times);
+  const Time earned{(last - last_arrival_).ps / parts_for_guesses};
+  Time credit = earned - party.guessed;
+  const KnownCall::Take* take = binding.call->take(times, credit);
+  party.guessed = earned - credit;
+  party.account.call = call;
+  if (take == nullptr || binding.call->is_erratic()) {
+    fail(party);
+    return nullptr;
+  }
+  book(party, binding, *take, times, last);
+  for (std::size_t place = 0; place < times.size(); ++place) {
+    times[place] = last + std::max(Time{}, take->outcome.exits[place]);
+  }
+  return take;
+}
+
+void Shortcuts::fail(Party& party) const {
+  party.account.blame = Time{Time::limit_ps};
+  party.account.first_blamed = 0;
+  on_failure();
+}
+
+const KnownCall::Take* Shortcuts::take_whole(Party& party, const Script& script,
+                                             std::span<const Time> arrivals, bool will_repeat) {
+  KnownCall& known = *bind(party, script).call;
+  const auto [first, last] = std::ranges::minmax(arrivals);
+  // Two hosts cannot say which links the others use.
+  if (known.is_new() && first == last && !ledger_ && watch_ == nullptr) {
+    if (auto mirrored = play_mirrored(shared_->fabric, stage_.seating(), script, *party.group)) {
+      known.keep(std::move(*mirrored), {});
+    }
+  }
+  if (known.is_new() && !will_repeat && !known.rehearsal().has_long_loop()) return nullptr;
+  Time no_credit;
+  const KnownCall::Take* take = known.take(arrivals, no_credit);
+  // The next attempt says why, on the job's own network.
+  if (take == nullptr) fail(party);
+  return take;
+}
+
+std::optional<CallRecord> Shortcuts::skip_whole(Party& party, const Script& script,
+                                                std::span<const Time> arrivals, bool will_repeat) {
+  const KnownCall::Take* take = take_whole(party, script, arrivals, will_repeat);
+  if (take == nullptr) return std::nullopt;
+  const Time last = std::ranges::max(arrivals);
+  book(party, bind(party, script), *take, arrivals, last);
+  CallRecord record = take->outcome;
+  for (std::size_t rank = 0; rank < arrivals.size(); ++rank) {
+    record.arrivals[rank] = arrivals[rank];
+    record.exits[rank] = std::max(arrivals[rank], last + record.exits[rank]);
+  }
+  return record;
+}
+
+std::optional<Time> Shortcuts::last_exit(Party& party, const Script& script,
+                                         std::span<const Time> arrivals) {
+  const KnownCall::Take* take = take_whole(party, script, arrivals, true);
+  if (take == nullptr) return std::nullopt;
+  return std::ranges::max(arrivals) + take->length;
+}
+
+void Shortcuts::begin_step(Time last_arrival) {
+  last_arrival_ = last_arrival;
+  if (ledger_) ledger_->begin_step();
+  for (Party& party : parties_) {
+    party.account = {};
+    party.guessed = {};
+  }
+}
+
+/// The groups of one operation run side by side, and operations one after another at worst.
+bool Shortcuts::can_trust_step() const {
+  if (!ledger_) return true;
+  std::map<int, Time> by_operation;
+  for (const Party& party : parties_) {
+    by_operation[party.operation] = std::max(by_operation[party.operation], party.account.doubt);
+  }
+  Time doubt = ledger_->simulated().doubt;
+  for (const auto& [operation, most] : by_operation) doubt += most;
+  if (getenv("TRACE_SC")) {
+    fprintf(stderr, "attempt %d step %.1f simulated %.1f:", shared_->bans->attempts, elapsed().us(),
+            ledger_->simulated().doubt.us());
+    for (const auto& [operation, most] : by_operation)
+      fprintf(stderr, " %d=%.1f", operation, most.us());
+    size_t n = 0;
+    for (auto& k : known_) n += k.second.size();
+    fprintf(stderr, " known %zu\n", n);
+  }
+  return getenv("FORCE_TRUST") || doubt.ps <= elapsed().ps / parts_for_doubts;
+}
+
+/// The first time, only the worst parties are banned, and only from where they met others.
+void Shortcuts::add_bans() {
+  Time most;
+  for (const Party& party : parties_) most = std::max(most, party.account.blame);
+  const bool is_first = shared_->bans->attempts == 0;
+  const Time harmless = is_first ? std::min(Time{most.ps / 2}, Time{elapsed().ps / 1000}) : Time{};
+  for (const Party& party : parties_) {
+    if (party.account.blame <= harmless) continue;
+    // Under `packet`, a connection's state lives on one of the two networks.
+    const bool in_part = is_first && !shared_->fabric.has_packets();
+    shared_->bans->from_call[{job_, party.operation, party.group->world_rank(0)}] =
+        in_part ? party.account.first_blamed : 0;
+  }
+}
+
+}  // namespace collsim

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <unordered_map>
+
+#include "sim/explain/link_watch.hpp"
+#include "sim/shortcuts/known_call.hpp"
+#include "sim/shortcuts/ledger.hpp"
+
+namespace collsim {
+
+/// The calls that have to be simulated, because an earlier attempt at the row found them disturbed.
+struct Bans {
+  /// The job, its operation, and the first rank of the group.
+  using Party = std::array<int, 3>;
+
+  /// From which call of a step on.
+  std::map<Party, std::int64_t> from_call;
+  int attempts = 0;
+};
+
+/// What the shortcuts of all jobs share in one attempt.
+struct SharedShortcuts {
+  SharedFabric fabric;
+  Bans* bans;
+  std::vector<Ledger::Page> fabric_pages{};
+};
+
+/// One job's way to skip its calls. A call is rehearsed by itself, once for all groups and arrivals
+/// that are alike, and then only booked. If bookings meet too often, the attempt has failed.
+class Shortcuts {
+ public:
+  /// A group that makes the calls of one operation.
+  struct Party {
+    struct Binding {
+      KnownCall* call = nullptr;
+      std::vector<ResourceId> resources;
+    };
+
+    const Group* group;
+    int operation;
+    bool uses_fabric;
+    std::int64_t banned_from;
+    Account account{};
+    /// What taking the outcomes of other arrivals may have got wrong in this step.
+    Time guessed{};
+    std::unordered_map<const Script*, Binding> bindings{};
+    std::pair<const Script*, Binding*> latest{};
+  };
+
+  /// `has_company`: other calls may be under way beside a skipped one. `watch` may be null.
+  Shortcuts(SharedShortcuts& shared, int job, Seating seating, bool has_company, LinkWatch* watch);
+
+  /// For the job's simulated traffic. May be null.
+  LinkTap* tap() { return ledger_ ? &*ledger_ : nullptr; }
+  /// The job skips no call of the parties that are added from now on.
+  void only_book() { only_books_ = true; }
+  Party& add_party(int operation, const Group& group);
+  /// Whether the party's calls up to this one, counted from 0 in each step, may be skipped.
+  bool allows(const Party& party, std::int64_t call) const;
+
+  /// Skips a call of a group in a job graph, at its last arrival. `times` has the arrivals and gets
+  /// the exits. Returns null if the attempt has failed.
+  const KnownCall::Take* skip(Party& party, const Script& script, std::int64_t call,
+                              std::span<Time> times);
+  /// The record of a job's one collective, from its arrivals. Returns nothing if simulating it is
+  /// needed, or is as cheap.
+  std::optional<CallRecord> skip_whole(Party& party, const Script& script,
+                                       std::span<const Time> arrivals, bool will_repeat);
+  /// Of such a call that is not made, and so not booked.
+  std::optional<Time> last_exit(Party& party, const Script& script, std::span<const Time> arrivals);
+
+  void begin_step(Time last_arrival);
+  /// At its end: whether the step's time holds.
+  bool can_trust_step() const;
+  /// After a failed attempt, by this job or another.
+  void add_bans();
+  /// Called when the attempt cannot go on.
+  std::function<void()> on_failure = [] {};
+
+ private:
+  Party::Binding& bind(Party& party, const Script& script);
+  const KnownCall::Take* take_whole(Party& party, const Script& script,
+                                    std::span<const Time> arrivals, bool will_repeat);
+  void fail(Party& party) const;
+  void book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
+            std::span<const Time> arrivals, Time last);
+  Time elapsed() const { return shared_->fabric.context().scheduler->now() - last_arrival_; }
+
+  SharedShortcuts* shared_;
+  int job_;
+  bool only_books_ = false;
+  Stage stage_;
+  LinkWatch* watch_;
+  std::optional<Ledger> ledger_;
+  std::deque<Party> parties_;
+  std::unordered_map<const Script*, std::vector<std::unique_ptr<KnownCall>>> known_;
+  /// Of the fabric that the known calls were rehearsed on.
+  int version_ = 0;
+  Time last_arrival_;
+};
+
+}  // namespace collsim

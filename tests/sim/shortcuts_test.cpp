@@ -1,0 +1,152 @@
+// Each shortcut: that it is taken, that it gives the right answer, and what makes it give up.
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "study/sweeps/sweep.hpp"
+#include "tests/support/simulate.hpp"
+#include "tests/support/within.hpp"
+
+namespace collsim {
+namespace shortcuts_test {
+namespace {
+
+const Overrides rails{"host.preset=dgx-h100", "fabric.topology=rail", "fabric.routing=adaptive",
+                      "fabric.hosts_per_leaf=4", "job.algorithm=nccl"};
+/// A byte takes a nanosecond on a link, and a message between hosts 2 us more.
+const Overrides plain_star{"fabric.topology=star", "fabric.bandwidth=8G", "fabric.latency=1us",
+                           "network.header=0", "job.algorithm=ring"};
+
+double simulated_share(const Row& row, int calls = 1) {
+  return static_cast<double>(row.simulated_messages.value_or(-1)) /
+         static_cast<double>(calls * row.messages.value_or(0));
+}
+
+/// Returns the share of the exact run's messages that the default simulates.
+double share_while_agreeing(const Overrides& scenario) {
+  SCOPED_TRACE(testing::PrintToString(scenario));
+  const Row quick = simulate_all(scenario).front();
+  const Row exact = simulate_all(scenario + Overrides{"exact=true"}).front();
+  EXPECT_EQ(quick.status, status::ok) << quick.reason;
+  for (const auto field : {&Row::time_us, &Row::after_last_arrival_us, &Row::mean_rank_us}) {
+    EXPECT_THAT((quick.*field).value_or(0), within(0.02, (exact.*field).value_or(-1)));
+  }
+  EXPECT_EQ(quick.messages, exact.messages);
+  EXPECT_EQ(quick.bytes_sent, exact.bytes_sent);
+  return static_cast<double>(quick.simulated_messages.value_or(-1)) /
+         static_cast<double>(exact.simulated_messages.value_or(0));
+}
+
+TEST(Shortcuts, ALongRingKeepsItsClosedFormAndItsTraffic) {
+  constexpr std::int64_t ranks = 301;
+  const Overrides ring = plain_star + Overrides{"fabric.hosts=301", "job.size=1204000"};
+  // A late rank rules out the mirror, which leaves the recurrence by itself.
+  for (const double late_us : {0, 500}) {
+    const Row row = simulate(ring + Overrides{fmt::format("job.arrival.skew={}us", late_us)});
+    EXPECT_THAT(row.time_us.value_or(0), within(1e-6, late_us + (2 * (ranks - 1) * (4 + 2))));
+    EXPECT_EQ(row.messages, 2 * (ranks - 1) * ranks);
+    EXPECT_EQ(row.bytes_sent, 2 * (ranks - 1) * 1'204'000);
+    EXPECT_LT(simulated_share(row), late_us == 0 ? 0.001 : 0.05);
+  }
+  EXPECT_EQ(simulated_share(simulate(ring + Overrides{"exact=true"})), 1);
+}
+
+TEST(Shortcuts, BlocksThatDifferByAnElementAreCountedExactly) {
+  const Row row = simulate(
+      rails + Overrides{"fabric.hosts=13", "job.algorithm=nccl-ring", "job.size=1000000004"});
+  EXPECT_EQ(row.bytes_sent, 2 * 103 * 1'000'000'004LL);
+  EXPECT_LT(simulated_share(row), 0.2);
+}
+
+TEST(Shortcuts, HoldForALateRootAndOnLongLinks) {
+  share_while_agreeing({"host.preset=dgx-h100", "host.nics=2", "fabric.hosts=3",
+                        "job.algorithm=nccl-ring", "job.collective=reduce", "job.size=16MiB",
+                        "job.arrival.pattern=first-late", "job.arrival.skew=10ms"});
+  EXPECT_LT(share_while_agreeing(rails + Overrides{"fabric.hosts=12", "fabric.latency=100us",
+                                                   "job.algorithm=nccl-ring", "job.size=1GiB"}),
+            0.2);
+}
+
+TEST(Shortcuts, APipelineIsSimulatedOnlyUntilItIsSteady) {
+  for (const char* job :
+       {"job.algorithm=nccl-tree", "job.algorithm=nccl-nvls", "job.collective=broadcast"}) {
+    EXPECT_LT(share_while_agreeing(rails + Overrides{"fabric.hosts=2", "job.size=8GiB", job}), 0.3);
+  }
+}
+
+TEST(Shortcuts, TwoHostsStandForAllUnlessTheFabricTellsThemApart) {
+  const Overrides alltoall =
+      rails + Overrides{"fabric.hosts=24", "job.collective=alltoall", "job.size=1GiB"};
+  EXPECT_LT(share_while_agreeing(alltoall), 0.2);
+  EXPECT_EQ(share_while_agreeing(alltoall + Overrides{"fabric.routing=ecmp"}), 1);
+  EXPECT_EQ(share_while_agreeing(alltoall + Overrides{"fabric.oversubscription=4"}), 1);
+  // 31 is a prime, so the blocks of its steps between hosts wrap around the vector.
+  for (const char* hosts : {"fabric.hosts=32", "fabric.hosts=31"}) {
+    EXPECT_LT(share_while_agreeing(
+                  rails + Overrides{hosts, "job.algorithm=hierarchical", "job.size=1000MB"}),
+              0.2);
+  }
+}
+
+TEST(Shortcuts, EqualCallsAreSimulatedOnce) {
+  const Overrides calls{"fabric.hosts=6", "job.algorithm=rabenseifner", "job.size=256KiB",
+                        "job.iterations=40"};
+  EXPECT_DOUBLE_EQ(share_while_agreeing(calls), 1.0 / 40);
+  const Overrides packets = calls + Overrides{"network.model=packet"};
+  EXPECT_LT(share_while_agreeing(packets), 0.2);
+  EXPECT_EQ(simulate(packets).packets, simulate(packets + Overrides{"exact=true"}).packets);
+  EXPECT_EQ(share_while_agreeing(packets + Overrides{"network.loss=1e-3"}), 1);
+}
+
+const Overrides step =
+    rails + Overrides{"fabric.hosts=8", "workload.model={parameters: 1B, layers: 8}",
+                      "workload={parallelism: {tensor: 8, pipeline: 2}, batch: 32, jitter: 2%}"};
+
+TEST(Shortcuts, AStepKeepsThoseThatADisturbanceLeavesAlone) {
+  EXPECT_LT(share_while_agreeing(step), 0.1);
+  // The tensor calls never leave their hosts.
+  for (const Overrides& trouble :
+       {Overrides{"background.load=0.02", "background.flow_size=64MiB"},
+        {"faults.0={link: host0.0-leaf0, bandwidth: 100G, at: 1ms, duration: 1s}"}}) {
+    EXPECT_LT(share_while_agreeing(step + trouble), 0.3);
+  }
+}
+
+TEST(Shortcuts, CallsThatShareLinksAreSimulatedAfterAll) {
+  const Overrides two_jobs{
+      "fabric={topology: leaf-spine, hosts: 8, hosts_per_leaf: 4, routing: spray}",
+      "fabric.oversubscription=4", "job={algorithm: ring, size: 16MiB, iterations: 20}",
+      "jobs.a.ranks=4", "jobs.b.ranks=4"};
+  EXPECT_DOUBLE_EQ(share_while_agreeing(two_jobs), 2.0 / 20);
+  const Overrides crossed{"jobs.a.placement=[0, 4, 1, 5]", "jobs.b.placement=[2, 6, 3, 7]"};
+  EXPECT_EQ(share_while_agreeing(two_jobs + crossed), 1);
+  EXPECT_THAT(simulate_all(two_jobs + crossed).front().slowdown.value_or(0), within(0.02, 2));
+}
+
+TEST(Shortcuts, ExplainTheTimeAndTheLinksAsTheExactRunDoes) {
+  const auto explain = [](const Overrides& scenario) {
+    Explanation why;
+    Sweep(make_scenario(scenario)).run({.explain = true}, [&why](const Result& result) {
+      why = result.explanation.value_or(Explanation{});
+    });
+    return why;
+  };
+  const Overrides slow_ring =
+      plain_star + Overrides{"fabric.hosts=60", "job.size=6MB", "job.arrival.skew=3ms",
+                             "faults.0={link: host7-switch0, bandwidth: 4G}"};
+  for (const Overrides& scenario : {slow_ring, step}) {
+    const Explanation quick = explain(scenario);
+    const Explanation exact = explain(scenario + Overrides{"exact=true"});
+    const double total = std::reduce(exact.parts_us.begin(), exact.parts_us.end());
+    for (std::size_t part = 0; part < exact.parts_us.size(); ++part) {
+      EXPECT_NEAR(quick.parts_us[part], exact.parts_us[part], 0.03 * total) << part;
+    }
+    ASSERT_FALSE(quick.links.empty());
+    EXPECT_THAT(quick.links.front().load, within(0.02, exact.links.front().load));
+  }
+  EXPECT_THAT(simulate(slow_ring).bottleneck, testing::HasSubstr("slow cable host7-switch0"));
+}
+
+}  // namespace
+}  // namespace shortcuts_test
+}  // namespace collsim
