@@ -7,6 +7,7 @@
 
 #include "algorithms/nccl/hops.hpp"
 #include "algorithms/nccl/send_plan.hpp"
+#include "algorithms/patterns/alltoall_blocks.hpp"
 
 namespace collsim::nccl::p2p_algorithm {
 namespace {
@@ -107,17 +108,10 @@ Task exchange_all(Comm comm, Call call, For block_for, From block_from) {
 Task alltoall(Comm comm, Call call) {
   co_await comm.launch();
   comm = comm.with(in_kernel);
-  const Span source = call.input.overlaps(call.output) ? comm.scratch(call.count) : call.input;
-  co_await comm.copy(source, call.input);
-  const Blocks input(source, comm.size());
-  const Blocks output(call.output, comm.size());
-  const PeerCounts* counts = call.peer_counts;
-  const auto block_for = [&](int to) {
-    return counts != nullptr ? source.at(counts->in_input(comm.rank(), to)) : input[to];
-  };
-  const auto block_from = [&](int from) {
-    return counts != nullptr ? call.output.at(counts->in_output(from, comm.rank())) : output[from];
-  };
+  const AlltoallBlocks blocks(comm, call);
+  co_await comm.copy(blocks.source(), call.input);
+  const auto block_for = [&](int to) { return blocks.for_rank(to); };
+  const auto block_from = [&](int from) { return blocks.from_rank(from); };
   co_await exchange_all(comm, call, block_for, block_from);
 }
 

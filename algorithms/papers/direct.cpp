@@ -3,6 +3,7 @@
 // overlap of reduction with transfers, kernel fusion and CPU staging. How each works here is our
 // reconstruction.
 
+#include "algorithms/patterns/alltoall_blocks.hpp"
 #include "algorithms/selection.hpp"
 
 namespace collsim::direct_algorithm {
@@ -151,23 +152,14 @@ Task allreduce(Comm comm, Call call) {
 }
 
 Task alltoall(Comm comm, Call call) {
-  const Span source = call.input.overlaps(call.output) ? comm.scratch(call.count) : call.input;
-  co_await comm.copy(source, call.input);
-  const Blocks input(source, comm.size());
-  const Blocks output(call.output, comm.size());
-  const PeerCounts* counts = call.peer_counts;
-  const auto block_for = [&](int to) {
-    return counts != nullptr ? source.at(counts->in_input(comm.rank(), to)) : input[to];
-  };
-  const auto block_from = [&](int from) {
-    return counts != nullptr ? call.output.at(counts->in_output(from, comm.rank())) : output[from];
-  };
+  const AlltoallBlocks blocks(comm, call);
+  co_await comm.copy(blocks.source(), call.input);
   const auto post = [&](int distance) {
     const int to = comm.neighbour(distance);
     const int from = comm.neighbour(-distance);
-    return comm.exchange(to, block_for(to), from, block_from(from));
+    return comm.exchange(to, blocks.for_rank(to), from, blocks.from_rank(from));
   };
-  const Request copied = comm.copy(block_from(comm.rank()), block_for(comm.rank()));
+  const Request copied = comm.copy(blocks.from_rank(comm.rank()), blocks.for_rank(comm.rank()));
   co_await visit_peers(Pace(*call.parameters, comm.size()), post);
   co_await copied;
 }
