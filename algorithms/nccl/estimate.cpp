@@ -78,8 +78,7 @@ class Estimator : Situation {
     return row < 23 ? tree_correction[wire][row] : 1;
   }
 
-  double ring_time(Wire wire) const {
-    const bool is_lone = ranks == nodes;
+  double ring_rate(Wire wire) const {
     double rate = all_channels(search.rate);
     if (wire == ll) {
       const bool gathers_in_node =
@@ -88,9 +87,15 @@ class Estimator : Situation {
       rate = std::min(rate * share, ll_limit());
     }
     if (wire == ll128) {
-      rate = std::min(rate * (is_lone && !rules.exposes_lone_latency ? 0.7 : 0.92),
+      rate = std::min(rate * (ranks == nodes && !rules.exposes_lone_latency ? 0.7 : 0.92),
                       search.found * rules.generation.ring_ll128);
     }
+    return rate;
+  }
+
+  double ring_time(Wire wire) const {
+    const bool is_lone = ranks == nodes;
+    const double rate = ring_rate(wire);
     double latency = rules.ring.base[wire];
     if (is_chain()) {
       // One hop counts if all the rings have the same order.

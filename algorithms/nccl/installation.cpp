@@ -62,18 +62,51 @@ constexpr Factors speed{&ll_speed, nullptr, &simple_speed};
 }  // namespace
 }  // namespace site_keys
 
+namespace {
+
+bool is_in_tree(const Plan& plan) {
+  return plan.pattern == Pattern::tree || plan.pattern == Pattern::collnet_chain;
+}
+
+double wire_factor(const Settings& keys, const site_keys::Factors& factors, Wire wire) {
+  return factors[wire] == nullptr ? 1 : keys[*factors[wire]];
+}
+
+/// With the time that a thread block loses for each chunk or block.
+Rate channel_rate_in(const Settings& keys, const Plan& plan, Time hop) {
+  const WireFormat& format = wire_formats[plan.wire];
+  double speed =
+      (is_in_tree(plan) ? format.tree_speed * keys[site_keys::tree_speed] : format.ring_speed) *
+      wire_factor(keys, site_keys::speed, plan.wire);
+  if (plan.pattern == Pattern::peer_send) speed = format.send_speed;
+  if (plan.pattern == Pattern::network_send) speed = network_send_speed;
+  const Rate rate = keys.find(site_keys::channel_bandwidth).value_or(unlimited) * speed;
+  const auto losing = [rate](Time time, Bytes each) {
+    if (time == Time{} || each.count == 0) return rate;
+    return Rate{1 / ((1 / rate.bytes_per_second) + (time.seconds() / each.real()))};
+  };
+  // NCCL's estimate allows PAT's kernel 2.8 us to work out each block's way.
+  if (plan.pattern == Pattern::pat) {
+    return losing(keys[site_keys::kernel_hop] * (2.8 / ring_in_node[ll]), plan.block);
+  }
+  // LL128 has no warp set aside to wait and to post, so a hop's time is lost with every chunk.
+  return is_in_tree(plan) && plan.wire == ll128 ? losing(hop, plan.chunk) : rate;
+}
+
+}  // namespace
+
 KernelTransport transport_on(const Machine& machine, const Plan& plan) {
   const Pattern pattern = plan.pattern;
   const Wire wire = plan.wire;
   const WireFormat& format = wire_formats[wire];
-  const bool in_tree = pattern == Pattern::tree || pattern == Pattern::collnet_chain;
-  KernelTransport transport{.channel_buffer = format.chunk * slots_of_connection,
-                            .slots = slots_of_connection,
-                            .payload_share = format.payload_share};
+  const bool in_tree = is_in_tree(plan);
+  const bool goes_round = pattern == Pattern::ring && !plan.is_chain;
+  KernelTransport transport{
+      .channel_buffer = wire == simple ? plan.simple_buffer : format.chunk * slots_of_connection,
+      .slots = slots_of_connection,
+      .payload_share = format.payload_share};
   if (in_tree || plan.is_chain) transport.cut_through = format.first_part;
-  if (pattern == Pattern::ring && !plan.is_chain) {
-    transport.channels_at_nic = std::max(1, plan.channels / plan.rails);
-  }
+  if (goes_round) transport.channels_at_nic = std::max(1, plan.channels / plan.rails);
   if (pattern == Pattern::pat) {
     transport.piece = plan.chunk;
     transport.pieces_in_flight = slots_in_flight;
@@ -81,41 +114,24 @@ KernelTransport transport_on(const Machine& machine, const Plan& plan) {
   if (!machine.host.keys) return transport;
 
   const Settings& keys = *machine.host.keys;
-  const auto by_wire = [&](const site_keys::Factors& factors) {
-    return factors[wire] == nullptr ? 1 : keys[*factors[wire]];
-  };
   const auto by_pattern = [&](const Key<double>& of_tree) { return in_tree ? keys[of_tree] : 1; };
   // Under Simple a ring's chunk has two slices. Each ends with a memory fence and is a network
   // message, even if it is empty.
-  const bool has_slices = pattern == Pattern::ring && wire == simple && !plan.is_chain;
+  const double slices = goes_round && wire == simple ? 2 : 1;
   // NCCL allows 25 us for all of NVLS in a node. Less a launch, that is 8.3 us each way.
   const bool is_switched = pattern == Pattern::nvls || pattern == Pattern::collnet_nvls;
-  const double peer_us = is_switched ? 8.3 : ring_in_node[wire] * (has_slices ? 2 : 1);
+  const double peer_us = is_switched ? 8.3 : ring_in_node[wire] * slices;
   transport.peer_latency = keys[site_keys::kernel_hop] * by_pattern(site_keys::tree_hop) *
-                           (peer_us / ring_in_node[ll] * by_wire(site_keys::hop));
-  transport.proxy_latency = keys[site_keys::proxy_hop] * by_pattern(site_keys::tree_proxy) *
-                            (ring_network[wire] / ring_network[ll] * by_wire(site_keys::proxy));
+                           (peer_us / ring_in_node[ll] * wire_factor(keys, site_keys::hop, wire));
+  transport.proxy_latency =
+      keys[site_keys::proxy_hop] * by_pattern(site_keys::tree_proxy) *
+      (ring_network[wire] / ring_network[ll] * wire_factor(keys, site_keys::proxy, wire));
   transport.relay_latency = keys[site_keys::kernel_hop];
   constexpr Bytes least_slice{32 << 10};
-  transport.proxy_step =
-      keys[site_keys::proxy_step] * (has_slices && plan.block <= least_slice ? 2.0 : 1.0);
+  transport.proxy_step = keys[site_keys::proxy_step] * (plan.block <= least_slice ? slices : 1);
   transport.through_host = !has_gpudirect(machine);
-  if (has_heads(pattern)) return transport;
-
-  double speed = (in_tree ? format.tree_speed : format.ring_speed) * by_wire(site_keys::speed) *
-                 by_pattern(site_keys::tree_speed);
-  if (pattern == Pattern::peer_send) speed = format.send_speed;
-  if (pattern == Pattern::network_send) speed = network_send_speed;
-  transport.channel_rate = keys.find(site_keys::channel_bandwidth).value_or(unlimited) * speed;
-  const auto add_time = [&rate = transport.channel_rate](Time time, Bytes each) {
-    if (time == Time{} || each.count == 0) return;
-    rate = {1 / ((1 / rate.bytes_per_second) + (time.seconds() / each.real()))};
-  };
-  // NCCL's estimate allows PAT's kernel 2.8 us to work out each block's way.
-  if (pattern == Pattern::pat)
-    add_time(keys[site_keys::kernel_hop] * (2.8 / ring_in_node[ll]), plan.block);
-  // LL128 has no warp set aside to wait and to post, so a hop's time is lost with every chunk.
-  if (in_tree && wire == ll128) add_time(transport.peer_latency, plan.chunk);
+  if (!has_heads(pattern))
+    transport.channel_rate = channel_rate_in(keys, plan, transport.peer_latency);
   return transport;
 }
 

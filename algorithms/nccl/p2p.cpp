@@ -146,63 +146,88 @@ int most_on_a_rail(const Problem& problem) {
   return most;
 }
 
+/// What the busiest rank sends or receives. Times are in seconds.
+struct Traffic {
+  explicit Traffic(const Problem& call)
+      : problem(&call),
+        plan(&SendPlan::of(*call.choice)),
+        to_all(call.job.collective == Collective::alltoall),
+        to_one(!to_all && call.job.collective != Collective::gather),
+        here(call.per_node()),
+        bytes(to_one ? call.bytes() : call.block(call.ranks())),
+        local(std::min(here - 1, to_one ? 1 : here)),
+        remote(std::min(call.ranks() - here, to_one ? 1 : call.ranks())),
+        relays(plan->route == SendPlan::Route::relayed && call.machine->nics > 1 && here > 1) {}
+
+  double on_nvlink(double payload_share) const {
+    if (local == 0) return 0;
+    const Machine& machine = *problem->machine;
+    const double relayed = relays && to_all ? remote * (here - 1) / here : 0;
+    const double links =
+        machine.host.pairwise_links ? local / std::max(1, machine.ranks_per_host - 1) : 1;
+    return ((local / payload_share) + relayed) * bytes / machine.host.node_rate.bytes_per_second /
+           links;
+  }
+
+  double on_network() const {
+    const Collective collective = problem->job.collective;
+    // The ranks of its node that use the NICs meanwhile.
+    const int busy = to_all || collective == Collective::permutation ? here : 1;
+    const double crowding = problem->crowding(
+        {.between_nodes = to_all ? plan->sets : 1,
+         .busy = busy,
+         .distance =
+             collective == Collective::sendrecv ? here : std::max(here, problem->ranks() / 4),
+         .stride = relays || to_one ? 0 : 1,
+         .spreads = to_all});
+    const int sharers =
+        relays && collective == Collective::permutation ? most_on_a_rail(*problem) : 1;
+    return remote * bytes *
+           std::max(busy / network_rate(*problem, busy, crowding),
+                    sharers / network_rate(*problem, 1, crowding));
+  }
+
+  /// A batch waits for the one before it. In a gather only the root does, and the rest send at
+  /// once.
+  double in_batches(double each_local, double each_remote) const {
+    if (!to_all) return std::max(local > 0 ? each_local : 0, remote > 0 ? each_remote : 0);
+    const double at_once = plan->batch * plan->sets;
+    const double inside = local > 0 ? std::ceil(here / at_once) * each_local : 0;
+    const double outside = std::ceil(remote / at_once) * each_remote;
+    return plan->sets == 1 ? inside + outside : std::max(inside, outside);
+  }
+
+  const Problem* problem;
+  const SendPlan* plan;
+  bool to_all;
+  bool to_one;
+  int here;
+  double bytes;  ///< of each message
+  double local;
+  double remote;
+  bool relays;
+};
+
 double cost(const Problem& problem, const Settings& /*parameters*/) {
-  const SendPlan& plan = SendPlan::of(*problem.choice);
+  const Traffic traffic(problem);
   const Machine& machine = *problem.machine;
-  const Collective collective = problem.job.collective;
-  const bool to_all = collective == Collective::alltoall;
-  const bool to_one = !to_all && collective != Collective::gather;
-  const double bytes = to_one ? problem.bytes() : problem.block(problem.ranks());
-  const int here = problem.per_node();
-  // The messages of the busiest rank, and the ranks of its node that use the NICs meanwhile.
-  const double local = to_one ? (here > 1 ? 1 : 0) : here - 1;
-  const double remote = to_one ? (plan.spans_nodes ? 1 : 0) : problem.ranks() - here;
-  const int busy = to_all || collective == Collective::permutation ? here : 1;
-  const KernelTransport near = plan.transport(machine, {std::llround(bytes)}, false);
-  const KernelTransport far = plan.transport(machine, {std::llround(bytes)}, true);
+  const double bytes = traffic.bytes;
+  const KernelTransport near = traffic.plan->transport(machine, {std::llround(bytes)}, false);
+  const KernelTransport far = traffic.plan->transport(machine, {std::llround(bytes)}, true);
   const auto pushing = [](const KernelTransport& transport, double size) {
     return size / transport.channels / transport.channel_rate.bytes_per_second;
   };
-
-  const bool relays = plan.route == SendPlan::Route::relayed && machine.nics > 1 && here > 1;
-  const double on_nvlink =
-      (local / near.payload_share) + (relays && to_all ? remote * (here - 1) / here : 0);
-  const double peers_reached =
-      machine.host.pairwise_links ? local / std::max(1, machine.ranks_per_host - 1) : 1;
-  const double nvlink =
-      local > 0 ? on_nvlink * bytes / machine.host.node_rate.bytes_per_second / peers_reached : 0;
-  const double crowding = problem.crowding(
-      {.between_nodes = to_all ? plan.sets : 1,
-       .busy = busy,
-       .distance = collective == Collective::sendrecv ? here : std::max(here, problem.ranks() / 4),
-       .stride = relays || to_one ? 0 : 1,
-       .spreads = to_all});
-  const int sharers = relays && collective == Collective::permutation ? most_on_a_rail(problem) : 1;
-  const double network = remote * bytes *
-                         std::max(busy / network_rate(problem, busy, crowding),
-                                  sharers / network_rate(problem, 1, crowding));
-  const double pieces = std::ceil(bytes / far.channels / far.piece.real()) * far.channels;
-  const double proxy = std::max(0.0, (remote * pieces) - 1) * far.proxy_step.seconds();
-
-  // A batch waits for the one before it. In a gather only the root does, and the rest send at once.
-  const double near_latency = near.peer_latency.seconds();
   const double far_latency = machine.latency.seconds() + far.proxy_latency.seconds() +
-                             (relays ? far.relay_latency.seconds() : 0) +
+                             (traffic.relays ? far.relay_latency.seconds() : 0) +
                              pushing(far, std::min(bytes, far.piece.real() * far.channels));
-  const double near_turns =
-      local > 0 ? std::ceil((to_all ? here : 1.0) / plan.batch / plan.sets) : 0;
-  const double far_turns =
-      to_all ? std::ceil(remote / plan.batch / plan.sets) : std::min(1.0, remote);
-  const auto along = [&](double each_near, double each_far) {
-    const double inside = near_turns * each_near;
-    const double outside = far_turns * each_far;
-    return to_all && plan.sets == 1 ? inside + outside : std::max(inside, outside);
-  };
-  const double waits = along(near_latency, far_latency);
-  const double kernel = along(pushing(near, bytes), pushing(far, bytes));
+  const double pieces =
+      traffic.remote * std::ceil(bytes / far.channels / far.piece.real()) * far.channels;
+  const double proxy = pieces > 0 ? ((pieces - 1) * far.proxy_step.seconds()) + far_latency : 0;
+  const double waits = traffic.in_batches(near.peer_latency.seconds(), far_latency);
+  const double moving = std::max({traffic.in_batches(pushing(near, bytes), pushing(far, bytes)),
+                                  traffic.on_nvlink(near.payload_share), traffic.on_network()});
   return (machine.host.device.launch + machine.host.device.sync).seconds() +
-         std::max(waits + std::max({kernel, nvlink, network}),
-                  proxy + (remote > 0 ? far_latency : 0));
+         std::max(waits + moving, proxy);
 }
 
 Choice choose(const Problem& problem, const Settings& parameters) {

@@ -55,7 +55,8 @@ struct Plan final : Decisions {
   Wire wire = simple;
   int channels = 1;
   int rails = 1;
-  Bytes chunk;  ///< what a channel moves in one step
+  Bytes chunk;                   ///< what a channel moves in one step
+  Bytes simple_buffer{4 << 20};  ///< of a connection
   /// GPUs are joined in pairs, so the channels pass them in different orders.
   bool is_pairwise = false;
   int orders = 1;

@@ -83,8 +83,9 @@ Protocol before_last_step(Protocol protocol, Bytes chunk) {
   return protocol;
 }
 
-Request pass_on(Comm comm, bool goes_further, int next, Span result) {
-  return goes_further ? comm.send(next, result) : Request();
+Request pass_on(Comm comm, const Protocol& closing, int steps_left, int next, Span result) {
+  if (steps_left == 0) return {};
+  return (steps_left == 1 ? comm.with(closing) : comm).send(next, result);
 }
 
 Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) {
@@ -137,8 +138,7 @@ Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) 
           co_await contribute(comm, step == first, places,
                               within(call.input, piece, call, own_block));
         }
-        sent[slot] =
-            pass_on(step == last - 1 ? comm.with(closing) : comm, step < last, next, places.result);
+        sent[slot] = pass_on(comm, closing, last - step, next, places.result);
         slot = (slot + 1) % window;
       }
     }

@@ -40,6 +40,36 @@ double nominal_link(const Problem& problem, const Setup& setup, const Generation
   return all * (problem.per_node() - 1) / std::max(1, machine.ranks_per_host - 1);
 }
 
+/// Also settles the search's `exit`.
+Channels across_nodes(const Problem& problem, const Setup& setup, const Rules& rules,
+                      Search& search) {
+  const int here = problem.per_node();
+  const int nics = search.nics;
+  const auto within = [&](double inside) {
+    // Only a large NVLink domain has more NICs than its links can keep busy.
+    const int least = nics <= 8 ? nics : 1;
+    return best_of(rules.generation.network_rates, least, std::min(nics * search.nic, inside),
+                   [&](double each) {
+                     return std::min({rules.most_channels / 2, nics * times(each, search.nic),
+                                      times(each, inside)});
+                   });
+  };
+  if (here == 1) return within(search.nic);
+  const Channels plain = within(search.link);
+  // Where GPUs share a NIC, a ring ends at the one beside its first.
+  if (problem.machine->nics < problem.machine->ranks_per_host ||
+      here != problem.group->fewest_on_a_node())
+    return plain;
+  if (setup.pxn) search.exit = Exit::relayed;
+  // A ring that leaves by its last GPU's own NIC spares that GPU's NVLink.
+  const Channels crossing = within(search.link * here / (here - 1));
+  const bool if_faster = setup.cross_nic == CrossNic::if_faster;
+  const bool is_faster = !setup.pxn || crossing.total() > plain.total();
+  if (if_faster ? !is_faster : setup.cross_nic == CrossNic::never) return plain;
+  search.exit = if_faster && rules.swaps_rings ? Exit::own_nic_swapped : Exit::own_nic;
+  return crossing;
+}
+
 }  // namespace
 }  // namespace topology_search
 
@@ -63,30 +93,8 @@ Search::Search(const Problem& problem, const Setup& setup, const Rules& rules)
   const int most = rules.most_channels / 2;
   topology_search::Channels best;
   if (spans_nodes) {
-    const auto within = [&](double inside) {
-      // Only a large NVLink domain has more NICs than its links can keep busy.
-      const int least = nics <= 8 ? nics : 1;
-      return best_of(rules.generation.network_rates, least, std::min(nics * nic, inside),
-                     [&](double each) {
-                       return std::min({most, nics * times(each, nic), times(each, inside)});
-                     });
-    };
-    best = within(here > 1 ? link : nics * nic);
-    // Where GPUs share a NIC, a ring ends at the one beside its first.
-    if (here > 1 && here == problem.group->fewest_on_a_node() &&
-        machine.nics >= machine.ranks_per_host) {
-      if (setup.pxn) exit = Exit::relayed;
-      // A ring that leaves by its last GPU's own NIC spares that GPU's NVLink.
-      const topology_search::Channels crossing = within(link * here / (here - 1));
-      const bool is_faster = !setup.pxn || crossing.total() > best.total();
-      if (setup.cross_nic == CrossNic::always ||
-          (setup.cross_nic == CrossNic::if_faster && is_faster)) {
-        best = crossing;
-        exit = setup.cross_nic == CrossNic::if_faster && rules.swaps_rings ? Exit::own_nic_swapped
-                                                                           : Exit::own_nic;
-      }
-    }
-    rails = std::min({nics, here, best.number});
+    best = topology_search::across_nodes(problem, setup, rules, *this);
+    rails = std::min(nics, best.number);
   } else {
     best = best_of(rules.generation.in_node_rates, 1, link,
                    [&](double each) { return std::min(most, times(each, link)); });
@@ -95,7 +103,7 @@ Search::Search(const Problem& problem, const Setup& setup, const Rules& rules)
   const bool is_recent = machine.host.generation >= GpuGeneration::hopper && rules.doubles_by_rate;
   found = best.number;
   rate = best.rate;
-  if (rate >= 25 && !(is_recent && rate < 50 && found > 4)) {
+  if (rate >= (is_recent && found > 4 ? 50 : 25)) {
     found = std::min(2 * best.number, most);
     rate /= static_cast<double>(divide_up(found, best.number));
   }

@@ -122,6 +122,7 @@ SendPlan::Way SendPlan::way_of(Bytes message, bool is_remote) const {
 
 KernelTransport SendPlan::spread(KernelTransport transport, Bytes message, Way way) const {
   transport.channels = channels_for(message);
+  if (way != peer_ll) transport.channel_buffer = chunk * slots_of_connection;
   transport.channel_rate = transport.channel_rate * (1.0 / batch);
   if (way != network) return transport;
   const int parts = message < chunk ? 4 : 2;

@@ -70,6 +70,7 @@ class Tuner : Situation {
     plan.chunk = parameters_->find(chunk_parameter).value_or(chunk(plan));
     plan.nvls_efficiency =
         parameters_->find(efficiency_parameter).value_or(rules.generation.nvls_efficiency);
+    plan.simple_buffer = setup.buffer;
     plan.is_pairwise = problem_->machine->host.pairwise_links;
     plan.orders = has_protocols ? search.orders : 1;
     plan.has_plain_tree = nodes <= 2 && rules.has_plain_small_trees;
@@ -133,23 +134,24 @@ class Tuner : Situation {
     double tree_chunk;
   };
 
+  /// From 2.30, Blackwell's trees follow the NICs' rate and the GPUs of a node.
+  NvlsSizes tuned_to_nics(double nic_of_gpu) const {
+    const bool is_fast = nic_of_gpu >= 96;
+    if (nodes == 2) {
+      if (per_node() <= 4) return {32, 262144};
+      const bool is_short = per_node() >= 16 || (per_node() <= 8 && !is_fast);
+      return {32, is_short ? 65536.0 : 131072.0};
+    }
+    if (is_fast && per_node() > 8) return {32, per_node() < 32 ? 131072.0 : 65536.0};
+    return {24, is_fast ? 262144.0 : 65536.0};
+  }
+
   NvlsSizes nvls() const {
     NvlsSizes sizes{16, nodes >= 4 ? 65536.0 : 131072.0};
     if (gpu == GpuGeneration::blackwell) {
       const double nic_of_gpu = search.nic * search.nics / problem_->per_node();
       sizes.channels = nodes > 1 ? 32 : 24;
-      if (setup.version >= 30 && nodes > 1 && nic_of_gpu >= 48) {
-        const bool is_fast = nic_of_gpu >= 96;
-        if (nodes == 2) {
-          const bool is_short = per_node() >= 16 || (per_node() <= 8 && !is_fast);
-          sizes.tree_chunk = is_short ? 65536 : 131072;
-          if (per_node() <= 4) sizes.tree_chunk = 262144;
-        } else if (is_fast && per_node() > 8) {
-          sizes.tree_chunk = per_node() < 32 ? 131072 : 65536;
-        } else {
-          sizes = {24, is_fast ? 262144.0 : 65536.0};
-        }
-      }
+      if (setup.version >= 30 && nodes > 1 && nic_of_gpu >= 48) sizes = tuned_to_nics(nic_of_gpu);
     }
     sizes.channels = setup.nvls_channels.value_or(sizes.channels);
     return sizes;

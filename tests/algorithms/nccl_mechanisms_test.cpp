@@ -163,6 +163,19 @@ TEST(NcclRing, UsesEveryLinkOfGpusJoinedInPairs) {
   }
 }
 
+TEST(NcclSlots, LetNobodyWorkFarAheadOfALateRank) {
+  // 16 channels of 4 MiB are a sixteenth of the vector, so that much of the time can hide at most.
+  for (const char* algorithm : {"job.algorithm=nccl", "job.algorithm=nccl-ring"}) {
+    const Overrides job{"fabric.hosts=8", "fabric.topology=rail", "host.preset=dgx-h100",
+                        "job.size=1GiB", algorithm};
+    const double punctual = time_us(job);
+    EXPECT_THAT(time_us(job + Overrides{"job.arrival.pattern=last-late", "job.arrival.skew=4ms"}) -
+                    punctual,
+                testing::AllOf(testing::Ge(4000 - (punctual / 16)), testing::Le(4001)))
+        << algorithm;
+  }
+}
+
 TEST(NcclWithoutGpudirect, PassesThroughHostMemoryAndLacksLl128) {
   const Overrides off{"host.nccl.gpudirect=false"};
   const Overrides job{"job.collective=sendrecv", "job.size=1GB", "host.memory_bandwidth=40GB/s"};
