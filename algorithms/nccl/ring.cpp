@@ -66,9 +66,19 @@ struct Places {
   Span result;
 };
 
-/// A finished sum arrives straight in the output.
-Places final_places(bool adds_own, Span inbox, Span result) {
-  return {adds_own ? inbox.sized_like(result) : result, result};
+/// A partial sum goes into a slot. From the rank's own step on the piece is finished, and after
+/// that step it arrives straight in the output.
+Places places_of(int past_own_step, Span inbox, Span slots, Count in_slots, Span piece,
+                 const Call& call, Span own_block) {
+  if (past_own_step < 0) return {inbox.sized_like(piece), slots.slice(in_slots, piece.count)};
+  const Span result = within(call.output, piece, call, own_block);
+  return {past_own_step == 0 ? inbox.sized_like(result) : result, result};
+}
+
+/// Empty for a rank that has no block.
+Span part_of(const Plan& plan, const ChannelGroup& alike, const Blocks& blocks, int owner,
+             int owners) {
+  return owner < owners ? plan.part(blocks[owner], alike) : Span();
 }
 
 /// The rank's contribution starts a sum or joins it.
@@ -123,15 +133,12 @@ Task circulate(Comm comm, Call call, ChannelGroup alike, Collective collective) 
     for (const Count pass : steps_are_alike ? comm.passes(steps) : Passes(steps)) {
       const int step = first + static_cast<int>(pass);
       const int owner = ring.rank_at(position - 1 - step);
-      const Span part = owner < owners ? plan.part(blocks[owner], alike) : Span();
+      const Span part = part_of(plan, alike, blocks, owner, owners);
       for (int slice = 0; slice < loops.slices; ++slice) {
         const Span piece = part.chunk((loop * loops.slices) + slice, longest);
         if (piece.empty()) break;
         const Places places =
-            step < own_step
-                ? Places{inbox.sized_like(piece), slots.slice(longest * slot, piece.count)}
-                : final_places(step == own_step, inbox,
-                               within(call.output, piece, call, own_block));
+            places_of(step - own_step, inbox, slots, longest * slot, piece, call, own_block);
         if (step > first) co_await comm.receive(previous, places.incoming);
         co_await sent[slot];
         if (step <= own_step) {

@@ -126,8 +126,9 @@ const Registered<HostPreset> mi300x{
                              {"host.gpu_bandwidth", "4350GB/s"},
                              {"host.channel_bandwidth", "18.35GB/s"}})}};
 
-const Registered<HostPreset> aws_p4d{{"aws-p4d", "8 A100 on NVSwitch, 4 EFAs of 100Gbps.",
-                                      changed(changed(a100_host, efa), {{"host.nics", "4"}})}};
+const Registered<HostPreset> aws_p4d{
+    {"aws-p4d", "8 A100 on NVSwitch, 4 EFAs of 100Gbps.",
+     changed(changed(a100_host, efa), {{"host.nics", "4"}, {"host.proxy_hop", "75us"}})}};
 
 const Registered<HostPreset> aws_p5{
     {"aws-p5", "8 H100 on an NVSwitch that reduces, 32 EFAs of 100Gbps.",
