@@ -1,4 +1,5 @@
 // The flow model against a plain S4U program, both on one core. Exits 1 if a target is missed.
+// The argument, if any, is the path of a `collsim` built from 5ebb695, to compare with.
 
 #include "tests/bench/measure.hpp"
 
@@ -14,17 +15,21 @@ constexpr const char* platform = R"(<?xml version='1.0'?>
 </platform>
 )";
 
-Finished allreduce(const std::string& algorithm, int ranks) {
-  return measure({"fabric.topology=fat-tree", "fabric.routing=ecmp", "fabric.bandwidth=100Gbps",
-                  "fabric.latency=1us", "job.size=16MiB", "job.algorithm=" + algorithm,
-                  fmt::format("fabric.hosts={}", ranks)});
+std::vector<std::string> allreduce(const std::string& algorithm, int ranks) {
+  return {"fabric.topology=fat-tree",
+          "fabric.routing=ecmp",
+          "fabric.bandwidth=100Gbps",
+          "fabric.latency=1us",
+          "job.size=16MiB",
+          "job.algorithm=" + algorithm,
+          fmt::format("fabric.hosts={}", ranks)};
 }
 
 void print(std::string_view what, const Finished& run) {
   fmt::print("{:<30} {:>8.2f} CPU s {:>7.0f} MB\n", what, run.cpu_seconds, run.peak_megabytes);
 }
 
-int run() {
+int run(const std::string& release) {
   const TemporaryFolder folder;
   const Finished peer =
       run_process({COLLSIM_BIN_DIR "/s4u-ring", folder.write("platform.xml", platform)});
@@ -33,11 +38,11 @@ int run() {
     return 1;
   }
   print("S4U ring, 1024 ranks", peer);
-  const Finished ring = allreduce("ring", 1024);
+  const Finished ring = measure_exactly(allreduce("ring", 1024));
   print("ring, 1024 ranks", ring);
   Finished contended;
   for (int ranks = 1024; ranks <= 16384; ranks *= 2) {
-    contended = allreduce("rabenseifner", ranks);
+    contended = measure_exactly(allreduce("rabenseifner", ranks));
     print(fmt::format("Rabenseifner, {} ranks", ranks), contended);
   }
 
@@ -47,12 +52,18 @@ int run() {
   targets.at_least("Rabenseifner, 16384 ranks: times faster than the S4U ring",
                    peer.cpu_seconds / contended.cpu_seconds, 1);
   targets.at_most("Rabenseifner, 16384 ranks: MB", contended.peak_megabytes, 1074);
+  if (!release.empty()) {
+    targets.at_least("ring: times faster than 5ebb695",
+                     exact_gain_over(release, allreduce("ring", 1024), 5), 1.5);
+    targets.at_least("Rabenseifner, 16384 ranks: times faster than 5ebb695",
+                     exact_gain_over(release, allreduce("rabenseifner", 16384), 3), 2);
+  }
   return targets.status();
 }
 
 }  // namespace
 }  // namespace collsim
 
-int main() {
-  return collsim::run();
+int main(int argc, char** argv) {
+  return collsim::run(argc > 1 ? argv[1] : "");
 }

@@ -25,6 +25,7 @@ struct Case {
   Words overrides;
   int mtu;
   const char* peer_arguments;
+  double times_faster;
 };
 
 struct Result {
@@ -97,7 +98,7 @@ void compare(const Case& which, const std::string& peer_program, Targets& target
   Result peer;
   double packets = 0;
   for (int round = 0; round < rounds; ++round) {
-    const Finished run = measure(overrides);
+    const Finished run = measure_exactly(overrides);
     const auto row = csv_records(run.out).at(0);
     ours.add(run, std::stod(row.at("time_us")));
     packets = std::stod(row.at("packets"));
@@ -110,7 +111,7 @@ void compare(const Case& which, const std::string& peer_program, Targets& target
   } else {
     peer.print(which.name + ", htsim");
     targets.at_least(which.name + ": times faster than htsim", peer.cpu_seconds / ours.cpu_seconds,
-                     10);
+                     which.times_faster);
   }
   targets.at_least(which.name + ": data packets", packets,
                    hosts * std::ceil(1.0 * flow_bytes / which.mtu));
@@ -120,8 +121,9 @@ void compare(const Case& which, const std::string& peer_program, Targets& target
 int run(const Words& arguments) {
   const std::vector<Case> cases{{"RoCE", "--htsim-roce", packet::htsim_roce(), 4000,
                                  "-mtu 4000 -strat ecmp_host -paths 1 -q 200 -queue_type "
-                                 "lossless_input -pfc_thresholds 12 15"},
-                                {"UET", "--htsim-uec", packet::htsim_uec(), 4086, "-mtu 4150"}};
+                                 "lossless_input -pfc_thresholds 12 15",
+                                 50},
+                                {"UET", "--htsim-uec", packet::htsim_uec(), 4086, "-mtu 4150", 25}};
   std::map<std::string, std::string> programs;
   for (std::size_t i = 0; i < arguments.size(); i += 2) {
     if (i + 1 == arguments.size() || std::ranges::count(cases, arguments[i], &Case::flag) == 0) {
