@@ -19,6 +19,11 @@ LiveFabric::LiveFabric(const Fabric& fabric, Routing routing, Seed seed)
   }
 }
 
+Router& LiveFabric::spraying_router() {
+  if (!spraying_) spraying_ = std::make_unique<Router>(*fabric_, Routing::spray, seed_);
+  return *spraying_;
+}
+
 void LiveFabric::set_rate(LinkId link, Rate rate, Time now) {
   has_changed_ = true;
   ++version_;

@@ -39,6 +39,8 @@ class LiveFabric {
                : router_.resources()[resource].rate;
   }
   Router& router() { return router_; }
+  /// Sprays over the nominal links, whatever the routing. It is built when first asked for.
+  Router& spraying_router();
   const SlowCables& slow_cables() const { return slow_cables_; }
   HashedPaths& hashed_paths() { return hashed_paths_; }
 
@@ -94,6 +96,7 @@ class LiveFabric {
   Router router_;
   /// With every cable up but those that are down for good. Null until there is one of those.
   std::unique_ptr<Router> best_case_;
+  std::unique_ptr<Router> spraying_;
   std::vector<Rate> best_rates_;
   SlowCables slow_cables_;
   HashedPaths hashed_paths_;

@@ -3,27 +3,30 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
+#include <map>
 
 namespace collsim {
 
 LinkWatch::LinkWatch(const NetworkContext& context, Network& network, Timeline* timeline)
     : context_(context),
       network_(&network),
+      next_observer_(&network),
       timeline_(timeline),
       framing_(*context.settings),
       has_packets_(network.counters().has_value()),
-      runs_(context.fabric->nominal().nic_count()),
-      tallies_(context.fabric->nominal().links().size()) {}
+      queues_(has_packets_ ? context.fabric->nominal().links().size() : 0) {}
 
 void LinkWatch::begin() {
   began_ = context_.scheduler->now();
   if (!has_packets_) {
-    add_capacities();
+    for (auto& [link, tally] : tallies_) {
+      tally.since = *began_;
+      tally.capacity = 0;
+    }
     return;
   }
   network_->watch([this](LinkId link) {
-    ++tallies_[link].drops;
+    ++tally_of(link).drops;
     if (timeline_ != nullptr) timeline_->dropped(link);
   });
   context_.scheduler->after({}, *this);
@@ -33,7 +36,7 @@ void LinkWatch::start(const Transfer& transfer) {
   if (began_ && !has_packets_) {
     Run& run = runs_[transfer.source];
     if (run.destination != transfer.destination || run.connection != transfer.connection) {
-      count(transfer.source);
+      count(transfer.source, run);
       run = {transfer.destination, transfer.connection};
     }
     run.bytes += framing_.on_wire(transfer.size).real();
@@ -42,12 +45,21 @@ void LinkWatch::start(const Transfer& transfer) {
 }
 
 void LinkWatch::link_changed(LinkId link) {
-  if (began_ && !has_packets_) add_capacity(link);
-  network_->link_changed(link);
+  if (!has_packets_) add_capacity(link, tally_of(link));
+  next_observer_->link_changed(link);
 }
 
-void LinkWatch::add_capacity(LinkId link) {
-  Tally& tally = tallies_[link];
+LinkWatch::Tally& LinkWatch::tally_of(LinkId link) {
+  const auto [known, is_new] = tallies_.try_emplace(link);
+  if (is_new) {
+    // A link that had changed would have a tally.
+    known->second.rate = context_.fabric->nominal().link(link).rate;
+    known->second.since = began_.value_or(Time{});
+  }
+  return known->second;
+}
+
+void LinkWatch::add_capacity(LinkId link, Tally& tally) const {
   const Time now = context_.scheduler->now();
   tally.capacity += tally.rate.bytes_per_second * (now - std::exchange(tally.since, now)).seconds();
   // Bytes are counted on the routes of the end, which may be over a link that was down before.
@@ -55,12 +67,7 @@ void LinkWatch::add_capacity(LinkId link) {
   tally.rate = rate > Rate{} ? rate : context_.fabric->nominal().link(link).rate;
 }
 
-void LinkWatch::add_capacities() {
-  for (LinkId link = 0; link < std::ssize(tallies_); ++link) add_capacity(link);
-}
-
-void LinkWatch::count(NicId source) {
-  Run& run = runs_[source];
+void LinkWatch::count(NicId source, Run& run) {
   if (run.bytes == 0) return;
   Router& router = context_.fabric->router();
   router.find_route(source, run.destination, run.connection, route_);
@@ -72,8 +79,9 @@ void LinkWatch::tally(int resource, double bytes) {
   const auto [rate, example] = context_.fabric->router().resources()[resource];
   const double links = std::max(
       1.0, rate.bytes_per_second / context_.fabric->nominal().link(example).rate.bytes_per_second);
-  tallies_[example].bytes += bytes / links;
-  tallies_[example].like_links = static_cast<int>(std::lround(links));
+  Tally& of_link = tally_of(example);
+  of_link.bytes += bytes / links;
+  of_link.like_links = static_cast<int>(std::lround(links));
 }
 
 void LinkWatch::count_skipped(int resource, double seconds) {
@@ -86,10 +94,10 @@ void LinkWatch::handle(std::uint64_t /*unused*/) {
 }
 
 void LinkWatch::sample(std::uint64_t /*unused*/) {
-  for (LinkId link = 0; link < std::ssize(tallies_); ++link) {
-    Tally& tally = tallies_[link];
+  for (LinkId link = 0; link < std::ssize(queues_); ++link) {
     const Bytes depth = network_->queued(link);
-    if (depth == std::exchange(tally.queue, depth)) continue;
+    if (depth == std::exchange(queues_[link], depth)) continue;
+    Tally& tally = tally_of(link);
     tally.peak_queue = std::max(tally.peak_queue, depth);
     if (timeline_ != nullptr) timeline_->queue_changed(link, depth);
   }
@@ -104,10 +112,16 @@ void LinkWatch::sample(std::uint64_t /*unused*/) {
 }
 
 std::vector<LinkUse> LinkWatch::hottest() {
-  if (!has_packets_) {
-    for (NicId nic = 0; nic < std::ssize(runs_); ++nic) count(nic);
-    add_capacities();
+  // In order, so that the sums' rounding is the same everywhere.
+  for (auto [nic, run] : std::map(runs_.begin(), runs_.end())) count(nic, run);
+  runs_.clear();
+  for (LinkId link = 0; link < std::ssize(queues_); ++link) tally_of(link);
+  std::vector<LinkId> used;
+  for (auto& [link, tally] : tallies_) {
+    if (!has_packets_) add_capacity(link, tally);
+    used.push_back(link);
   }
+  std::ranges::sort(used);
   const Fabric& fabric = context_.fabric->nominal();
   const auto load = [&](LinkId link) {
     if (has_packets_) {
@@ -121,8 +135,7 @@ std::vector<LinkUse> LinkWatch::hottest() {
   };
   std::vector<LinkId> chosen;
   const auto choose = [&](std::size_t number, auto heat) {
-    std::vector<LinkId> links(tallies_.size());
-    std::iota(links.begin(), links.end(), 0);
+    std::vector<LinkId> links = used;
     std::erase_if(links, [&](LinkId link) { return heat(link) == decltype(heat(link)){}; });
     std::ranges::stable_sort(links, std::greater{}, heat);
     links.resize(std::min(number, links.size()));

@@ -106,9 +106,9 @@ const Crossing& JobSite::crossing(const Exchange& exchange) {
   crossing = follow_routes(exchange, context.fabric->router());
   crossing.even_load = crossing.routed_load;
   if (has_one_path(context.fabric->router().routing()) && crossing.routed_load > 0) {
-    if (!spraying_) spraying_.emplace(context.fabric->nominal(), Routing::spray, context.seed);
     crossing.even_load =
-        std::min(crossing.routed_load, follow_routes(exchange, *spraying_).routed_load);
+        std::min(crossing.routed_load,
+                 follow_routes(exchange, context.fabric->spraying_router()).routed_load);
   }
   // See Problem::crowding: the excess over an even load falls with the root of a NIC's paths.
   const double queue_pairs = crossing.hashes_connections ? allocation_->host.queue_pairs : 1;

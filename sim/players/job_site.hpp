@@ -26,7 +26,6 @@ class JobSite final : public Site {
 
   const Allocation* allocation_;
   std::vector<int> sending_nodes_;
-  std::optional<Router> spraying_;
   std::map<Exchange, Crossing> crossings_;
   double effort_spent_ = 0;
 };

@@ -49,7 +49,25 @@ struct Recording {
 
 /// Throws a RunError if the run cannot finish. A process can simulate only once; see open_engine.
 Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording = {});
-/// The same without the scenario's other jobs.
-Result simulate_alone(const Experiment& experiment, const Trial& trial);
+
+class Simulation;
+
+/// A point's fabric and models, built once for all the entries of `jobs`, which go by their places.
+/// A process can call one of its functions, once; fork it for more.
+class SharedRun {
+ public:
+  SharedRun(const Experiment& experiment, const Trial& trial);
+  SharedRun(const SharedRun&) = delete;
+  SharedRun& operator=(const SharedRun&) = delete;
+  ~SharedRun();
+
+  /// Runs all jobs until these have ended, and returns for each what `simulate` gives for its row.
+  /// A timeline, or an explanation under `packet`, can be of only one.
+  std::vector<Result> together(const std::vector<std::size_t>& jobs, const Recording& recording);
+  Result alone(std::size_t job);
+
+ private:
+  std::unique_ptr<Simulation> simulation_;
+};
 
 }  // namespace collsim

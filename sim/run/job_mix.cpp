@@ -134,16 +134,24 @@ std::vector<std::vector<int>> allot_hosts(const std::vector<JobSpec>& jobs, cons
       }
     }
   }
+  // By rule: the hosts that it has not yet passed, the next one last.
+  std::map<std::string, std::vector<int>> ahead;
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     const JobSpec& job = jobs[index];
     if (lists_hosts(job.settings)) continue;
-    Settings everywhere = job.settings;
-    everywhere.erase(keys::ranks.key);
-    for (const int host :
-         Placement(everywhere, fabric.hosts(), 1).hosts(fabric, job.seed_in(seed))) {
-      if (owners[host] != nullptr || std::ssize(hosts[index]) == job.placement.nodes()) continue;
-      owners[host] = &job;
-      hosts[index].push_back(host);
+    const std::string rule = job.settings[keys::placement];
+    std::vector<int>& order = ahead[rule];
+    // Only a random order differs from job to job.
+    if (order.empty() || rule == "random") {
+      Settings everywhere = job.settings;
+      everywhere.erase(keys::ranks.key);
+      order = Placement(everywhere, fabric.hosts(), 1).hosts(fabric, job.seed_in(seed));
+      std::ranges::reverse(order);
+    }
+    for (; !order.empty() && std::ssize(hosts[index]) < job.placement.nodes(); order.pop_back()) {
+      if (owners[order.back()] != nullptr) continue;
+      owners[order.back()] = &job;
+      hosts[index].push_back(order.back());
     }
   }
   return hosts;

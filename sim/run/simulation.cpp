@@ -1,4 +1,4 @@
-// One row's simulation: builds the fabric and its models, and runs the jobs until the row's ends.
+// A simulation: builds the fabric and its models, and runs the jobs until those with a row end.
 
 #include <fmt/format.h>
 
@@ -12,10 +12,14 @@ namespace {
 
 enum class Company : std::uint8_t { all_jobs, alone };
 
+/// By the job's place. A result is empty until its job has ended.
+using WantedResults = std::map<std::size_t, std::optional<Result>>;
+
+}  // namespace
+
 class Simulation {
  public:
-  Simulation(const Experiment& experiment, const Trial& trial, const Recording& recording,
-             Company company, Bans& bans)
+  Simulation(const Experiment& experiment, const Trial& trial)
       : experiment_(&experiment),
         trial_(trial),
         seed_(seed_of(experiment.settings, trial.repeat)),
@@ -24,43 +28,79 @@ class Simulation {
         context_{&experiment.settings, &scheduler_, &live_fabric_, seed_},
         faults_(experiment.settings, fabric_, experiment.host.costs.nic_share),
         network_(network_model_of(experiment.settings).make(context_)),
-        timeline_(recording.timeline_file.empty()
-                      ? nullptr
-                      : std::make_unique<Timeline>(recording.timeline_file, scheduler_, fabric_)),
-        watch_(recording.explanation || timeline_
-                   ? std::make_unique<LinkWatch>(context_, *network_, timeline_.get())
-                   : nullptr),
-        shortcuts_{{context_, Tenants::any(experiment.settings),
-                    company == Company::all_jobs && experiment.jobs->jobs.size() > 1},
-                   &bans} {
-    const JobMix& mix = *experiment.jobs;
-    std::vector<std::vector<int>> hosts = mix.hosts(fabric_, seed_);
-    for (std::size_t index = 0; index < mix.jobs.size(); ++index) {
-      const bool is_own = index == mix.own_index;
-      if (!is_own && company == Company::alone) continue;
-      const JobRun::Stage stage{context_, network_.get(), &shortcuts_,
-                                is_own ? timeline_.get() : nullptr,
-                                is_own ? watch_.get() : nullptr};
-      jobs_.emplace_back(&mix.jobs[index],
-                         std::make_unique<JobRun>(stage, mix.jobs[index], trial, experiment.host,
-                                                  std::move(hosts[index])));
-      if (is_own) own_ = jobs_.back().second.get();
+        hosts_(experiment.jobs->hosts(fabric_, seed_)) {}
+
+  /// Does now what each of many forks would otherwise do.
+  void prepare_for_forks() {
+    open_engine();
+    if (has_one_path(live_fabric_.router().routing())) live_fabric_.spraying_router();
+  }
+
+  /// Starts anew after a failed attempt. A job keeps the result of the first attempt that it
+  /// outlasts, so that it does not matter which others are wanted.
+  static std::vector<Result> run_until_trusted(std::unique_ptr<Simulation> simulation,
+                                               const std::vector<std::size_t>& places,
+                                               const Recording& recording, Company company) {
+    WantedResults wanted;
+    for (const std::size_t place : places) wanted[place];
+    const Experiment& experiment = *simulation->experiment_;
+    const Trial trial = simulation->trial_;
+    for (Bans bans; !simulation->attempt(wanted, recording, company, bans); ++bans.attempts) {
+      simulation.reset();
+      simulation = std::make_unique<Simulation>(experiment, trial);
+    }
+    std::vector<Result> results;
+    for (const std::size_t place : places) results.push_back(wanted[place].value_or(Result{}));
+    return results;
+  }
+
+ private:
+  void add_jobs(const WantedResults& wanted, const Recording& recording, Company company) {
+    if (!recording.timeline_file.empty())
+      timeline_ = std::make_unique<Timeline>(recording.timeline_file, scheduler_, fabric_);
+    const std::vector<JobSpec>& plans = experiment_->jobs->jobs;
+    for (std::size_t place = 0; place < plans.size(); ++place) {
+      const bool is_wanted = wanted.contains(place);
+      if (!is_wanted && company == Company::alone) continue;
+      Timeline* timeline = is_wanted ? timeline_.get() : nullptr;
+      LinkWatch* watch = nullptr;
+      if (is_wanted && (recording.explanation || timeline_)) {
+        watch = &watches_.emplace_back(context_, *network_, timeline);
+        watch->pass_changes_to(*std::exchange(observer_, watch));
+      }
+      const JobRun::Stage stage{context_, network_.get(), &*shortcuts_, timeline, watch};
+      jobs_.emplace_back(&plans[place], std::make_unique<JobRun>(stage, plans[place], trial_,
+                                                                 experiment_->host, hosts_[place]));
     }
   }
 
-  /// Returns nothing if the attempt has failed, and adds to the bans.
-  std::optional<Result> run() {
+  /// If one job cannot run, all rows say so.
+  bool prepare_jobs(WantedResults& wanted) {
     for (const auto& [plan, job] : jobs_) {
-      if (const std::optional<std::string> refusal = job->prepare()) {
-        Row row = describe_trial(*experiment_, trial_);
+      const std::optional<std::string> refusal = job->prepare();
+      if (!refusal) continue;
+      for (auto& [place, result] : wanted) {
+        Row row = describe_job(experiment_->jobs->jobs[place], trial_);
         row.status = status::inapplicable;
-        row.reason = job.get() == own_ ? *refusal : fmt::format("job {}: {}", plan->name, *refusal);
-        return Result{row};
+        row.reason =
+            place == plan->place ? *refusal : fmt::format("job {}: {}", plan->name, *refusal);
+        result = {row};
       }
+      return false;
     }
+    return true;
+  }
+
+  /// Returns false if the attempt has failed, and adds to the bans.
+  bool attempt(WantedResults& wanted, const Recording& recording, Company company, Bans& bans) {
+    shortcuts_.emplace(SharedShortcuts{{context_, Tenants::any(experiment_->settings),
+                                        company == Company::all_jobs && hosts_.size() > 1},
+                                       &bans});
+    add_jobs(wanted, recording, company);
+    if (!prepare_jobs(wanted)) return true;
     // Choosing an algorithm may have tried others on these routes.
     live_fabric_.hashed_paths() = {fabric_, live_fabric_.router().routing()};
-    live_fabric_.observe(watch_ ? watch_.get() : network_.get());
+    live_fabric_.observe(observer_);
     faults_.apply_standing(live_fabric_);
     if (Tenants::any(experiment_->settings))
       tenants_ = std::make_unique<Tenants>(context_, *network_);
@@ -68,31 +108,41 @@ class Simulation {
     if (experiment_->jobs->is_list()) {
       scheduler_.after(settled, start_faults_);
     } else {
-      own_->on_first_timed_call = [this] { start_faults(0); };
+      jobs_.front().second->on_first_timed_call = [this] { start_faults(0); };
     }
-    own_->on_end = [this] {
-      finished_ = true;
-      scheduler_.pause();
-    };
     bool has_failed = false;
+    std::size_t running = 0;
+    double expected_seconds = 0;
     for (const auto& [plan, job] : jobs_) {
       job->on_failed_attempt = [&] {
         has_failed = true;
-        own_->on_end();
+        stop();
       };
+      if (const auto entry = wanted.find(plan->place); entry != wanted.end() && !entry->second) {
+        ++running;
+        expected_seconds = std::max(expected_seconds, job->expected_seconds());
+        job->on_end = [&, entry, ended = job.get()] {
+          if (has_failed || entry->second) return;
+          entry->second = ended->result();
+          if (--running == 0) stop();
+        };
+      }
       job->start(settled, tenants_.get());
     }
 
-    const SimulationProgress::Sampler sampler(scheduler_, own_->expected_seconds());
+    const SimulationProgress::Sampler sampler(scheduler_, expected_seconds);
     run_engine(scheduler_, finished_);
     if (timeline_) timeline_->close();
     if (!finished_) throw RunError("the network model went quiet with messages undelivered");
-    if (!has_failed) return own_->result();
+    if (running == 0) return true;
     for (const auto& [plan, job] : jobs_) job->add_bans();
-    return std::nullopt;
+    return false;
   }
 
- private:
+  void stop() {
+    finished_ = true;
+    scheduler_.pause();
+  }
   void start_faults(std::uint64_t /*unused*/) { faults_.start(scheduler_, live_fabric_); }
 
   const Experiment* experiment_;
@@ -104,31 +154,38 @@ class Simulation {
   NetworkContext context_;
   Faults faults_;
   std::unique_ptr<Network> network_;
+  std::vector<std::vector<int>> hosts_;
   std::unique_ptr<Timeline> timeline_;
-  std::unique_ptr<LinkWatch> watch_;
-  SharedShortcuts shortcuts_;
+  std::deque<LinkWatch> watches_;
+  /// The first to hear of the fabric's changes.
+  FabricObserver* observer_ = network_.get();
+  std::optional<SharedShortcuts> shortcuts_;
   std::vector<std::pair<const JobSpec*, std::unique_ptr<JobRun>>> jobs_;
-  JobRun* own_ = nullptr;
   std::unique_ptr<Tenants> tenants_;
   bool finished_ = false;
   MemberHandler<Simulation, &Simulation::start_faults> start_faults_{*this};
 };
 
-Result attempt_until_trusted(const Experiment& experiment, const Trial& trial,
-                             const Recording& recording, Company company) {
-  for (Bans bans;; ++bans.attempts) {
-    if (auto result = Simulation(experiment, trial, recording, company, bans).run()) return *result;
-  }
-}
-
-}  // namespace
-
 Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording) {
-  return attempt_until_trusted(experiment, trial, recording, Company::all_jobs);
+  return Simulation::run_until_trusted(std::make_unique<Simulation>(experiment, trial),
+                                       {experiment.jobs->own_index}, recording, Company::all_jobs)
+      .front();
 }
 
-Result simulate_alone(const Experiment& experiment, const Trial& trial) {
-  return attempt_until_trusted(experiment, trial, {}, Company::alone);
+SharedRun::SharedRun(const Experiment& experiment, const Trial& trial)
+    : simulation_(std::make_unique<Simulation>(experiment, trial)) {
+  simulation_->prepare_for_forks();
+}
+
+SharedRun::~SharedRun() = default;
+
+std::vector<Result> SharedRun::together(const std::vector<std::size_t>& jobs,
+                                        const Recording& recording) {
+  return Simulation::run_until_trusted(std::move(simulation_), jobs, recording, Company::all_jobs);
+}
+
+Result SharedRun::alone(std::size_t job) {
+  return Simulation::run_until_trusted(std::move(simulation_), {job}, {}, Company::alone).front();
 }
 
 }  // namespace collsim

@@ -38,6 +38,30 @@ std::vector<std::string> facts_of_arrival(const JobSpec& job) {
                         : "imbalance factor " + factor};
 }
 
+std::vector<std::string> facts_of_graph(const JobSpec& job) {
+  return job.graph() != nullptr ? job.graph()->facts : std::vector<std::string>{};
+}
+
+std::vector<std::string> fields_for(const JobSpec& job) {
+  std::vector<std::string> fields;
+  if (!facts_of_arrival(job).empty()) fields.emplace_back("after_last_arrival_us");
+  if (job.graph() != nullptr && job.graph()->reports_operations)
+    fields.insert(fields.end(), {"compute_us", "exposed_us", "waiting_us"});
+  return fields;
+}
+
+void keep_shared(std::vector<std::string>& facts, const std::vector<std::string>& others) {
+  if (facts == others) return;
+  std::erase_if(facts,
+                [&](const std::string& fact) { return std::ranges::count(others, fact) == 0; });
+}
+
+void add_new(std::vector<std::string>& fields, const std::vector<std::string>& others) {
+  for (const std::string& field : others) {
+    if (std::ranges::count(fields, field) == 0) fields.push_back(field);
+  }
+}
+
 }  // namespace
 
 Overview::Overview(const Experiment& experiment) {
@@ -46,7 +70,6 @@ Overview::Overview(const Experiment& experiment) {
   };
   const bool has_packets = text("network.model") == "packet";
   const JobMix& mix = *experiment.jobs;
-  const JobGraph* graph = mix.own().graph();
   topics = {{"fabric",
              {experiment.fabric.summary, text("fabric.bandwidth") + " links",
               text("fabric.latency") + " each", text("fabric.routing") + " routing"}},
@@ -54,7 +77,7 @@ Overview::Overview(const Experiment& experiment) {
             {mix.is_list() ? "jobs" : "job", facts_of(mix, text("host.preset"))},
             {"arrival", facts_of_arrival(mix.own())},
             {"neighbours", {}},
-            {"workload", graph != nullptr ? graph->facts : std::vector<std::string>{}}};
+            {"workload", facts_of_graph(mix.own())}};
   // A file's links have rates and lengths of their own, which its summary gives.
   if (text("fabric.topology") == "file") {
     topics[0].facts = {topics[0].facts.front(), topics[0].facts.back()};
@@ -63,9 +86,7 @@ Overview::Overview(const Experiment& experiment) {
     topics[0].facts.push_back(fmt::format("NVLink domains of {} hosts", hosts));
   }
   if (has_packets) topics[1].facts.push_back(text("network.transport"));
-  if (!topics[3].facts.empty()) fields.emplace_back("after_last_arrival_us");
-  if (graph != nullptr && graph->reports_operations)
-    fields.insert(fields.end(), {"compute_us", "exposed_us", "waiting_us"});
+  fields = fields_for(mix.own());
   if (mix.is_list()) fields.insert(fields.end(), {"total_us", "alone_us", "slowdown"});
   if (Tenants::any(experiment.settings)) {
     topics[4].facts = {text("background.pattern"), "offered load " + text("background.load"),
@@ -77,14 +98,15 @@ Overview::Overview(const Experiment& experiment) {
 
 void Overview::merge(const Overview& other) {
   if (topics.empty()) topics = other.topics;
-  for (std::size_t i = 0; i < topics.size(); ++i) {
-    std::erase_if(topics[i].facts, [&](const std::string& fact) {
-      return std::ranges::count(other.topics[i].facts, fact) == 0;
-    });
-  }
-  for (const std::string& field : other.fields) {
-    if (std::ranges::count(fields, field) == 0) fields.push_back(field);
-  }
+  for (std::size_t i = 0; i < topics.size(); ++i)
+    keep_shared(topics[i].facts, other.topics[i].facts);
+  add_new(fields, other.fields);
+}
+
+void Overview::merge(const JobSpec& job) {
+  keep_shared(topics[3].facts, facts_of_arrival(job));
+  keep_shared(topics[5].facts, facts_of_graph(job));
+  add_new(fields, fields_for(job));
 }
 
 std::vector<std::string> Overview::lines() const {

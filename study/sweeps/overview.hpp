@@ -4,6 +4,8 @@
 
 namespace collsim {
 
+struct JobSpec;
+
 /// What a reader needs to know about some experiments before seeing their results.
 struct Overview {
   struct Topic {
@@ -16,6 +18,8 @@ struct Overview {
 
   /// Keeps the facts that hold for both, and the fields that matter to either.
   void merge(const Overview& other);
+  /// The same for the experiment whose rows describe another job of its list.
+  void merge(const JobSpec& job);
   std::vector<std::string> lines() const;
 
   std::vector<Topic> topics;

@@ -7,9 +7,12 @@
 
 #include "common/base/spool.hpp"
 #include "common/job/keys.hpp"
+#include "models/hosts/job_costs.hpp"
+#include "models/network.hpp"
 #include "sim/run/job_mix.hpp"
 #include "study/sweeps/runtime_estimate.hpp"
 #include "study/sweeps/scenario_warnings.hpp"
+#include "study/sweeps/slowdowns.hpp"
 
 namespace collsim {
 namespace {
@@ -107,30 +110,11 @@ Row impossible_row(const Settings& point, const Trial& trial, const Conflict& co
   return row;
 }
 
-/// The row's `total_us` without the other jobs. That needs an engine, and so a process, of its own.
-Row::Real total_alone(const Experiment& experiment, const Trial& trial) {
-  Row::Real total;
-  WorkerPool{1,
-             [&](std::size_t /*task*/) { return encode_result(simulate_alone(experiment, trial)); },
-             [&total](std::size_t /*task*/, const WorkerResult& result) {
-               if (!result.succeeded) throw RunError("running alone, " + result.text);
-               total = decode_result(result.text).row.total_us;
-             }}
-      .run(1, limits_left_to_this_worker());
-  return total;
-}
-
-Result simulate_with_slowdown(const Experiment& experiment, const Trial& trial,
-                              const Recording& recording) {
-  const Row::Real alone =
-      experiment.jobs->is_list() ? total_alone(experiment, trial) : std::nullopt;
-  Result result = simulate(experiment, trial, recording);
-  Row& row = result.row;
-  if (alone && row.total_us) {
-    row.alone_us = alone;
-    row.slowdown = *alone > 0 ? *row.total_us / *alone : 1;
-  }
-  return result;
+/// Null unless the last axis is `job.name`, by itself.
+const Axis* axis_of_jobs(const Scenario& scenario) {
+  if (scenario.axes().empty()) return nullptr;
+  const Axis& last = scenario.axes().back();
+  return last.key == keys::job_name.key && !last.follows ? &last : nullptr;
 }
 
 }  // namespace
@@ -141,21 +125,23 @@ Sweep::Sweep(Scenario scenario) : scenario_(std::move(scenario)) {
   const std::size_t points = scenario_.point_count();
   check_row_count(scenario_);
   std::ranges::move(scenario_warnings(scenario_), std::back_inserter(warnings_));
-  for (std::size_t point = 0; point < points; ++point) {
+  for (std::size_t point = 0; point < points;) {
     const std::size_t like = with_first_seed(scenario_, point);
     if (like == point) {
-      add_point(point);
-    } else {
-      for (std::size_t row = first_rows_[like]; row < first_rows_[like + 1]; ++row) {
-        estimates_us_.push_back(estimates_us_[row]);
-      }
-      first_rows_.push_back(estimates_us_.size());
+      point += add_points(point);
+      continue;
     }
+    for (std::size_t row = first_rows_[like]; row < first_rows_[like + 1]; ++row) {
+      estimates_us_.push_back(estimates_us_[row]);
+      if (!companies_.empty()) companies_.push_back(companies_[row]);
+    }
+    first_rows_.push_back(estimates_us_.size());
+    ++point;
   }
 }
 
-void Sweep::add_point(std::size_t point) {
-  const Settings settings = scenario_.point(point);
+std::size_t Sweep::add_points(std::size_t first) {
+  const Settings settings = scenario_.point(first);
   std::optional<Experiment> experiment;
   try {
     experiment.emplace(settings);
@@ -166,6 +152,41 @@ void Sweep::add_point(std::size_t point) {
   }
   if (experiment) add_rows_of(*experiment);
   first_rows_.push_back(estimates_us_.size());
+  const Axis* names = axis_of_jobs(scenario_);
+  if (names == nullptr) return 1;
+  if (experiment && first % names->values.size() == 0 && add_other_jobs(*experiment, *names))
+    return names->values.size();
+  companies_.resize(estimates_us_.size());
+  return 1;
+}
+
+bool Sweep::add_other_jobs(const Experiment& experiment, const Axis& names) {
+  const std::vector<JobSpec>& jobs = experiment.jobs->jobs;
+  std::map<std::string, std::uint16_t> places;
+  for (const JobSpec& job : jobs) places[job.name] = static_cast<std::uint16_t>(job.place);
+  const auto is_known = [&](const Assignment& name) {
+    return places.contains(to_text(name.value));
+  };
+  if (!experiment.jobs->is_list() || !std::ranges::all_of(names.values, is_known)) return false;
+
+  first_rows_.pop_back();
+  std::vector<float> estimates_us(estimates_us_.begin() + first_rows_.back(), estimates_us_.end());
+  estimates_us_.resize(first_rows_.back());
+  for (float& us : estimates_us) us /= static_cast<float>(names.values.size());
+  const bool has_packets = experiment.settings[keys::network_model] == "packet";
+  // A row's NICs go at the pace of its own job, so only jobs of one pace can share a simulation.
+  std::map<double, std::uint32_t> first_at_pace;
+  for (const Assignment& name : names.values) {
+    const std::uint16_t place = places[to_text(name.value)];
+    const double pace = pace_of_slowest(experiment.settings, jobs[place].placement.nodes());
+    const std::uint32_t row = first_rows_.back();
+    const std::uint32_t first = first_at_pace.try_emplace(pace, row).first->second;
+    estimates_us_.insert(estimates_us_.end(), estimates_us.begin(), estimates_us.end());
+    companies_.resize(estimates_us_.size(), {row - first, place, has_packets});
+    first_rows_.push_back(estimates_us_.size());
+    overview_.merge(jobs[place]);
+  }
+  return true;
 }
 
 void Sweep::add_rows_of(const Experiment& experiment) {
@@ -248,18 +269,45 @@ Result Sweep::fetch(RowStore& store, std::size_t row) const {
   return result;
 }
 
-std::string Sweep::simulate_row(std::size_t row, const RunOptions& options) const {
-  const Settings point = scenario_.point(point_of(row));
-  const Trial trial = trial_of(row, point);
+auto Sweep::simulations_for(const RowNumbers& rows, const RunOptions& options) const
+    -> std::vector<RowNumbers> {
+  std::vector<RowNumbers> simulations;
+  std::map<std::uint32_t, std::size_t> by_first_row;
+  for (const std::uint32_t row : rows) {
+    // The packet model watches its links for one job at a time.
+    if (companies_.empty() || (options.explain && companies_[row].has_packets) ||
+        (!options.timeline_file.empty() && row == options.timeline_row)) {
+      simulations.push_back({row});
+      continue;
+    }
+    const auto [known, is_new] =
+        by_first_row.try_emplace(row - companies_[row].after_first, simulations.size());
+    if (is_new) simulations.emplace_back();
+    simulations[known->second].push_back(row);
+  }
+  return simulations;
+}
+
+std::string Sweep::simulate_rows(const RowNumbers& rows, const RunOptions& options) const {
+  const Settings point = scenario_.point(point_of(rows.front()));
+  const Trial trial = trial_of(rows.front(), point);
   std::optional<Experiment> experiment;
   try {
     experiment.emplace(point);
   } catch (const Conflict& conflict) {
-    return encode_result({impossible_row(point, trial, conflict)});
+    return encode_result({impossible_row(point, trial, conflict)}) + '\0';
   }
   const Recording recording{options.explain,
-                            row == options.timeline_row ? options.timeline_file : ""};
-  return encode_result(simulate_with_slowdown(*experiment, trial, recording));
+                            rows.front() == options.timeline_row ? options.timeline_file : ""};
+  if (!experiment->jobs->is_list())
+    return encode_result(simulate(*experiment, trial, recording)) + '\0';
+  std::vector<std::size_t> jobs{experiment->jobs->own_index};
+  for (const std::uint32_t row : std::span(rows).subspan(1)) jobs.push_back(companies_[row].job);
+  std::string text;
+  for (const Result& result : simulate_with_slowdowns(*experiment, trial, jobs, recording)) {
+    text += encode_result(result) + '\0';
+  }
+  return text;
 }
 
 Row Sweep::failed_row(std::size_t row, const std::string& reason) const {
@@ -297,23 +345,38 @@ void Sweep::run(const RunOptions& options, const std::function<void(const Result
   };
   Progress progress{rows.size() - queue.size(), rows.size()};
   double done_us = 0;
-  WorkerPool pool{queue.size(),
-                  [&](std::size_t task) { return simulate_row(queue[task], options); },
+  const auto finish = [&](std::uint32_t row, const std::string& encoded) {
+    store.put(row, scenario_.swept_values(point_of(row)), encoded);
+    open[row] = false;
+    done_us += estimates_us_[row];
+    ++progress.rows_done;
+    report_ready();
+  };
+  std::vector<RowNumbers> simulations = simulations_for(queue, options);
+  // What made a shared simulation fail may lie after the end of some of its jobs.
+  std::vector<RowNumbers> one_by_one;
+  WorkerPool pool{0, [&](std::size_t task) { return simulate_rows(simulations[task], options); },
                   [&](std::size_t task, const WorkerResult& outcome) {
-                    const std::size_t row = queue[task];
-                    store.put(row, scenario_.swept_values(point_of(row)),
-                              outcome.succeeded ? outcome.text
-                                                : encode_result({failed_row(row, outcome.text)}));
-                    open[row] = false;
-                    done_us += estimates_us_[row];
-                    ++progress.rows_done;
-                    report_ready();
+                    std::size_t at = 0;
+                    for (const std::uint32_t row : simulations[task]) {
+                      if (outcome.succeeded) {
+                        const std::size_t end = outcome.text.find('\0', at);
+                        finish(row, outcome.text.substr(at, end - at));
+                        at = end + 1;
+                      } else if (simulations[task].size() == 1) {
+                        finish(row, encode_result({failed_row(row, outcome.text)}));
+                      } else {
+                        one_by_one.push_back({row});
+                      }
+                    }
                   }};
   if (options.progress) {
     pool.watch = [&](const std::vector<RunningTask>& running) {
       double us = done_us;
-      for (const RunningTask& each : running)
-        us += estimates_us_[queue[each.task]] * each.share_done;
+      for (const RunningTask& each : running) {
+        for (const std::uint32_t row : simulations[each.task])
+          us += estimates_us_[row] * each.share_done;
+      }
       progress.share_done = us / all_us;
       progress.simulated.reset();
       if (running.size() == 1 && running[0].simulated > Time{})
@@ -322,7 +385,11 @@ void Sweep::run(const RunOptions& options, const std::function<void(const Result
     };
   }
   report_ready();
-  pool.run(options.workers, options.limits);
+  do {
+    pool.count = simulations.size();
+    pool.run(options.workers, options.limits);
+    simulations = std::exchange(one_by_one, {});
+  } while (!simulations.empty());
 }
 
 }  // namespace collsim

@@ -72,14 +72,27 @@ class Sweep {
 
  private:
   using RowNumbers = std::vector<std::uint32_t>;
+  /// The rows of a list's jobs come out of one simulation.
+  struct Company {
+    /// How far back the first row of that simulation lies.
+    std::uint32_t after_first = 0;
+    std::uint16_t job = 0;
+    bool has_packets = false;
+  };
 
-  void add_point(std::size_t point);
+  /// Returns how many points it has added: those that differ only in `job.name` go together.
+  std::size_t add_points(std::size_t first);
+  /// Returns false, and adds nothing, if they cannot go together.
+  bool add_other_jobs(const Experiment& experiment, const Axis& names);
   void add_rows_of(const Experiment& experiment);
   std::size_t point_of(std::size_t row) const;
   Trial trial_of(std::size_t row, const Settings& point) const;
   RowNumbers rows_of(Shard shard) const;
   void sort_longest_first(RowNumbers& rows) const;
-  std::string simulate_row(std::size_t row, const RunOptions& options) const;
+  /// Lists the rows that each simulation gives.
+  std::vector<RowNumbers> simulations_for(const RowNumbers& rows, const RunOptions& options) const;
+  /// Their encoded results, each ended by a zero byte.
+  std::string simulate_rows(const RowNumbers& rows, const RunOptions& options) const;
   Row failed_row(std::size_t row, const std::string& reason) const;
 
   Scenario scenario_;
@@ -88,6 +101,8 @@ class Sweep {
   RowNumbers first_rows_{0};
   /// A guess at each row's processor time, in microseconds.
   std::vector<float> estimates_us_;
+  /// By row. Empty unless the last axis is `job.name`.
+  std::vector<Company> companies_;
   std::vector<std::string> warnings_;
   Overview overview_;
   /// Keeps the files that the points have read, so that no point or worker reads one again.

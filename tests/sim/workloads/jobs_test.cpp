@@ -1,4 +1,5 @@
 #include "tests/sim/workloads/small_fabric.hpp"
+#include "tests/support/words.hpp"
 
 namespace collsim::small_fabric {
 namespace {
@@ -49,6 +50,32 @@ TEST(Jobs, TheSlowdownCountsEveryIteration) {
   EXPECT_THAT(row.time_us, near_us(804));
   EXPECT_THAT(row.total_us, near_us(1604 + (2 * 804)));
   EXPECT_THAT(row.alone_us, near_us(3 * 804));
+}
+
+TEST(Jobs, ARowIsTheSameWhetherOrNotTheOthersAreAskedFor) {
+  const Overrides mix{"run",
+                      "/dev/null",
+                      "-j1",
+                      "--format=csv",
+                      "--rows=each",
+                      "fabric={hosts: 16, hosts_per_leaf: 4, oversubscription: 4}",
+                      "faults=[{link: leaf0-spine0, at: 30us, duration: 100us, bandwidth: 10G}]",
+                      "job={size: 1MB, algorithm: ring, placement: scattered}",
+                      "jobs.a={ranks: 4, iterations: 3}",
+                      "jobs.b={ranks: 4, collective: allgather, start: 20us}",
+                      "jobs.c={ranks: 6, placement: random}",
+                      "repeats=2"};
+  for (const char* variant :
+       {"background.load=0.2", "network.model=packet", "host.nic_spread=0.1"}) {
+    const auto all = csv_records(run_collsim(mix + Overrides{variant}).out);
+    ASSERT_EQ(all.size(), 6) << variant;
+    for (auto row : all) {
+      const std::string name = row.extract("job.name").mapped();
+      const auto own = csv_records(run_collsim(mix + Overrides{variant, "job.name=" + name}).out);
+      EXPECT_EQ(row.at("status"), "ok");
+      EXPECT_EQ(row, own.at(std::stoi(row.at("repeat")))) << variant;
+    }
+  }
 }
 
 TEST(Jobs, ARuleTakesTheHostsThatListsLeave) {
