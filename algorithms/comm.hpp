@@ -24,7 +24,9 @@ class Comm {
   int size() const { return group_->size(); }
   const Group& group() const { return *group_; }
   /// The rank at this distance around the ring.
-  int neighbour(int distance) const { return wrap(rank_ + distance, size()); }
+  [[gnu::always_inline]] int neighbour(int distance) const {
+    return wrap(rank_ + distance, size());
+  }
 
   Request send(int to, Span data) const {
     return data.empty() ? Request() : post(&Endpoint::start_send, to, data);
@@ -32,7 +34,7 @@ class Comm {
   Request receive(int from, Span target) const {
     return target.empty() ? Request() : post(&Endpoint::start_receive, from, target);
   }
-  RequestPair exchange(int to, Span data, int from, Span target) const {
+  [[gnu::flatten]] RequestPair exchange(int to, Span data, int from, Span target) const {
     const Request received = receive(from, target);
     return {received, send(to, data)};
   }

@@ -29,19 +29,21 @@ bool Endpoint::complete_visibly(OperationId id) {
   return wake(id);
 }
 
-void Endpoint::add_waiter(OperationId id, Strand& strand) {
+OperationId Endpoint::add_operation() {
+  operations_.push_back({});
+  return operations_.size() - 1;
+}
+
+bool Endpoint::is_new_wait(OperationId id, const Strand& strand) {
   if (shows_all_waits_ && is_complete(id)) {
     on_wait(id);
-    return;
+    return false;
   }
-  Fiber*& waiter = operations_[id].waiter;
-  if (waiter == &strand) return;
-  if (waiter != nullptr) {
+  const Fiber* waiter = operations_[id].waiter;
+  if (waiter != nullptr && waiter != &strand) {
     throw RunError(fmt::format("two tasks of rank {} wait for the same request", rank_));
   }
-  waiter = static_cast<Fiber*>(&strand);
-  ++strand.operations_awaited;
-  on_wait(id);
+  return waiter == nullptr;
 }
 
 void Endpoint::resume() {

@@ -7,7 +7,9 @@
 #include "algorithms/group.hpp"
 #include "algorithms/span.hpp"
 #include "algorithms/task.hpp"
+#include "common/base/inline_vector.hpp"
 #include "common/base/pool.hpp"
+#include "common/base/prefetch.hpp"
 #include "common/machine/protocol.hpp"
 
 namespace collsim {
@@ -50,6 +52,11 @@ class Endpoint {
     ++operations_[id].generation;
     operations_[id].next_free = std::exchange(first_free_, id);
     return wake(id);
+  }
+  /// Fetches what completing an operation and resuming the first task need into the cache.
+  void prefetch() const {
+    collsim::prefetch(operations_.begin(), 2 * cache_line);
+    if (first_fiber_.next) collsim::prefetch(first_fiber_.next.address(), 6 * cache_line);
   }
   /// Runs the ready tasks until each waits or returns. Not re-entrant.
   void resume();
@@ -126,17 +133,27 @@ class Endpoint {
   };
 
   OperationId new_operation() {
-    if (first_free_ != none) return std::exchange(first_free_, operations_[first_free_].next_free);
-    operations_.emplace_back();
-    return static_cast<OperationId>(operations_.size() - 1);
+    if (first_free_ == none) [[unlikely]]
+      return add_operation();
+    return std::exchange(first_free_, operations_[first_free_].next_free);
   }
+  OperationId add_operation();
   void make_ready(Fiber& fiber) {
     fiber.next_in_list = nullptr;
     (first_ready_ == nullptr ? first_ready_ : last_ready_->next_in_list) = &fiber;
     last_ready_ = &fiber;
   }
   void launch(OperationId id, Task task);
-  void add_waiter(OperationId id, Strand& strand);
+  void add_waiter(OperationId id, Strand& strand) {
+    Fiber*& waiter = operations_[id].waiter;
+    if (waiter != nullptr || shows_all_waits_) [[unlikely]] {
+      if (!is_new_wait(id, strand)) return;
+    }
+    waiter = static_cast<Fiber*>(&strand);
+    ++strand.operations_awaited;
+    on_wait(id);
+  }
+  bool is_new_wait(OperationId id, const Strand& strand);
   bool complete_visibly(OperationId id);
 
   int rank_;
@@ -145,7 +162,7 @@ class Endpoint {
   int next_scratch_ = Span::first_scratch_buffer;
   OperationId first_free_ = none;
   bool shows_all_waits_ = false;
-  std::vector<Operation> operations_;
+  InlineVector<Operation, 4> operations_;
   Fiber* first_ready_ = nullptr;
   Fiber* last_ready_ = nullptr;
   Fiber first_fiber_;

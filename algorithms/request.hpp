@@ -39,7 +39,7 @@ struct [[nodiscard]] RequestPair {
   Request second;
 
   bool await_ready() const { return first.await_ready() && second.await_ready(); }
-  void await_suspend(Task::Handle task) const {
+  [[gnu::flatten]] void await_suspend(Task::Handle task) const {
     first.await_suspend(task);
     second.await_suspend(task);
   }

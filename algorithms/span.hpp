@@ -34,7 +34,7 @@ struct Span {
 };
 
 /// `value` modulo `size`, never negative.
-constexpr int wrap(int value, int size) {
+[[gnu::always_inline]] constexpr int wrap(int value, int size) {
   if (value >= 0 && value < size) return value;
   if (value < 0 && value >= -size) return value + size;
   const int rest = value % size;
@@ -52,7 +52,7 @@ class Blocks {
         longer_(whole.count % number) {}
 
   /// The index wraps around.
-  constexpr Span operator[](int index) const {
+  [[gnu::always_inline]] constexpr Span operator[](int index) const {
     const int block = wrap(index, number_);
     return whole_.slice(start(block), length_ + (block < longer_ ? 1 : 0));
   }

@@ -16,23 +16,31 @@ Task reduce_scatter(Comm comm, Call call) {
   const Blocks input(call.input, comm.size());
   const Span incoming = comm.scratch(input.longest());
   const Span partial = comm.scratch(input.longest());
-  for (const Count pass : lap(comm, call.input)) {
-    const int step = static_cast<int>(pass) + 2;
-    const Span own = input[comm.rank() - step];
+  // Spans in a coroutine's own body would all take room in its frame, and so in the cache.
+  const auto pass_on = [&](int step) {
     const Span before = input[comm.rank() - step + 1];
-    const Span sum = pass == 0 ? before : partial.sized_like(before);
-    co_await comm.exchange(comm.neighbour(1), sum, comm.neighbour(-1), incoming.sized_like(own));
-    co_await comm.reduce(step == comm.size() ? call.output : partial.sized_like(own),
-                         incoming.sized_like(own), own);
+    return comm.exchange(comm.neighbour(1), step == 2 ? before : partial.sized_like(before),
+                         comm.neighbour(-1), incoming.sized_like(input[comm.rank() - step]));
+  };
+  const auto add_own = [&](int step) {
+    const Span own = input[comm.rank() - step];
+    return comm.reduce(step == comm.size() ? call.output : partial.sized_like(own),
+                       incoming.sized_like(own), own);
+  };
+  for (const Count pass : lap(comm, call.input)) {
+    co_await pass_on(static_cast<int>(pass) + 2);
+    co_await add_own(static_cast<int>(pass) + 2);
   }
 }
 
 Task allgather(Comm comm, Call call) {
   const Blocks output(call.output, comm.size());
+  const auto pass_on = [&](int block) {
+    return comm.exchange(comm.neighbour(1), output[block], comm.neighbour(-1), output[block - 1]);
+  };
   co_await comm.copy(output[comm.rank()], call.input);
   for (const Count pass : lap(comm, call.output)) {
-    const int block = comm.rank() - static_cast<int>(pass);
-    co_await comm.exchange(comm.neighbour(1), output[block], comm.neighbour(-1), output[block - 1]);
+    co_await pass_on(comm.rank() - static_cast<int>(pass));
   }
 }
 

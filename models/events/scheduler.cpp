@@ -44,6 +44,11 @@ inline void Scheduler::advance(Time when) {
   if (bucket.events.room() > 4096) bucket.events = {};
 }
 
+/// With fewer events, their state stays close enough, and prefetching costs more than it saves.
+inline bool Scheduler::is_busy() const {
+  return pending_ > 4096;
+}
+
 void Scheduler::prefetch_for(std::span<Event> events) {
   for (int depth = 0; !events.empty(); ++depth) {
     std::size_t kept = 0;

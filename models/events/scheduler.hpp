@@ -166,8 +166,7 @@ class Scheduler {
   /// No event may be earlier than `when`.
   void advance(Time when);
   void finish_instant();
-  /// With fewer events, their state stays in the cache.
-  bool is_busy() const { return pending_ > 512; }
+  bool is_busy() const;
   /// Has the handlers of the next few events prefetch.
   void look_ahead();
   void run_in_batches();

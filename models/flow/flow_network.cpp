@@ -69,7 +69,10 @@ FlowNetwork::FlowNetwork(const NetworkContext& context, const MakeSharing& make_
 }
 
 void FlowNetwork::set_capacities() {
-  sharing_->reserve(router().resources().size());
+  if (fabric_->is_nominal()) {
+    sharing_->set_capacities(router().resources());
+    return;
+  }
   for (int index = 0; const Resource& resource : router().resources()) {
     // The links of a bundle have one rate, so one of them tells whether all are down.
     const Rate of_link = fabric_->rate(resource.example);
@@ -121,8 +124,13 @@ void FlowNetwork::start(const Transfer& transfer) {
   const std::uint32_t index = transfers_.acquire();
   TransferState& state = transfers_[index];
   // Field by field: a copy of the whole would wait for the stores that have just made it.
-  state.transfer = {transfer.source, transfer.destination, transfer.connection, transfer.size,
-                    transfer.client, transfer.id,          transfer.tenant};
+  state.transfer.source = transfer.source;
+  state.transfer.size = transfer.size;
+  state.transfer.destination = transfer.destination;
+  state.transfer.id = transfer.id;
+  state.transfer.connection = transfer.connection;
+  state.transfer.client = transfer.client;
+  state.transfer.tenant = transfer.tenant;
   state.with_tenants = false;
   const double bytes = framing_.on_wire(transfer.size).real();
   if (lone_) {
@@ -249,6 +257,11 @@ void FlowNetwork::handle(std::uint64_t argument) {
     report_loss(transfer);
     return;
   }
+  // One of its ends is likely to send next.
+  for (const NicId end : {transfer.source, transfer.destination}) {
+    if (const std::uint32_t route = route_indices_[end]; route != no_route)
+      collsim::prefetch(routes_[route]);
+  }
   transfer.client->delivered(
       transfer.id, {.latency = state.latency,
                     .recovery = stage == Stage::alone ? Time{} : progress_[index].recovery,
@@ -276,7 +289,6 @@ bool FlowNetwork::prefetch(std::uint64_t argument, int depth) const {
   if (argument >> 32 != state.epoch) return false;
   if (depth == 1) {
     if (state.stage != Stage::alone) collsim::prefetch(progress_[index]);
-    // Its sender is likely to send again.
     collsim::prefetch(routes_[route_indices_[state.transfer.source]]);
   }
   return state.transfer.client->prefetch(state.transfer.id, depth - 1);

@@ -9,6 +9,11 @@ void Fluid::set_capacity(int resource, Rate capacity) {
   request_solve();
 }
 
+void Fluid::set_capacities(std::span<const Resource> resources) {
+  max_min_.set_capacities(resources);
+  request_solve();
+}
+
 Sharing::FlowId Fluid::add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
                            bool tenant) {
   const FlowId id = max_min_.add(hops);

@@ -14,7 +14,7 @@ class Fluid final : public Sharing {
       : scheduler_(&scheduler), listener_(&listener), tolerance_(tolerance), max_min_(tolerance) {}
 
   void set_capacity(int resource, Rate capacity) override;
-  void reserve(std::size_t resources) override { max_min_.reserve(resources); }
+  void set_capacities(std::span<const Resource> resources) override;
   FlowId add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
              bool tenant) override;
   bool is_idle(std::span<const Route::Hop> hops) const override { return max_min_.is_idle(hops); }

@@ -20,6 +20,14 @@ void MaxMin::set_capacity(int resource, double capacity) {
   touch(slot);
 }
 
+void MaxMin::set_capacities(std::span<const collsim::Resource> all) {
+  const int known = static_cast<int>(std::min(directory_.size(), all.size()));
+  for (int index = 0; index < known; ++index) set_capacity(index, all[index].rate.bytes_per_second);
+  directory_.resize(std::max(directory_.size(), all.size()));
+  std::ranges::transform(all.subspan(known), directory_.begin() + known,
+                         [](const auto& each) { return Listing{each.rate.bytes_per_second}; });
+}
+
 inline MaxMin::Slot MaxMin::open_slot(int index) {
   const Slot slot = resources_.acquire();
   Resource& resource = resources_[slot];

@@ -32,7 +32,7 @@ class MaxMin {
 
   /// Resources come into being as they are set.
   void set_capacity(int resource, double capacity);
-  void reserve(std::size_t resources) { directory_.reserve(resources); }
+  void set_capacities(std::span<const collsim::Resource> all);
   int flows_on(int resource) const {
     const Slot slot = directory_[resource].slot;
     return slot == no_slot ? 0 : static_cast<int>(resources_[slot].members.size());

@@ -37,8 +37,10 @@ class Sharing {
 
   /// Resources come into being as they are set.
   virtual void set_capacity(int resource, Rate capacity) = 0;
-  /// Says how many will be set.
-  virtual void reserve(std::size_t /*resources*/) {}
+  /// The same for all, from the first on.
+  virtual void set_capacities(std::span<const Resource> resources) {
+    for (int index = 0; const Resource& resource : resources) set_capacity(index++, resource.rate);
+  }
   /// Needs a hop, and more than 0 bytes. The listener gets the token when all have passed.
   virtual FlowId add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
                      bool tenant) = 0;

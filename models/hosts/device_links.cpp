@@ -9,7 +9,6 @@ DeviceLinks::DeviceLinks(Scheduler& scheduler, const HostLayout& layout, int nod
       graph_(layout),
       resources_per_node_(static_cast<int>(graph_.resources().size())),
       fluid_(scheduler, *this) {
-  fluid_.reserve(static_cast<std::size_t>(nodes) * resources_per_node_);
   for (int index = 0; index < nodes * resources_per_node_; ++index) {
     fluid_.set_capacity(index, graph_.resources()[index % resources_per_node_]);
   }

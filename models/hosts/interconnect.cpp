@@ -273,6 +273,12 @@ void Interconnect::aborted(std::uint32_t index, const std::string& reason) {
   client_->aborted(in_flight_[index].message.id, reason);
 }
 
+bool Interconnect::prefetch(std::uint32_t index, int depth) const {
+  if (depth > 0) return client_->prefetch(in_flight_[index].message.id, depth - 1);
+  collsim::prefetch(in_flight_[index]);
+  return true;
+}
+
 void Interconnect::crossed_pcie(std::uint64_t index) {
   InFlight& flight = in_flight_[index];
   // Otherwise it was only relayed over NVLink.

@@ -111,6 +111,7 @@ class Interconnect final : private NetworkClient {
   void leave_host(std::uint64_t index);
   void delivered(std::uint32_t index, const Delivery& delivery) override;
   void aborted(std::uint32_t index, const std::string& reason) override;
+  bool prefetch(std::uint32_t index, int depth) const override;
   void crossed_pcie(std::uint64_t index);
   void end_leg(std::uint32_t index);
   void hold_for_kernel(std::uint64_t index);
@@ -138,8 +139,9 @@ class Interconnect final : private NetworkClient {
   Route route_;
   MemberHandler<Interconnect, &Interconnect::leave_host> leave_host_{*this};
   MemberHandler<Interconnect, &Interconnect::crossed_pcie> crossed_pcie_{*this};
-  MemberHandler<Interconnect, &Interconnect::hold_for_kernel> moved_{*this};
-  MemberHandler<Interconnect, &Interconnect::arrive> arrive_{*this};
+  MemberHandler<Interconnect, &Interconnect::hold_for_kernel, &Interconnect::prefetch> moved_{
+      *this};
+  MemberHandler<Interconnect, &Interconnect::arrive, &Interconnect::prefetch> arrive_{*this};
 };
 
 }  // namespace collsim

@@ -115,8 +115,8 @@ inline void Switches::prefetch_departures(const EventFifos& fifos, Kind kind) {
   __builtin_prefetch(&ports_[fifos.peek(kind, 24)]);
   const auto link = static_cast<LinkId>(fifos.peek(kind, 16));
   const Port& port = ports_[link];
-  // That is the head of a queue that has one, if any has.
-  const PacketId head = std::min(port.urgent.head, port.queue.head);
+  // Without a branch, this is the head of the only queue that has one, or else some packet.
+  const PacketId head = port.urgent.head & port.queue.head;
   __builtin_prefetch(&packets_[head == no_packet ? 0 : head]);
   if (port.has_data) edge_->expect_pull(far_ends_[reverse(link)]);
 }

@@ -34,7 +34,8 @@ struct Envelope {
   void post(const RankContext& context, const CriticalPath& sender, Bytes rendezvous) {
     path = sender;
     since = context.processors->post(message.from, *message.protocol);
-    path.add(Cause::overhead, since - context.scheduler->now());
+    if (const Time now = context.scheduler->now(); since > now)
+      path.add(Cause::overhead, since - now);
     if (message.size <= rendezvous || message.protocol->kernel) return;
     // The request travels now. The answer follows as soon as the receive is there too.
     const Time latency = context.interconnect->latency(message);
@@ -67,8 +68,8 @@ struct Envelope {
   void charge(const RankContext& context, const Delivery& delivery) {
     Time left = context.scheduler->now() - since;
     const auto spend = [&](Cause cause, Time time, int tier = 0) {
+      if (time == Time{} || left == Time{}) return;
       time = std::min(time, left);
-      if (time == Time{}) return;
       path.add(cause, time, tier);
       left = left - time;
     };
@@ -87,6 +88,7 @@ struct Envelope {
         path.name_slow_cable(slow->link);
         spend(Cause::slow_cable, slow->most_delay);
       }
+      if (left == Time{}) return;
       if (!delivery.with_tenants) spend(Cause::transport, delivery.held_back);
       if (delivery.contended != Delivery::no_link) {
         const Link& link = context.fabric->link(delivery.contended);

@@ -129,8 +129,10 @@ void Ranks::ship(std::uint64_t index) {
   context_.interconnect->ship(envelopes_[index].message);
 }
 
-void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
+[[gnu::flatten]] void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
   Envelope& arrived = envelopes_[index];
+  prefetch(index, 0);
+  prefetch(index, 1);
   if (observer_ != nullptr) observer_->delivered(arrived, delivery);
   arrived.charge(context_, delivery);
   arrived.has_arrived = true;
@@ -150,6 +152,8 @@ void Ranks::delivered(std::uint32_t index, const Delivery& delivery) {
 inline void Ranks::wake_ends_of(const Envelope& arrived) {
   Rank* sender = ranks_[(arrived.communicator * size_) + arrived.message.from].get();
   Rank* receiver = ranks_[(arrived.communicator * size_) + arrived.message.to].get();
+  sender->prefetch();
+  if (arrived.has_receive) receiver->prefetch();
   const bool sender_wakes = sender->complete(arrived.send);
   const bool receiver_wakes = arrived.has_receive && receiver->complete(arrived.receive);
   // Unless it is told, g++ copies these with an instruction that is slow to start.
@@ -163,6 +167,29 @@ inline void Ranks::wake_ends_of(const Envelope& arrived) {
   }
   if (sender_wakes) run(*sender);
   if (receiver_wakes && (!sender_wakes || receiver != sender)) run(*receiver);
+}
+
+bool Ranks::prefetch(std::uint32_t index, int depth) const {
+  const Envelope& envelope = envelopes_[index];
+  if (depth == 0) {
+    collsim::prefetch(envelope);
+    return true;
+  }
+  if (envelope.communicator == Envelope::point_to_point) return false;
+  for (const int end : {envelope.message.from, envelope.message.to}) {
+    const Rank* rank = ranks_[(envelope.communicator * size_) + end].get();
+    if (rank == nullptr) continue;
+    depth == 1 ? collsim::prefetch(*rank) : rank->prefetch();
+  }
+  return depth == 1;
+}
+
+bool Ranks::prefetch_work(std::uint64_t index, int depth) const {
+  const Work& work = work_[index];
+  if (depth == 0) collsim::prefetch(work);
+  if (depth == 1) collsim::prefetch(*work.rank);
+  if (depth == 2) work.rank->prefetch();
+  return depth < 2;
 }
 
 void Ranks::aborted(std::uint32_t index, const std::string& reason) {

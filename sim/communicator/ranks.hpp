@@ -89,11 +89,13 @@ class Ranks final : private NetworkClient {
   void dispatch(std::uint32_t index);
   void ship(std::uint64_t index);
   void delivered(std::uint32_t index, const Delivery& delivery) override;
+  bool prefetch(std::uint32_t index, int depth) const override;
   void wake_ends_of(const Envelope& arrived);
   void aborted(std::uint32_t index, const std::string& reason) override;
 
   std::uint32_t begin_work(Rank& rank, OperationId id, Cause cause);
   void end_work(std::uint64_t index);
+  bool prefetch_work(std::uint64_t index, int depth) const;
   void run(Rank& rank);
   /// With several communicators, what wakes a rank in one says little of how it spent the time.
   bool shows_waits() const { return context_.timeline != nullptr && communicators_.size() == 1; }
@@ -114,7 +116,7 @@ class Ranks final : private NetworkClient {
   const Redirection* redirection_ = nullptr;
   Pool<Work> work_;
   MemberHandler<Ranks, &Ranks::ship> ship_{*this};
-  MemberHandler<Ranks, &Ranks::end_work> end_work_{*this};
+  MemberHandler<Ranks, &Ranks::end_work, &Ranks::prefetch_work> end_work_{*this};
 };
 
 }  // namespace collsim
