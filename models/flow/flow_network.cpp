@@ -53,7 +53,7 @@ FlowNetwork::FlowNetwork(const NetworkContext& context)
         return std::make_unique<Fluid>(scheduler, listener, (*context.settings)[tolerance]);
       }) {
   if (!fabric_->is_nominal()) return;
-  lone_.emplace(router().resources().size());
+  lone_ = std::make_unique<LoneFlows>(router().resources().size());
   if (!has_one_path(router().routing()))
     non_bottleneck_ = non_bottleneck_links(fabric_->nominal(), router());
 }

@@ -100,7 +100,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   /// After a fault, sprayed traffic needs resources that set the faulty links apart.
   std::optional<Router> spraying_router_;
   /// Only with collsim's own solver, and only until the first fault.
-  std::optional<LoneFlows> lone_;
+  std::unique_ptr<LoneFlows> lone_;
   /// Likewise, and only for sprayed traffic: the resources that routes leave out.
   std::vector<bool> non_bottleneck_;
   bool hashes_connections_;

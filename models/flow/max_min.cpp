@@ -195,9 +195,13 @@ inline double MaxMin::exact_level(Slot slot) {
   }
   resource.others_load = load;
   resource.fastest_other = fastest;
-  // Flows held elsewhere below the level leave room, which raises it, until none is left below.
+  return level_among_others(room, open_share, doubtful);
+}
+
+/// Flows held elsewhere below the level leave room, which raises it, until none is left below.
+inline double MaxMin::level_among_others(double room, double open_share, std::size_t doubtful) {
   while (true) {
-    if (!has_open_flows && doubtful == 0) return infinity;
+    if (open_share == 0 && doubtful == 0) return infinity;
     double share = open_share;
     for (std::size_t index = 0; index < doubtful; ++index) share += others_[index].second;
     const double level = std::max(0.0, room) / share;

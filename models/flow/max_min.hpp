@@ -125,6 +125,8 @@ class MaxMin {
   bool is_settled(const Resource& resource) const;
   static double lowest_possible_level(const Resource& resource);
   double exact_level(Slot slot);
+  /// `room` is for the held and loose flows, and for the first `doubtful` of `others_`.
+  double level_among_others(double room, double open_share, std::size_t doubtful);
   void touch(Slot slot);
   void schedule(Slot slot, double level);
   void visit(Slot slot);

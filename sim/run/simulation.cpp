@@ -38,7 +38,7 @@ class Simulation {
 
   /// Starts anew after a failed attempt. A job keeps the result of the first attempt that it
   /// outlasts, so that it does not matter which others are wanted.
-  static std::vector<Result> run_until_trusted(std::unique_ptr<Simulation> simulation,
+  static std::vector<Result> run_until_trusted(std::unique_ptr<Simulation>& simulation,
                                                const std::vector<std::size_t>& places,
                                                const Recording& recording, Company company) {
     WantedResults wanted;
@@ -50,6 +50,7 @@ class Simulation {
       simulation = std::make_unique<Simulation>(experiment, trial);
     }
     std::vector<Result> results;
+    results.reserve(places.size());
     for (const std::size_t place : places) results.push_back(wanted[place].value_or(Result{}));
     return results;
   }
@@ -68,7 +69,7 @@ class Simulation {
         watch = &watches_.emplace_back(context_, *network_, timeline);
         watch->pass_changes_to(*std::exchange(observer_, watch));
       }
-      const JobRun::Stage stage{context_, network_.get(), &*shortcuts_, timeline, watch};
+      const JobRun::Stage stage{context_, network_.get(), shortcuts_.get(), timeline, watch};
       jobs_.emplace_back(&plans[place], std::make_unique<JobRun>(stage, plans[place], trial_,
                                                                  experiment_->host, hosts_[place]));
     }
@@ -93,9 +94,10 @@ class Simulation {
 
   /// Returns false if the attempt has failed, and adds to the bans.
   bool attempt(WantedResults& wanted, const Recording& recording, Company company, Bans& bans) {
-    shortcuts_.emplace(SharedShortcuts{{context_, Tenants::any(experiment_->settings),
-                                        company == Company::all_jobs && hosts_.size() > 1},
-                                       &bans});
+    shortcuts_ = std::make_unique<SharedShortcuts>(
+        SharedShortcuts{{context_, Tenants::any(experiment_->settings),
+                         company == Company::all_jobs && hosts_.size() > 1},
+                        &bans});
     add_jobs(wanted, recording, company);
     if (!prepare_jobs(wanted)) return true;
     // Choosing an algorithm may have tried others on these routes.
@@ -159,7 +161,7 @@ class Simulation {
   std::deque<LinkWatch> watches_;
   /// The first to hear of the fabric's changes.
   FabricObserver* observer_ = network_.get();
-  std::optional<SharedShortcuts> shortcuts_;
+  std::unique_ptr<SharedShortcuts> shortcuts_;
   std::vector<std::pair<const JobSpec*, std::unique_ptr<JobRun>>> jobs_;
   std::unique_ptr<Tenants> tenants_;
   bool finished_ = false;
@@ -167,8 +169,9 @@ class Simulation {
 };
 
 Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording) {
-  return Simulation::run_until_trusted(std::make_unique<Simulation>(experiment, trial),
-                                       {experiment.jobs->own_index}, recording, Company::all_jobs)
+  auto simulation = std::make_unique<Simulation>(experiment, trial);
+  return Simulation::run_until_trusted(simulation, {experiment.jobs->own_index}, recording,
+                                       Company::all_jobs)
       .front();
 }
 
@@ -181,11 +184,12 @@ SharedRun::~SharedRun() = default;
 
 std::vector<Result> SharedRun::together(const std::vector<std::size_t>& jobs,
                                         const Recording& recording) {
-  return Simulation::run_until_trusted(std::move(simulation_), jobs, recording, Company::all_jobs);
+  return Simulation::run_until_trusted(simulation_, jobs, recording, Company::all_jobs);
 }
 
+/// It leaves the simulation standing: taking it apart would make a fork copy all its pages.
 Result SharedRun::alone(std::size_t job) {
-  return Simulation::run_until_trusted(std::move(simulation_), {job}, {}, Company::alone).front();
+  return Simulation::run_until_trusted(simulation_, {job}, {}, Company::alone).front();
 }
 
 }  // namespace collsim

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <ranges>
 
-#include "common/base/spool.hpp"
 #include "common/job/keys.hpp"
 #include "models/hosts/job_costs.hpp"
 #include "models/network.hpp"
@@ -13,24 +12,10 @@
 #include "study/sweeps/runtime_estimate.hpp"
 #include "study/sweeps/scenario_warnings.hpp"
 #include "study/sweeps/slowdowns.hpp"
+#include "study/sweeps/temporary_store.hpp"
 
 namespace collsim {
 namespace {
-
-class TemporaryStore final : public RowStore {
- public:
-  explicit TemporaryStore(std::size_t rows) : places_(rows) {}
-
-  bool is_settled(std::size_t /*row*/, const Limits& /*limits*/) override { return false; }
-  void put(std::size_t row, SweptValues /*point*/, const std::string& encoded) override {
-    places_[row] = spool_.put(encoded);
-  }
-  Result get(std::size_t row) override { return decode_result(spool_.get(places_[row])); }
-
- private:
-  Spool spool_;
-  std::vector<Spool::Place> places_;
-};
 
 /// A job without a size, such as a barrier, still has one row.
 std::vector<Assignment> sizes_at(const Scenario& scenario, const Settings& point) {
@@ -322,20 +307,28 @@ Row Sweep::failed_row(std::size_t row, const std::string& reason) const {
   }
 }
 
+double Sweep::estimate_us_of(const RowNumbers& rows) const {
+  double us = 0;
+  for (const std::uint32_t row : rows) us += estimates_us_[row];
+  return us;
+}
+
+Sweep::RowNumbers Sweep::left_to_do(RowNumbers rows, RowStore& store, const RunOptions& options) {
+  std::erase_if(rows, [&](std::uint32_t row) {
+    const bool has_timeline = !options.timeline_file.empty() && row == options.timeline_row;
+    return !has_timeline && store.is_settled(row, options.limits);
+  });
+  return rows;
+}
+
 void Sweep::run(const RunOptions& options, const std::function<void(const Result&)>& report) const {
   TemporaryStore temporary(options.store == nullptr ? row_count() : 0);
   RowStore& store = options.store == nullptr ? temporary : *options.store;
   const RowNumbers rows = rows_of(options.shard);
-  RowNumbers queue;
+  RowNumbers queue = left_to_do(rows, store, options);
   std::vector<bool> open(row_count());
-  double all_us = 0;
-  for (const std::uint32_t row : rows) {
-    const bool has_timeline = !options.timeline_file.empty() && row == options.timeline_row;
-    if (!has_timeline && store.is_settled(row, options.limits)) continue;
-    open[row] = true;
-    queue.push_back(row);
-    all_us += estimates_us_[row];
-  }
+  for (const std::uint32_t row : queue) open[row] = true;
+  const double all_us = estimate_us_of(queue);
   // A single worker gains nothing from the order, and can show each row as it comes.
   if (options.workers > 1) sort_longest_first(queue);
 
@@ -373,10 +366,8 @@ void Sweep::run(const RunOptions& options, const std::function<void(const Result
   if (options.progress) {
     pool.watch = [&](const std::vector<RunningTask>& running) {
       double us = done_us;
-      for (const RunningTask& each : running) {
-        for (const std::uint32_t row : simulations[each.task])
-          us += estimates_us_[row] * each.share_done;
-      }
+      for (const RunningTask& each : running)
+        us += estimate_us_of(simulations[each.task]) * each.share_done;
       progress.share_done = us / all_us;
       progress.simulated.reset();
       if (running.size() == 1 && running[0].simulated > Time{})

@@ -88,6 +88,8 @@ class Sweep {
   std::size_t point_of(std::size_t row) const;
   Trial trial_of(std::size_t row, const Settings& point) const;
   RowNumbers rows_of(Shard shard) const;
+  static RowNumbers left_to_do(RowNumbers rows, RowStore& store, const RunOptions& options);
+  double estimate_us_of(const RowNumbers& rows) const;
   void sort_longest_first(RowNumbers& rows) const;
   /// Lists the rows that each simulation gives.
   std::vector<RowNumbers> simulations_for(const RowNumbers& rows, const RunOptions& options) const;
