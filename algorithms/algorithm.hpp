@@ -90,6 +90,8 @@ struct Algorithm {
   bool logarithmic = false;
   /// Its operations depend on the order of arrival, so one call cannot be recorded and replayed.
   bool takes_tickets = false;
+  /// Early ranks work while a late one is missing, so its time depends on all the arrivals.
+  bool works_ahead = false;
   /// It imitates a library that cannot work on host memory.
   bool gpu_only = false;
   /// Its flags, if it has any, that forbid merging reductions and overlapping them with transfers

@@ -7,16 +7,18 @@ namespace {
 
 /// The channels take the rails in turn, and across nodes the two trees. An NVLS channel uses every
 /// rail.
-std::vector<ChannelGroup> channel_groups(const Plan& plan, int nodes, bool merged) {
+std::vector<ChannelGroup> channel_groups(const Plan& plan, const Group& ranks, bool merged) {
+  const int nodes = ranks.node_count();
   const int rails = has_heads(plan.pattern) ? 1 : plan.rails;
   const bool has_trees =
       (plan.pattern == Pattern::tree || plan.pattern == Pattern::nvls) && nodes > 1;
   const int routes = plan.orders > 1 ? plan.orders : rails * (has_trees ? 2 : 1);
   // Channels stay in step only in groups of one size, as each group gets the same share of a link.
-  // More than two on a NIC drift apart from their turns there. Those that a switch serves count as
-  // in step.
+  // At a NIC they drift apart, which matters unless they are two and few hops cross the network.
+  // Those that a switch serves count as in step.
   const int on_route = plan.channels % routes == 0 ? plan.channels / routes : 1;
-  const bool in_step = has_heads(plan.pattern) || (merged && (nodes == 1 || on_route <= 2));
+  const bool hardly_drift = nodes == 1 || (on_route <= 2 && ranks.fewest_on_a_node() >= 8);
+  const bool in_step = has_heads(plan.pattern) || (merged && hardly_drift);
   const int alike = in_step ? on_route : 1;
   std::vector<ChannelGroup> groups;
   for (int lane = 0; lane * alike < plan.channels; ++lane) {
@@ -145,8 +147,8 @@ Choice choice_of(Plan plan, const Problem& problem, const Settings& asked) {
   show(chunk_parameter, plan.chunk);
   plan.block = {divide_up(problem.job.size().count, Count{problem.ranks()} * plan.channels)};
   plan.exact = choice.is_exact();
-  plan.groups = channel_groups(plan, problem.group->node_count(), true);
-  plan.single_channels = channel_groups(plan, problem.group->node_count(), false);
+  plan.groups = channel_groups(plan, *problem.group, true);
+  plan.single_channels = channel_groups(plan, *problem.group, false);
   plan.transport = transport_on(*problem.machine, plan);
   choice.decisions = std::make_shared<const Plan>(std::move(plan));
   return choice;

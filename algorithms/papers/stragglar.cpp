@@ -218,6 +218,7 @@ const Registered<Algorithm> stragglar{
      .refuse = refuse,
      .choose = choose,
      .blind_pick = false,
+     .works_ahead = true,
      .parts = {&early}}};
 
 }  // namespace

@@ -40,7 +40,8 @@ Time KernelQueues::pass_proxy(int rank, Bytes size, const KernelTransport& kerne
   const Time work = kernel.proxy_step * (pieces * kernel.channels);
   Time& free_at = proxy_free_at_[rank];
   free_at = std::max(free_at, push.start) + work;
-  push.done = std::max(push.done, free_at - kernel.proxy_step);
+  // A pair of lanes falls into turns at its first hop, and after that neither waits for the other.
+  push.done = std::max(push.done, free_at - (kernel.proxy_step * (kernel.lanes == 2 ? 2 : 1)));
   return work;
 }
 

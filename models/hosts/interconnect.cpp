@@ -216,10 +216,12 @@ void Interconnect::leave_host(std::uint64_t index) {
   Bytes sent;
   for (int path = 0; path < paths; ++path) {
     const Bytes end = std::min(message.size, framing_.mtu * (packets * (path + 1) / paths));
-    start(message, {nic_of(message.from, *message.protocol) + (path % nics_per_rank_),
-                    nic_of(message.to, *message.protocol) + (path % nics_per_rank_),
-                    connection_of(message, path / nics_per_rank_), end - sent, this,
-                    static_cast<std::uint32_t>(index)});
+    start(message,
+          {nic_of(message.from, *message.protocol) + (path % nics_per_rank_),
+           nic_of(message.to, *message.protocol) + (path % nics_per_rank_),
+           connection_of(message, path / nics_per_rank_), end - sent, this,
+           static_cast<std::uint32_t>(index)},
+          paths);
     sent = end;
   }
   flight.legs_left = paths;

@@ -18,11 +18,14 @@ class LinkTap {
 
   /// Inside hosts. The resources are those of DeviceLinks.
   virtual void moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) = 0;
-  virtual void sends(const PairKey& ends, const Transfer& transfer) = 0;
+  /// One of the transfers that a message is striped into.
+  virtual void sends(const PairKey& ends, const Transfer& transfer, int stripes) = 0;
   /// The rank's processor or its proxy thread, each of which does one thing at a time.
   virtual void occupies(int rank, Time length) = 0;
   /// The same for the launch of a kernel that stays resident.
   virtual void launches(int rank, Time length) = 0;
+  /// The delay that the rank's messages may have missed since this was last asked.
+  virtual Time take_doubt(int /*rank*/) { return {}; }
 };
 
 }  // namespace collsim

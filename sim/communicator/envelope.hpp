@@ -20,6 +20,8 @@ struct RankContext {
   Interconnect* interconnect;
   Processors* processors;
   Timeline* timeline = nullptr;
+  /// Null unless the job skips calls beside others.
+  LinkTap* ledger = nullptr;
   /// For Comm::may_merge_lanes.
   bool merges_in_nodes = true;
   bool merges_across_nodes = true;

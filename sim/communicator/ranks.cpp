@@ -135,6 +135,8 @@ void Ranks::ship(std::uint64_t index) {
   prefetch(index, 1);
   if (observer_ != nullptr) observer_->delivered(arrived, delivery);
   arrived.charge(context_, delivery);
+  if (context_.ledger != nullptr)
+    arrived.path.add_doubt(context_.ledger->take_doubt(arrived.message.from));
   arrived.has_arrived = true;
   if (arrived.has_receive || arrived.is_put) envelopes_.release(index);
   if (arrived.communicator != Envelope::point_to_point) {

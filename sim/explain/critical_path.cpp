@@ -64,6 +64,7 @@ Explanation::Part part_of(Cause cause) {
 }  // namespace
 
 void CriticalPath::add_like(const CriticalPath& other, Time time) {
+  if (other.slow_cable_ >= 0) slow_cable_ = other.slow_cable_;
   const float sum = std::accumulate(other.ps_.begin(), other.ps_.end(), 0.0F);
   if (sum <= 0) {
     add(Cause::latency, time);
@@ -71,7 +72,6 @@ void CriticalPath::add_like(const CriticalPath& other, Time time) {
   }
   const float scale = static_cast<float>(time.ps) / sum;
   for (int cause = 0; cause < causes; ++cause) ps_[cause] += scale * other.ps_[cause];
-  if (other.slow_cable_ >= 0) slow_cable_ = other.slow_cable_;
 }
 
 Explanation::Parts CriticalPath::parts(Time total) const {

@@ -52,6 +52,9 @@ class CriticalPath {
   void stretch(double factor) {
     for (float& ps : ps_) ps *= static_cast<float>(factor);
   }
+  /// Time that shortcuts may have missed on the way. It is no part of the causes.
+  void add_doubt(Time time) { doubt_ps_ += static_cast<float>(time.ps); }
+  Time doubt() const { return {static_cast<std::int64_t>(doubt_ps_)}; }
   /// Of several slow cables, the path remembers the last that delayed it.
   void name_slow_cable(LinkId link) { slow_cable_ = link & ~1; }
   /// The share of the time that was spent on the fabric's links, latency apart.
@@ -64,6 +67,7 @@ class CriticalPath {
  private:
   // Floats are exact enough for percentages, and every message copies them.
   std::array<float, causes> ps_{};
+  float doubt_ps_ = 0;
   LinkId slow_cable_ = -1;
 };
 

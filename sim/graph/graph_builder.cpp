@@ -150,11 +150,12 @@ void GraphBuilder::order(NodeIndex first, NodeIndex second, bool from_start) {
   ++graph.nodes[second].needs;
 }
 
-void GraphBuilder::begin_repetition(std::int64_t times) {
+void GraphBuilder::begin_repetition(std::int64_t times, bool owns_streams) {
   if (times < 1) throw std::logic_error("a repetition needs at least one pass");
   open_repetitions_.push_back({graph.repetitions.size(), draws_});
-  graph.repetitions.push_back(
-      {.first = static_cast<NodeIndex>(graph.nodes.size()), .times = times});
+  graph.repetitions.push_back({.first = static_cast<NodeIndex>(graph.nodes.size()),
+                               .times = times,
+                               .owns_streams = owns_streams});
   passes_ *= times;
 }
 

@@ -40,7 +40,7 @@ class GraphBuilder {
 
   /// The nodes up to `end_repetition` run this often. Repetitions nest. Edges may enter one only at
   /// its first node, and each of its other nodes must follow that.
-  void begin_repetition(std::int64_t times);
+  void begin_repetition(std::int64_t times, bool owns_streams = false);
   /// Returns the node that ends a pass. Order it after what a pass waits for; only its edges may
   /// leave the repetition.
   NodeIndex end_repetition();

@@ -45,7 +45,7 @@ void GraphWalk::follow_edges(RankNode at, bool from_start) {
 }
 
 bool GraphWalk::repeat(RankNode at, std::size_t repetition) {
-  std::int64_t& done = passes_done_[slots_[at.rank].repetitions + repetition];
+  std::int64_t& done = passes_done(at.rank, repetition);
   if (++done == graph_->repetitions[repetition].times) {
     done = 0;  // for the next pass of a repetition around it
     return false;

@@ -26,6 +26,9 @@ class GraphWalk {
 
   /// A computation's draw of the jitter in the passes that its rank has reached.
   std::uint32_t draw_of(RankNode at) const;
+  std::int64_t& passes_done(int rank, std::size_t repetition) {
+    return passes_done_[slots_[rank].repetitions + repetition];
+  }
   std::uint32_t firings_of(std::size_t trigger) const { return firings_[trigger]; }
   /// False once a send has started, unless it is repeated.
   bool may_yet_send(RankNode at) const;

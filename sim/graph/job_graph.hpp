@@ -102,6 +102,8 @@ struct JobGraph {
     NodeIndex last = 0;
     std::int64_t times = 1;
     std::uint32_t draws_per_pass = 0;
+    /// No other node of the rank uses the streams of its nodes meanwhile.
+    bool owns_streams = false;
   };
   /// "These ranks alike": the nodes from `first` up to `end`, which each of its ranks runs.
   struct Role {

@@ -41,12 +41,13 @@ Allocation::Allocation(const NetworkContext& shared, Network& carrier, HostSpec 
 void Allocation::take_shortcuts(SharedShortcuts& shared, int job, bool has_company,
                                 LinkWatch* watch) {
   context.merges_across_nodes = !shared.fabric.tells_connections_apart(hosts);
-  if (!shared.fabric.allows_another_attempt()) return;
+  if (!shared.fabric.allows_skipping()) return;
   shortcuts = std::make_unique<Shortcuts>(
       shared, job, Seating{host, hosts, world.size(), context, &links.graph()}, has_company, watch);
   // Calls that are banned share links, where merged lanes would get too small a share.
   if (shared.bans->attempts > 0) context.merges_in_nodes = context.merges_across_nodes = false;
-  links.set_tap(shortcuts->tap());
+  context.ledger = shortcuts->tap();
+  links.set_tap(context.ledger);
 }
 
 }  // namespace collsim

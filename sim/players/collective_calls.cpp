@@ -5,14 +5,15 @@
 namespace collsim {
 
 CollectiveCalls::CollectiveCalls(Allocation& allocation, const JobGraph& graph, Ranks& ranks,
-                                 Ranks::Listener& listener, CallLog& log, StepClock& clock)
+                                 Player& player, CallLog& log, StepClock& clock)
     : allocation_(&allocation),
       scheduler_(allocation.context.scheduler),
       graph_(&graph),
       ranks_(&ranks),
-      listener_(&listener),
+      player_(&player),
       log_(&log),
-      clock_(&clock) {
+      clock_(&clock),
+      chains_(chains_of(graph)) {
   for (int index = 0; index < std::ssize(graph.operations); ++index) {
     const JobGraph::Operation& operation = graph.operations[index];
     if (!operation.collective) continue;
@@ -95,38 +96,124 @@ void CollectiveCalls::join_call(RankNode at, bool begins_node, const CriticalPat
   ranks_->enter(operation.communicator, at.rank, resolved->run(comm), path);
 }
 
+const KnownCall::Take* CollectiveCalls::skip_one(Team& team, const ResolvedCall& resolved,
+                                                 std::int64_t call) {
+  const KnownCall::Take* take =
+      allocation_->shortcuts->skip(*team.party, resolved.script, call, team.exits);
+  if (take == nullptr) return nullptr;
+  CallRecord& record = log_->record;
+  record.messages += take->outcome.messages;
+  record.skipped_messages += take->outcome.messages;
+  record.bytes_sent += take->outcome.bytes_sent;
+  if (take->outcome.skipped_packets.packets > 0)
+    record.skipped_packets.add(take->outcome.skipped_packets);
+  return take;
+}
+
+const Chain* CollectiveCalls::chain_at(const Team& team, RankNode at) {
+  const auto found = chains_.find(at.node);
+  // A timeline shows each computation.
+  if (found == chains_.end() || allocation_->context.timeline != nullptr) return nullptr;
+  const Chain& chain = found->second;
+  const std::vector<Member>& members = communicators_[team.communicator].members;
+  const std::int64_t passes = player_->passes_left(at.rank, chain);
+  const auto is_there = [&](int rank) {
+    return members[rank].node == at.node && player_->passes_left(rank, chain) == passes;
+  };
+  const std::int64_t last_call = members[at.rank].calls + (passes * chain.calls) - 2;
+  return std::ranges::all_of(*team.ranks, is_there) &&
+                 allocation_->shortcuts->allows(*team.party, last_call)
+             ? &chain
+             : nullptr;
+}
+
+/// Goes through the chain's calls and the computations between them with no event.
+const KnownCall::Take* CollectiveCalls::skip_chain(Team& team, const ResolvedCall& resolved,
+                                                   RankNode at, const Chain& chain) {
+  const JobGraph::Repetition& repetition = graph_->repetitions[chain.repetition];
+  const std::vector<int>& ranks = *team.ranks;
+  gaps_.assign(chain.calls * ranks.size(), {});
+  int call_before = chain.calls - 1;
+  for (NodeIndex node = repetition.first; node < repetition.last; ++node) {
+    if (graph_->nodes[node].kind == JobGraph::Kind::collective) {
+      call_before = (call_before + 1) % chain.calls;
+      continue;
+    }
+    for (std::size_t place = 0; place < ranks.size(); ++place) {
+      gaps_[(call_before * ranks.size()) + place] += player_->length_of({ranks[place], node});
+    }
+  }
+
+  std::vector<Member>& members = communicators_[team.communicator].members;
+  const std::int64_t calls = player_->passes_left(at.rank, chain) * chain.calls;
+  const std::int64_t first = members[at.rank].calls - 1;
+  std::vector<Time> computing(ranks.size());
+  std::vector<Time> communicating(ranks.size());
+  const KnownCall::Take* take = nullptr;
+  Time in_calls;
+  for (std::int64_t call = 0; call < calls; ++call) {
+    take = skip_one(team, resolved, first + call);
+    if (take == nullptr) return nullptr;
+    in_calls += take->length;
+    const Time* gap = &gaps_[call % chain.calls * ranks.size()];
+    for (std::size_t place = 0; place < ranks.size(); ++place) {
+      communicating[place] += std::max(Time{}, take->outcome.exits[place]);
+      if (call + 1 == calls) continue;
+      computing[place] += gap[place];
+      team.exits[place] += gap[place];
+    }
+  }
+  const Time between_calls =
+      std::max(Time{}, std::ranges::max(team.exits) - scheduler_->now() - in_calls);
+  team.before.add(Cause::compute, between_calls);
+  team.last_arrival += between_calls;
+  for (std::size_t place = 0; place < ranks.size(); ++place) {
+    const double seconds = std::max(Time{1}, team.exits[place] - scheduler_->now()).seconds();
+    clock_->alternate(ranks[place], graph_->nodes[at.node].operation,
+                      computing[place].seconds() / seconds,
+                      communicating[place].seconds() / seconds);
+    members[ranks[place]].calls += calls - 1;
+    members[ranks[place]].node = chain.last_call;
+    player_->jump(ranks[place], chain);
+  }
+  return take;
+}
+
 /// The last rank has entered.
 void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at,
                            const CriticalPath& of_last) {
   const std::vector<Member>& members = communicators_[team.communicator].members;
   team.exits.clear();
   for (const int rank : *team.ranks) team.exits.push_back(members[rank].since);
+  team.last_arrival = scheduler_->now();
+  team.before = of_last;
   log_->hold();
   const KnownCall::Take* take = nullptr;
-  const std::uint32_t end = members[at.rank].calls;
-  for (std::uint32_t call = end - graph_->nodes[at.node].label; call < end; ++call) {
-    take = allocation_->shortcuts->skip(*team.party, resolved.script, call, team.exits);
-    if (take == nullptr) return;
-    log_->record.messages += take->outcome.messages;
-    log_->record.skipped_messages += take->outcome.messages;
-    log_->record.bytes_sent += take->outcome.bytes_sent;
-    if (take->outcome.skipped_packets.packets > 0) {
-      log_->record.skipped_packets.add(take->outcome.skipped_packets);
+  if (const Chain* chain = chain_at(team, at)) {
+    take = skip_chain(team, resolved, at, *chain);
+  } else {
+    const std::uint32_t end = members[at.rank].calls;
+    for (std::uint32_t call = end - graph_->nodes[at.node].label; call < end; ++call) {
+      take = skip_one(team, resolved, call);
+      if (take == nullptr) break;
     }
   }
   if (take == nullptr) return;
+  allocation_->shortcuts->end_row(*team.party, resolved.script, team.exits);
   team.leaving.assign(take->order.rbegin(), take->order.rend());
-  team.last_arrival = scheduler_->now();
-  team.before = of_last;
   team.after = take->outcome.path.without(Cause::late_arrival);
   scheduler_->at(team.exits[team.leaving.back()], *this, &team - teams_.data());
 }
 
 void CollectiveCalls::handle(std::uint64_t index) {
   Team& team = teams_[index];
+  if (const Time delay = Shortcuts::take_delay(*team.party); delay > Time{}) {
+    for (Time& exit : team.exits) exit += delay;
+    team.before.add_doubt(delay);
+  }
   const Time now = scheduler_->now();
   CriticalPath path = team.before;
-  path.add_like(team.after, now - team.last_arrival);
+  path.add_like(team.after, std::max(Time{}, now - team.last_arrival));
   // The last to leave may complete the team's next call, so the team is not read after that.
   for (bool is_last = false; !is_last;) {
     const int place = team.leaving.back();
@@ -136,7 +223,7 @@ void CollectiveCalls::handle(std::uint64_t index) {
     }
     team.leaving.pop_back();
     is_last = team.leaving.empty();
-    listener_->left(team.communicator, (*team.ranks)[place], path);
+    player_->left(team.communicator, (*team.ranks)[place], path);
   }
   log_->release();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/communicator/ranks.hpp"
+#include "sim/graph/chains.hpp"
 #include "sim/players/resolved_calls.hpp"
 #include "sim/players/step_clock.hpp"
 
@@ -9,10 +10,20 @@ namespace collsim {
 /// Takes ranks through a job graph's collective nodes, and knows who is in which call.
 class CollectiveCalls final : private Handler {
  public:
-  /// Adds a communicator to `ranks` for each collective operation. `listener` must be that of
-  /// `ranks`, since a skipped call ends without them.
-  CollectiveCalls(Allocation& allocation, const JobGraph& graph, Ranks& ranks,
-                  Ranks::Listener& listener, CallLog& log, StepClock& clock);
+  /// What takes the ranks through the other nodes. It listens to `ranks`, and also hears of the end
+  /// of a skipped call.
+  class Player : public Ranks::Listener {
+   public:
+    /// Of a computation that the rank begins in its present pass.
+    virtual Time length_of(RankNode at) const = 0;
+    virtual std::int64_t passes_left(int rank, const Chain& chain) = 0;
+    /// The rank, which is in the chain's first call, has got to the last call of the last pass.
+    virtual void jump(int rank, const Chain& chain) = 0;
+  };
+
+  /// Adds a communicator to `ranks` for each collective operation.
+  CollectiveCalls(Allocation& allocation, const JobGraph& graph, Ranks& ranks, Player& player,
+                  CallLog& log, StepClock& clock);
 
   /// Returns the reason if an algorithm does not apply. `algorithms` has one for each operation.
   std::optional<std::string> prepare(const std::vector<Choice>& algorithms, Seed seed) {
@@ -85,6 +96,12 @@ class CollectiveCalls final : private Handler {
   void join_call(RankNode at, bool begins_node, const CriticalPath& path);
   Gathering& gathering_for(Team& team, RankNode at, bool may_skip);
   void skip(Team& team, const ResolvedCall& resolved, RankNode at, const CriticalPath& of_last);
+  /// Moves the team's exits on by one call. Returns null if the attempt has failed.
+  const KnownCall::Take* skip_one(Team& team, const ResolvedCall& resolved, std::int64_t call);
+  /// The chain that all the team's ranks can finish in one go, if there is one.
+  const Chain* chain_at(const Team& team, RankNode at);
+  const KnownCall::Take* skip_chain(Team& team, const ResolvedCall& resolved, RankNode at,
+                                    const Chain& chain);
   /// Lets the next ranks leave a team's skipped call.
   void handle(std::uint64_t index) override;
   void resume(std::uint64_t index);
@@ -93,12 +110,15 @@ class CollectiveCalls final : private Handler {
   Scheduler* scheduler_;
   const JobGraph* graph_;
   Ranks* ranks_;
-  Ranks::Listener* listener_;
+  Player* player_;
   CallLog* log_;
   StepClock* clock_;
   ResolvedCalls resolved_;
   std::vector<Communicator> communicators_;
   std::vector<Team> teams_;
+  std::unordered_map<NodeIndex, Chain> chains_;
+  /// Of a chain: by call of a pass and then by place, the compute that follows.
+  std::vector<Time> gaps_;
   Pool<Pause> pauses_;
   MemberHandler<CollectiveCalls, &CollectiveCalls::resume> resume_{*this};
 };

@@ -11,12 +11,11 @@
 namespace collsim {
 namespace {
 
-/// Log-normal, with mean 1 and this standard deviation.
-double jitter_factor(double deviation, Seed seed) {
+/// Log-normal with mean 1. `variance` is that of its logarithm.
+double jitter_factor(double variance, Seed seed) {
   Random random(seed);
   const double radius = std::sqrt(2 * random.exponential(1));
   const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
-  const double variance = std::log1p(deviation * deviation);
   return std::exp((std::sqrt(variance) * normal) - (variance / 2));
 }
 
@@ -38,7 +37,7 @@ std::vector<std::int64_t> events_of_ranks(const JobGraph& graph) {
   return events;
 }
 
-class GraphPlayer final : public Activity, private Ranks::Listener {
+class GraphPlayer final : public Activity, private CollectiveCalls::Player {
  public:
   GraphPlayer(Allocation& allocation, const JobGraph& graph, std::vector<Choice> algorithms,
               Seed seed)
@@ -203,9 +202,22 @@ class GraphPlayer final : public Activity, private Ranks::Listener {
   Time length_of(RankNode at, const JobGraph::Node& node) const {
     double factor = graph_->slowness.empty() ? 1 : graph_->slowness[at.rank];
     if (graph_->jitter > 0) {
-      factor *= jitter_factor(graph_->jitter, draws_.child(walk_->draw_of(at)).child(at.rank));
+      factor *= jitter_factor(log_variance_, draws_.child(walk_->draw_of(at)).child(at.rank));
     }
     return factor == 1 ? Time{node.amount} : Time{node.amount} * factor;
+  }
+
+  Time length_of(RankNode at) const override { return length_of(at, graph_->nodes[at.node]); }
+
+  std::int64_t passes_left(int rank, const Chain& chain) override {
+    return graph_->repetitions[chain.repetition].times - walk_->passes_done(rank, chain.repetition);
+  }
+  void jump(int rank, const Chain& chain) override {
+    const JobGraph::Repetition& repetition = graph_->repetitions[chain.repetition];
+    const std::int64_t passes = passes_left(rank, chain) - 1;
+    walk_->passes_done(rank, chain.repetition) += passes;
+    events_left_[rank] -=
+        (passes * (repetition.last - repetition.first + 1)) + (chain.last_call - chain.first_call);
   }
 
   void book(Stream& stream, RankNode at, const JobGraph::Node& node, const CriticalPath& path) {
@@ -320,6 +332,7 @@ class GraphPlayer final : public Activity, private Ranks::Listener {
   std::vector<Choice> algorithms_;
   Seed seed_;
   Seed draws_;
+  double log_variance_ = std::log1p(graph_->jitter * graph_->jitter);
   Bytes rendezvous_;
   Ranks ranks_;
   StepClock clock_;

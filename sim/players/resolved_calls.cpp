@@ -38,9 +38,10 @@ std::optional<std::string> complete(ResolvedCall& resolved, const Allocation& al
   resolved.choice = resolved.choice.resolve(problem);
   resolved.expected_seconds = resolved.choice.cost(problem);
   resolved.script = {std::bind_front(&ResolvedCall::run, &resolved), resolved.job.element_size,
-                     resolved.operation->communicator, synchronises(problem)};
-  resolved.can_skip = resolved.script.synchronises && !resolved.choice.takes_tickets() &&
-                      !resolved.choice.is_exact();
+                     resolved.operation->communicator,
+                     !resolved.choice.has(&Algorithm::works_ahead)};
+  resolved.can_skip =
+      synchronises(problem) && !resolved.choice.takes_tickets() && !resolved.choice.is_exact();
   return std::nullopt;
 }
 

@@ -21,11 +21,17 @@ void StepClock::reset() {
 StepClock::State& StepClock::settle(int rank, Time now) {
   State& state = ranks_[rank];
   const double us = (now - std::exchange(state.since, now)).us();
-  if (state.computations > 0) computing_us_ += us;
+  const double computing = state.computations > 0 ? 1 : state.computing_share;
+  computing_us_ += us * computing;
+  // The shares of the time without compute: beside the calls that alternate with it, and apart.
+  const double beside = std::min(state.communicating_share, 1 - computing);
+  const double apart = 1 - computing - beside;
+  const auto all = static_cast<double>(state.communicating.size());
+  const double others = state.alternating < 0 ? all : all - 1;
   for (const int operation : state.communicating) {
-    busy_us_[operation] += us;
-    if (state.computations == 0)
-      exposed_us_[operation] += us / static_cast<double>(state.communicating.size());
+    const bool alternates = operation == state.alternating;
+    busy_us_[operation] += us * (alternates ? state.communicating_share : 1);
+    exposed_us_[operation] += (us * beside / all) + (alternates ? 0 : us * apart / others);
   }
   return state;
 }
@@ -43,7 +49,15 @@ void StepClock::begin_communicating(int rank, int operation, Time now) {
 }
 
 void StepClock::end_communicating(int rank, int operation, Time now) {
-  std::erase(settle(rank, now).communicating, operation);
+  State& state = settle(rank, now);
+  std::erase(state.communicating, operation);
+  if (state.alternating == operation) alternate(rank, -1, 0, 0);
+}
+
+void StepClock::alternate(int rank, int operation, double computing, double communicating) {
+  ranks_[rank].alternating = operation;
+  ranks_[rank].computing_share = computing;
+  ranks_[rank].communicating_share = communicating;
 }
 
 void average_steps(Row& row, std::span<const Row> steps, std::span<const CallTimes> times,

@@ -16,6 +16,9 @@ class StepClock {
   void end_computing(int rank, Time now);
   /// The rank is in a call of the operation, and so are or were all the others of its group.
   void begin_communicating(int rank, int operation, Time now);
+  /// Until that ends, the rank spends these shares of its time computing and in the operation's
+  /// calls, in turns that are not simulated. It waits for the rest.
+  void alternate(int rank, int operation, double computing, double communicating);
   /// Does nothing if that never began.
   void end_communicating(int rank, int operation, Time now);
 
@@ -33,6 +36,10 @@ class StepClock {
     Time since;
     int computations = 0;
     std::vector<int> communicating;
+    /// See `alternate`.
+    int alternating = -1;
+    double computing_share = 0;
+    double communicating_share = 0;
   };
 
   State& settle(int rank, Time now);

@@ -144,7 +144,7 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     return;
   }
   activity_->check_finished();
-  if (allocation_.shortcuts && !allocation_.shortcuts->can_trust_step()) {
+  if (allocation_.shortcuts && !allocation_.shortcuts->can_trust_step(call.path)) {
     on_failed_attempt();
     return;
   }

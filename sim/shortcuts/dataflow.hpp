@@ -22,9 +22,11 @@ class Dataflow {
  public:
   using Stamp = typename Clock::Stamp;
 
-  Dataflow(const Program& program, Clock& clock)
+  /// Each outermost repeat runs `fewer` times less.
+  Dataflow(const Program& program, Clock& clock, Count fewer = 0)
       : program_(&program),
         clock_(&clock),
+        fewer_(fewer),
         tasks_(program.lines.size()),
         results_(program.results),
         connections_(program.connections.size()),
@@ -200,7 +202,8 @@ class Dataflow {
           break;
         }
         case Tape::Kind::repeat:
-          if (repeats_done_[step.timing]++ < program_->repeats[step.timing]) {
+          if (const Extension::Repeat& repeat = program_->repeats[step.timing];
+              repeats_done_[step.timing]++ < repeat.times - (repeat.is_outermost ? fewer_ : 0)) {
             task.step = step.subject - 1;
           } else {
             repeats_done_[step.timing] = 0;
@@ -217,6 +220,7 @@ class Dataflow {
 
   const Program* program_;
   Clock* clock_;
+  Count fewer_;
   std::vector<TaskState> tasks_;
   std::vector<Result> results_;
   std::vector<Connection> connections_;

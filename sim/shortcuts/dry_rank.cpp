@@ -1,12 +1,10 @@
 #include "sim/shortcuts/dry_rank.hpp"
 
-#include "sim/shortcuts/tape.hpp"
-
 namespace collsim {
 
-bool DryRank::has_long_loop(int window) const {
-  return std::ranges::any_of(seen_, [window](const Loop& loop) {
-    return Tape::passes_for(loop.number, loop.depth, window) < loop.number;
+bool DryRank::has_long_loop(Cut cut) const {
+  return std::ranges::any_of(seen_, [cut](const Loop& loop) {
+    return cut.passes_to_run(loop.number, loop.depth) < loop.number;
   });
 }
 

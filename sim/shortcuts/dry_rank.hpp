@@ -1,7 +1,7 @@
 #pragma once
 
 #include "algorithms/algorithm.hpp"
-#include "sim/shortcuts/script.hpp"
+#include "sim/shortcuts/tape.hpp"
 
 namespace collsim {
 
@@ -25,8 +25,8 @@ class DryRank : public Endpoint {
   static int tag_of(const Comm& comm) { return comm.tag_; }
   static bool is_plain(const Comm& comm) { return comm.protocol_ == &plain_protocol; }
 
-  /// Of all loops so far: whether a tape with this window would shorten one.
-  bool has_long_loop(int window) const;
+  /// Of all loops so far: whether such a tape would shorten one.
+  bool has_long_loop(Cut cut) const;
 
  protected:
   /// For how many the operation that starts now stands.

@@ -105,7 +105,7 @@ std::optional<Extension> Extension::of(const Tape& tape) {
     if (earliest_end > end) return std::nullopt;
     while (end > earliest_end && loop.times[end] > steady_until[loop.ordinal]) --end;
     const Repeat repeat{loop.starts[end - tape.window()], loop.starts[end],
-                        (loop.passes - loop.run) / tape.window()};
+                        (loop.passes - loop.run) / tape.window(), loop.is_outermost};
     if (!waits_stay_inside(tape, loop, repeat)) return std::nullopt;
     if (repeat.first < repeat.end) extension.repeats[loop.line].push_back(repeat);
   }

@@ -13,6 +13,7 @@ struct Extension {
     std::uint32_t first = 0;
     std::uint32_t end = 0;
     Count times = 0;
+    bool is_outermost = false;
   };
 
   /// Returns nothing if the passes of some loop are not alike.

@@ -13,10 +13,10 @@ void Footprint::begin(const Scheduler& scheduler, bool keeps_log) {
   }
 }
 
-void Footprint::sends(const PairKey& ends, const Transfer& transfer) {
+void Footprint::sends(const PairKey& ends, const Transfer& transfer, int stripes) {
   const PairKey connection{transfer.source, transfer.destination, transfer.connection};
   if (known_connections_.insert(connection).second) connections_.push_back(connection);
-  Meter::sends(ends, transfer);
+  Meter::sends(ends, transfer, stripes);
 }
 
 void Footprint::use(const PairKey& ends, ResourceId resource, double seconds) {
@@ -55,6 +55,12 @@ double Footprint::grow(const std::function<double(const PairKey&)>& growth) {
     most = std::max(most, gains[index]);
   }
   return most;
+}
+
+bool Footprint::has_collisions() const {
+  return std::ranges::any_of(uses_, [](const Use& each) {
+    return each.resource < 0 && !each.is_ample && each.from == several && each.to == several;
+  });
 }
 
 bool Footprint::has_shared_resources() const {

@@ -38,10 +38,12 @@ class Footprint final : public Meter {
 
   const std::vector<Use>& uses() const { return uses_; }
   bool has_shared_resources() const;
+  /// Whether a link of the fabric has neither one sender nor one receiver.
+  bool has_collisions() const;
   /// Source NIC, destination NIC and label.
   const std::vector<PairKey>& connections() const { return connections_; }
 
-  void sends(const PairKey& ends, const Transfer& transfer) override;
+  void sends(const PairKey& ends, const Transfer& transfer, int stripes) override;
 
  private:
   struct Entry {

@@ -93,7 +93,7 @@ const KnownCall::Take* KnownCall::take(std::span<const Time> arrivals, Time& cre
     const Time lead = lead_of(arrivals, last);
     Bin& bin = bin_of(lead);
     if (const Take* equal = find_equal(bin, arrivals, last)) return equal;
-    if (script_->synchronises && !has_packets_) {
+    if (script_->follows_last_arrival && !has_packets_) {
       if (const Take* similar = find_similar(bin, lead, credit)) return similar;
     }
   }

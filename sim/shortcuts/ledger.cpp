@@ -36,35 +36,54 @@ Ledger::Ledger(SharedFabric& fabric, const HostGraph& graph, int hosts, int rank
     : Meter(fabric, graph, hosts),
       scheduler_(fabric.context().scheduler),
       pages_(processor_of(ranks)),
-      fabric_pages_(&fabric_pages) {}
+      fabric_pages_(&fabric_pages),
+      simulated_(ranks) {}
 
 void Ledger::begin_step() {
-  simulated_ = {};
-  step_began_ = scheduler_->now();
+  std::ranges::fill(simulated_, Account{});
 }
 
-void Ledger::book_beside(Page& page, Booking booking) {
+void Ledger::book_beside(Page& page, Booking booking) const {
   meet(booking, page.skipped, {}, Time::never());
   meet(booking, page.simulated, {}, Time::never());
-  if (booking.end >= page.skipped.end) page.skipped = booking;
+  if (booking.end < page.skipped.end) return;
+  if (const Booking& earlier = page.skipped;
+      earlier.account == booking.account && earlier.end > scheduler_->now()) {
+    // Calls in a row are booked ahead of time, and count as one.
+    const auto busy = [](const Booking& each) {
+      return each.load * (each.end - each.begin).seconds();
+    };
+    const double seconds = busy(earlier) + busy(booking);
+    booking.begin = std::min(booking.begin, earlier.begin);
+    booking.load =
+        static_cast<float>(std::min(1.0, seconds / (booking.end - booking.begin).seconds()));
+  }
+  page.skipped = booking;
 }
 
-void Ledger::sends(const PairKey& ends, const Transfer& transfer) {
-  if (fabric().is_predictable()) Meter::sends(ends, transfer);
+void Ledger::sends(const PairKey& ends, const Transfer& transfer, int stripes) {
+  stripes_ = static_cast<float>(stripes);
+  if (fabric().is_predictable()) Meter::sends(ends, transfer, stripes);
+  stripes_ = 1;
 }
 
 /// Simulated messages count as taking turns, each at the resource's whole rate.
-void Ledger::use(const PairKey& /*ends*/, ResourceId resource, double seconds) {
+void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
   if (is_ample(resource)) return;
   Page& page = page_of(resource);
   Booking& own = page.simulated;
   const Time now = scheduler_->now();
-  if (own.account != &simulated_ || own.end <= step_began_) own.lost = {};
-  if (own.end <= now) own.begin = own.end = now;
+  Account& account = simulated_[ends.from];
+  if (own.end <= now || own.account != &account) {
+    own.lost = account.worst = {};
+    own.begin = now;
+    own.end = std::max(own.end, now);
+  }
   const Time from = own.end;
   own.end += Time::from_seconds(seconds);
   own.load = 1;
-  own.account = &simulated_;
+  own.rivals = stripes_;
+  own.account = &account;
   if (page.skipped.end > from) meet(own, page.skipped, from, own.end);
 }
 

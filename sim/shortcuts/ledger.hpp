@@ -8,7 +8,9 @@ namespace collsim {
 struct Account {
   /// The time that it may have lost.
   Time doubt;
-  /// That, and the time that it may have cost others.
+  /// How much of that has been added to its calls, or to its messages' paths.
+  Time added;
+  /// The doubt, and the time that it may have cost others.
   Time blame;
   /// The part of `doubt` that its latest call has on one resource.
   Time worst;
@@ -41,17 +43,22 @@ class Ledger final : public Meter {
   /// For a call that is skipped.
   void book(ResourceId resource, const Booking& booking) {
     Page& page = page_of(resource);
-    if (page.skipped.end <= booking.begin && page.simulated.end <= booking.begin) {
+    if (page.skipped.end <= std::min(booking.begin, scheduler_->now()) &&
+        page.simulated.end <= booking.begin) {
       page.skipped = booking;
     } else {
       book_beside(page, booking);
     }
   }
-  /// That of all the job's simulated messages.
-  const Account& simulated() const { return simulated_; }
+  /// Of the rank whose simulated messages have the most.
+  Time simulated_doubt() const { return std::ranges::max(simulated_, {}, &Account::doubt).doubt; }
+  Time take_doubt(int rank) override {
+    Account& account = simulated_[rank];
+    return account.doubt - std::exchange(account.added, account.doubt);
+  }
   void begin_step();
 
-  void sends(const PairKey& ends, const Transfer& transfer) override;
+  void sends(const PairKey& ends, const Transfer& transfer, int stripes) override;
 
  private:
   Page& page_of(ResourceId resource) {
@@ -60,14 +67,14 @@ class Ledger final : public Meter {
       fabric_pages_->resize(~resource + 1);
     return (*fabric_pages_)[~resource];
   }
-  static void book_beside(Page& page, Booking booking);
+  void book_beside(Page& page, Booking booking) const;
   void use(const PairKey& ends, ResourceId resource, double seconds) override;
 
   const Scheduler* scheduler_;
   std::vector<Page> pages_;
   std::vector<Page>* fabric_pages_;
-  Account simulated_;
-  Time step_began_;
+  std::vector<Account> simulated_;  ///< by sender
+  float stripes_ = 1;
 };
 
 }  // namespace collsim

@@ -29,7 +29,7 @@ class Meter : public LinkTap {
       use(ends, resource, bytes * share / rates[resource % rates.size()].bytes_per_second);
     }
   }
-  void sends(const PairKey& ends, const Transfer& transfer) override {
+  void sends(const PairKey& ends, const Transfer& transfer, int /*stripes*/) override {
     LiveFabric& fabric = *fabric_->context().fabric;
     fabric.router().find_route(transfer.source, transfer.destination, transfer.connection, route_);
     const double bytes = framing_.on_wire(transfer.size).real();

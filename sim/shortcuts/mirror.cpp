@@ -1,6 +1,6 @@
 #include "sim/shortcuts/mirror.hpp"
 
-#include "sim/shortcuts/host_recurrence.hpp"
+#include "sim/shortcuts/cell_recurrence.hpp"
 #include "sim/shortcuts/rehearsal.hpp"
 #include "sim/shortcuts/symmetry.hpp"
 
@@ -8,169 +8,194 @@ namespace collsim {
 namespace {
 
 /// With fewer, looking for the symmetry costs a good part of what it saves.
-constexpr int fewest_hosts = 8;
+constexpr int fewest_cells = 8;
+/// NCCL's rings run the other way in every second host.
+constexpr int most_hosts_per_cell = 2;
 
 bool are_close(Time a, Time b, double tolerance = 0.01) {
   return std::abs((a - b).seconds()) <= tolerance * std::min(a, b).seconds();
 }
 
-/// Both hosts run the first one's program. Each stands for all the other's peers, with a lane for
-/// each connection.
-class ToOtherHost final : public Redirection {
+/// Two cells that both run the first one's program. Each stands for all the other's peers, with a
+/// lane for each connection.
+class Mirror final : private Redirection {
  public:
-  ToOtherHost(Symmetry& symmetry, int per_host) : symmetry_(&symmetry), per_host_(per_host) {}
+  Mirror(SharedFabric& fabric, const Seating& job, const Script& script, const Group& world,
+         Symmetry symmetry)
+      : fabric_(&fabric),
+        live_(fabric.context().fabric),
+        job_(&job),
+        script_(&script),
+        symmetry_(std::move(symmetry)),
+        two_{job.host, near_hosts(), 2 * symmetry_.ranks_per_cell, job.context, job.graph},
+        cast_{&world, {}, {}, this} {
+    for (int seat = 0; seat < two_.ranks; ++seat) {
+      cast_.seats.push_back(seat);
+      cast_.places.push_back(seat % symmetry_.ranks_per_cell);
+    }
+  }
 
+  /// An exit is convex in the latencies, and all cells are alike. So the call is no faster than
+  /// with each connection's mean latency, and no slower than with its longest.
+  std::optional<Outcome> play() {
+    const auto is_even = [](const Symmetry::Connection& each) {
+      return each.mean_latency == each.most_latency;
+    };
+    const std::optional<Outcome> fast = play_with(&Symmetry::Connection::mean_latency);
+    const std::optional<Outcome> slow = !fast || std::ranges::all_of(symmetry_.connections, is_even)
+                                            ? fast
+                                            : play_with(&Symmetry::Connection::most_latency);
+    if (!fast || !slow) return std::nullopt;
+    std::optional<std::vector<Time>> exits;
+    if (!are_close(length_of(*fast), length_of(*slow))) exits = exits_by_cell(length_of(*fast));
+    if (!exits) exits = exits_halfway(*fast, *slow);
+    if (!exits) return std::nullopt;
+    Outcome outcome;
+    outcome.arrivals.resize(exits->size());
+    outcome.exits = std::move(*exits);
+    outcome.queue_wait = slow->queue_wait;
+    outcome.messages = symmetry_.messages;
+    outcome.bytes_sent = symmetry_.bytes_sent;
+    outcome.path.add_like(slow->path, length_of(outcome));
+    return outcome;
+  }
+
+ private:
   Posting redirect(int rank, const Posting& posting, bool is_send) const override {
-    const int own = rank % per_host_;
+    const int per_cell = symmetry_.ranks_per_cell;
+    const int own = rank % per_cell;
     const int first_here = rank - own;
     Posting redirected = posting;
-    if (posting.peer < per_host_) {
+    if (posting.peer / job_->host.ranks == own / job_->host.ranks) {
       redirected.peer += first_here;
       return redirected;
     }
     const auto tag = static_cast<std::uint32_t>(posting.tag);
-    const auto* entry = symmetry_->connection_of.find(is_send ? PairKey{own, posting.peer, tag}
-                                                              : PairKey{posting.peer, own, tag});
+    const auto* entry = symmetry_.connection_of.find(is_send ? PairKey{own, posting.peer, tag}
+                                                             : PairKey{posting.peer, own, tag});
     if (entry == nullptr)
       throw RunError("the passes of a loop over comm.passes differ in their peers");
-    redirected.peer = per_host_ - first_here + (posting.peer % per_host_);
+    redirected.peer = per_cell - first_here + (posting.peer % per_cell);
     redirected.tag = static_cast<int>(entry->value);
     return redirected;
   }
 
- private:
-  Symmetry* symmetry_;
-  int per_host_;
-};
-
-Time latency_between(LiveFabric& fabric, NicId source, NicId destination) {
-  Route route;
-  fabric.router().find_route(source, destination, 0, route);
-  return route.latency;
-}
-
-/// The first host, and the one nearest to it.
-std::vector<int> two_near_hosts(LiveFabric& fabric, const std::vector<int>& hosts) {
-  const Fabric& nominal = fabric.nominal();
-  const auto distance = [&](int host) {
-    return latency_between(fabric, nominal.nic(hosts[0], 0), nominal.nic(host, 0));
-  };
-  return {hosts[0], std::ranges::min(std::span(hosts).subspan(1), {}, distance)};
-}
-
-/// What each connection takes longer than between the two hosts. Nothing if one would be faster.
-std::optional<std::vector<Time>> detours_of(LiveFabric& fabric, const Symmetry& symmetry,
-                                            const std::vector<int>& pair,
-                                            Time Symmetry::Connection::*latency) {
-  std::vector<Time> detours;
-  for (const Symmetry::Connection& connection : symmetry.connections) {
-    const Time own = latency_between(fabric, fabric.nominal().nic(pair[0], connection.source),
-                                     fabric.nominal().nic(pair[1], connection.destination));
-    if (own > connection.*latency) return std::nullopt;
-    detours.push_back(connection.*latency - own);
+  Time latency_between(NicId source, NicId destination) {
+    live_->router().find_route(source, destination, 0, route_);
+    return route_.latency;
   }
-  return detours;
-}
-
-/// Gives each host the latencies of its own routes. The program was taped with the longest, so it
-/// must first reproduce the call with the shortest.
-std::optional<std::vector<Time>> exits_by_host(LiveFabric& fabric, const Seating& seating,
-                                               const Symmetry& symmetry, const Program& program,
-                                               Time with_shortest) {
-  const int per_host = seating.host.ranks;
-  std::vector<HostLinks> links;
-  for (const Symmetry::Connection& connection : symmetry.connections) {
-    links.push_back(
-        {{0}, {static_cast<double>((connection.least_latency - connection.most_latency).ps)}});
+  Time latency_of(const Symmetry::Connection& connection, const std::vector<int>& hosts, int from,
+                  int to) {
+    return latency_between(symmetry_.nic_of(live_->nominal(), hosts, from, connection.source),
+                           symmetry_.nic_of(live_->nominal(), hosts, to, connection.destination));
   }
-  const auto check = play_on_hosts(program, 1, per_host, links);
-  if (!check || !are_close(std::ranges::max(*check), with_shortest)) return std::nullopt;
 
-  const auto hosts = static_cast<int>(seating.hosts.size());
-  links.clear();
-  for (const Symmetry::Connection& connection : symmetry.connections) {
-    HostLinks& link = links.emplace_back();
-    for (int host = 0; host < hosts; ++host) {
-      const int other = symmetry.receiver_of(connection, host) / per_host;
-      const Time latency =
-          latency_between(fabric, fabric.nominal().nic(seating.hosts[host], connection.source),
-                          fabric.nominal().nic(seating.hosts[other], connection.destination));
-      link.receivers.push_back(other);
-      link.surplus.push_back(static_cast<double>((latency - connection.most_latency).ps));
+  /// The first host, and those nearest to it.
+  std::vector<int> near_hosts() {
+    const Fabric& fabric = live_->nominal();
+    const NicId first = fabric.nic(job_->hosts[0], 0);
+    std::vector<std::pair<Time, int>> others;
+    for (const int host : std::span(job_->hosts).subspan(1)) {
+      others.emplace_back(latency_between(first, fabric.nic(host, 0)), host);
     }
+    const auto end = others.begin() + ((2 * symmetry_.hosts_per_cell) - 1);
+    std::ranges::partial_sort(others, end);
+    std::vector<int> hosts{job_->hosts[0]};
+    for (auto other = others.begin(); other != end; ++other) hosts.push_back(other->second);
+    return hosts;
   }
-  return play_on_hosts(program, hosts, per_host, links);
-}
+
+  std::optional<Outcome> play_with(Time Symmetry::Connection::*latency) {
+    std::vector<Time> detours;
+    for (const Symmetry::Connection& connection : symmetry_.connections) {
+      const Time own = latency_of(connection, two_.hosts, 0, 1);
+      if (own > connection.*latency || own != latency_of(connection, two_.hosts, 1, 0))
+        return std::nullopt;
+      detours.push_back(connection.*latency - own);
+    }
+    Stage stage(*fabric_, two_);
+    stage.context().interconnect->lengthen(std::move(detours));
+    Rehearsal rehearsal(stage, *script_, cast_, false);
+    std::optional<Outcome> outcome = rehearsal.play(std::vector<Time>(two_.ranks));
+    program_.reset();
+    if (const Recurrence* recurrence = rehearsal.recurrence()) program_ = recurrence->program();
+    return outcome;
+  }
+
+  /// Gives each cell the latencies of its own routes. The program was taped with the longest, so it
+  /// must first reproduce the call with the means.
+  std::optional<std::vector<Time>> exits_by_cell(Time with_means) {
+    if (!program_ || symmetry_.cost_of_cuts > Time{}) return std::nullopt;
+    const int per_cell = symmetry_.ranks_per_cell;
+    const int cells = job_->ranks / per_cell;
+    std::vector<CellLinks> even;
+    std::vector<CellLinks> links;
+    for (const Symmetry::Connection& connection : symmetry_.connections) {
+      const auto surplus = [&](Time latency) {
+        return static_cast<double>((latency - connection.most_latency).ps);
+      };
+      even.push_back({{0}, {surplus(connection.mean_latency)}});
+      CellLinks& link = links.emplace_back();
+      for (int cell = 0; cell < cells; ++cell) {
+        link.receivers.push_back(symmetry_.receiving_cell(connection, cell));
+        link.surplus.push_back(
+            surplus(latency_of(connection, job_->hosts, cell, link.receivers.back())));
+      }
+    }
+    const auto check = play_on_cells(*program_, 1, per_cell, even);
+    if (!check || !are_close(std::ranges::max(*check), with_means)) return std::nullopt;
+    return play_on_cells(*program_, cells, per_cell, links);
+  }
+
+  std::optional<std::vector<Time>> exits_halfway(const Outcome& fast, const Outcome& slow) const {
+    constexpr double widest_bracket = 0.025;
+    constexpr double most_for_cuts = 0.04;
+    const Time cuts = symmetry_.cost_of_cuts;
+    if (!are_close(length_of(fast), length_of(slow), widest_bracket) ||
+        cuts > length_of(fast) * most_for_cuts) {
+      return std::nullopt;
+    }
+    // Some chain of waits passes through a cell with cuts in nearly every step.
+    const auto middle = [cuts](Time best, Time worst) {
+      return ((best + worst) * 0.5) + (cuts * 0.75);
+    };
+    std::vector<Time> exits;
+    exits.reserve(job_->ranks);
+    for (int rank = 0; rank < job_->ranks; ++rank) {
+      const int place = rank % symmetry_.ranks_per_cell;
+      exits.push_back(middle(fast.exits[place], slow.exits[place]));
+    }
+    return exits;
+  }
+
+  SharedFabric* fabric_;
+  LiveFabric* live_;
+  const Seating* job_;
+  const Script* script_;
+  Route route_;
+  Symmetry symmetry_;
+  Seating two_;
+  Cast cast_;
+  /// Of the last call, if a recurrence gave it.
+  std::optional<Program> program_;
+};
 
 }  // namespace
 
 std::optional<Outcome> play_mirrored(SharedFabric& fabric, const Seating& seating,
                                      const Script& script, const Group& world) {
-  LiveFabric& live = *fabric.context().fabric;
-  const int per_host = seating.host.ranks;
-  if (fabric.has_packets() || !live.is_nominal() || world.node_count() < fewest_hosts ||
-      seating.graph->layout().hosts_per_domain > 1 || world.fewest_on_a_node() != per_host) {
+  if (fabric.has_packets() || !fabric.context().fabric->is_nominal() ||
+      seating.graph->layout().hosts_per_domain > 1 ||
+      world.fewest_on_a_node() != seating.host.ranks) {
     return std::nullopt;
   }
-  std::optional<Symmetry> symmetry = Symmetry::of(fabric, seating, script, world);
-  if (getenv("TRACE_SC")) fprintf(stderr, "symmetric %d\n", symmetry.has_value());
-  if (!symmetry) return std::nullopt;
-
-  Seating two{seating.host, two_near_hosts(live, seating.hosts), 2 * per_host, seating.context,
-              seating.graph};
-  const auto shortest =
-      detours_of(live, *symmetry, two.hosts, &Symmetry::Connection::least_latency);
-  const auto longest = detours_of(live, *symmetry, two.hosts, &Symmetry::Connection::most_latency);
-  if (!shortest || !longest) return std::nullopt;
-  const ToOtherHost redirection(*symmetry, per_host);
-  Cast cast{&world, {}, {}, &redirection};
-  for (int seat = 0; seat < two.ranks; ++seat) {
-    cast.seats.push_back(seat);
-    cast.places.push_back(seat % per_host);
-  }
-  std::optional<Program> program;
-  const auto play = [&](const std::vector<Time>& detours) {
-    Stage stage(fabric, two);
-    stage.context().interconnect->lengthen(detours);
-    Rehearsal rehearsal(stage, script, cast, false);
-    std::optional<Outcome> outcome = rehearsal.play(std::vector<Time>(two.ranks));
-    program.reset();
-    if (const Recurrence* recurrence = rehearsal.recurrence()) program = recurrence->program();
-    return outcome;
-  };
-  const std::optional<Outcome> fast = play(*shortest);
-  const std::optional<Outcome> slow = *longest == *shortest ? fast : play(*longest);
-  if (!fast || !slow) return std::nullopt;
-  if (getenv("TRACE_SC"))
-    fprintf(stderr, "bracket cuts %.1f %.1f %.1f\n", symmetry->cost_of_cuts.us(),
-            length_of(*fast).us(), length_of(*slow).us());
-
-  Outcome outcome;
-  const auto by_host =
-      program && symmetry->cost_of_cuts == Time{} && !are_close(length_of(*fast), length_of(*slow))
-          ? exits_by_host(live, seating, *symmetry, *program, length_of(*fast))
-          : std::nullopt;
-  if (by_host) {
-    outcome.exits = *by_host;
-  } else {
-    // The truth lies between the best and the worst case, so this limits the error of the middle.
-    constexpr double most_error = 0.015;
-    const auto middle = [&](Time best, Time worst) {
-      return Time{(best + worst + symmetry->cost_of_cuts).ps / 2};
-    };
-    if (!are_close(length_of(*fast), middle(length_of(*fast), length_of(*slow)), most_error)) {
-      return std::nullopt;
-    }
-    for (int rank = 0; rank < world.size(); ++rank) {
-      outcome.exits.push_back(middle(fast->exits[rank % per_host], slow->exits[rank % per_host]));
+  for (int hosts = 1; hosts <= most_hosts_per_cell; ++hosts) {
+    if (world.node_count() % hosts != 0 || world.node_count() < hosts * fewest_cells) continue;
+    if (auto symmetry = Symmetry::of(fabric, seating, script, world, hosts)) {
+      return Mirror(fabric, seating, script, world, std::move(*symmetry)).play();
     }
   }
-  outcome.arrivals.resize(world.size());
-  outcome.queue_wait = slow->queue_wait;
-  outcome.messages = symmetry->messages;
-  outcome.bytes_sent = symmetry->bytes_sent;
-  outcome.path.add_like(slow->path, length_of(outcome));
-  return outcome;
+  return std::nullopt;
 }
 
 }  // namespace collsim

@@ -4,9 +4,9 @@
 
 namespace collsim {
 
-/// The outcome of a call on all of a job's ranks, all punctual, found from two hosts that stand for
-/// the others. That needs every host to run the same program but for the names of its peers, and
-/// the switches to hold nothing back. Returns nothing otherwise.
+/// The outcome of a call on all of a job's ranks, all punctual, found from a few hosts that stand
+/// for the others. That needs every host or pair of hosts to run the same program but for the names
+/// of its peers, and the switches to hold nothing back. Returns nothing otherwise.
 std::optional<Outcome> play_mirrored(SharedFabric& fabric, const Seating& seating,
                                      const Script& script, const Group& world);
 

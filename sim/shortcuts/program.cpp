@@ -61,7 +61,7 @@ void Program::add_line(const Tape& tape, std::size_t index,
     for (; repeat != repeated.end() && repeat->end == at; ++repeat) {
       steps.push_back(
           {Tape::Kind::repeat, places[repeat->first], static_cast<std::uint32_t>(repeats.size())});
-      repeats.push_back(repeat->times);
+      repeats.push_back(*repeat);
     }
     if (at == taped.size()) break;
     places.push_back(here());

@@ -35,7 +35,7 @@ struct Program {
   std::vector<Tape::Step> steps;
   std::vector<Delays> delays;
   std::vector<Line> lines;
-  std::vector<Count> repeats;
+  std::vector<Extension::Repeat> repeats;
   /// The ranks and the lane of each.
   std::vector<PairKey> connections;
   std::uint32_t results = 0;

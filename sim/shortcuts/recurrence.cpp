@@ -60,6 +60,63 @@ struct CausalClock {
   }
 };
 
+using Stamps = std::vector<CausalClock::Stamp>;
+
+/// When each member of the cast leaves, from the first arrival.
+std::optional<Stamps> exits_of(const Program& program, std::span<const Time> arrivals,
+                               Count fewer) {
+  const Time first = std::ranges::min(arrivals);
+  CausalClock clock;
+  Dataflow flow(program, clock, fewer);
+  for (std::uint32_t index = 0; index < program.lines.size(); ++index) {
+    if (!program.lines[index].is_first) continue;
+    const auto delay = static_cast<double>((arrivals[program.lines[index].member] - first).ps);
+    flow.start(index, {delay, {static_cast<float>(delay)}});
+  }
+  if (!flow.finish()) return std::nullopt;
+  Stamps exits(arrivals.size());
+  for (std::size_t index = 0; index < program.lines.size(); ++index) {
+    CausalClock::catch_up(exits[program.lines[index].member], flow.end_of(index));
+  }
+  return exits;
+}
+
+/// Once more repeats delay all ranks equally, and no rank has a lead that the others may yet feel,
+/// the exits lie on straight lines. This draws them through `few` repeats and twice as many.
+std::optional<Stamps> steady_exits(const Program& program, std::span<const Time> punctual,
+                                   Count all, Count few) {
+  const std::optional<Stamps> before = exits_of(program, punctual, all - few);
+  std::optional<Stamps> exits = exits_of(program, punctual, all - (2 * few));
+  if (!before || !exits) return std::nullopt;
+  const double further = static_cast<double>(all - (2 * few)) / static_cast<double>(few);
+  for (std::size_t member = 0; member < exits->size(); ++member) {
+    CausalClock::Stamp& exit = (*exits)[member];
+    const CausalClock::Stamp& earlier = (*before)[member];
+    exit.ps += further * (exit.ps - earlier.ps);
+    for (int cause = 0; cause < Program::followed; ++cause) {
+      exit.parts[cause] +=
+          static_cast<float>(further) * std::max(0.0F, exit.parts[cause] - earlier.parts[cause]);
+    }
+  }
+  constexpr double tolerance = 0.005;
+  const auto [soonest, latest] = std::ranges::minmax(*exits, {}, &CausalClock::Stamp::ps);
+  return latest.ps - soonest.ps <= tolerance * latest.ps ? exits : std::nullopt;
+}
+
+std::optional<Stamps> whole_exits(const Program& program, std::span<const Time> arrivals) {
+  Count all = INT64_MAX;
+  for (const Extension::Repeat& repeat : program.repeats) {
+    if (repeat.is_outermost) all = std::min(all, repeat.times);
+  }
+  const auto [first, last] = std::ranges::minmax(arrivals);
+  // The attempts together cost at most a third of the whole.
+  constexpr Count least_gain = 12;
+  for (Count few = 4; first == last && all < INT64_MAX && few * least_gain <= all; few *= 4) {
+    if (std::optional<Stamps> exits = steady_exits(program, arrivals, all, few)) return exits;
+  }
+  return exits_of(program, arrivals, 0);
+}
+
 }  // namespace
 
 Recurrence::Recurrence(const Tape& tape, const Extension& extension, const Cast& cast,
@@ -78,25 +135,15 @@ Recurrence::Recurrence(const Tape& tape, const Extension& extension, const Cast&
 
 std::optional<Outcome> Recurrence::play(std::span<const Time> arrivals) const {
   const auto [first, last] = std::ranges::minmax(arrivals);
-  CausalClock clock;
-  Dataflow flow(program_, clock);
-  for (std::uint32_t index = 0; index < program_.lines.size(); ++index) {
-    if (!program_.lines[index].is_first) continue;
-    const auto delay = static_cast<double>((arrivals[program_.lines[index].member] - first).ps);
-    flow.start(index, {delay, {static_cast<float>(delay)}});
-  }
-  if (!flow.finish()) return std::nullopt;
+  const std::optional<Stamps> exits = whole_exits(program_, arrivals);
+  if (!exits) return std::nullopt;
 
   Outcome outcome = common_;
   for (const Time arrival : arrivals) outcome.arrivals.push_back(arrival - last);
-  outcome.exits = outcome.arrivals;
-  CausalClock::Stamp latest;
-  for (std::size_t index = 0; index < program_.lines.size(); ++index) {
-    const CausalClock::Stamp& end = flow.end_of(index);
-    Time& exit = outcome.exits[program_.lines[index].member];
-    exit = std::max(exit, Time::from_seconds(end.ps / 1e12) + first - last);
-    CausalClock::catch_up(latest, end);
+  for (const CausalClock::Stamp& exit : *exits) {
+    outcome.exits.push_back(Time::from_seconds(exit.ps / 1e12) + first - last);
   }
+  const CausalClock::Stamp latest = std::ranges::max(*exits, {}, &CausalClock::Stamp::ps);
   // A launch happens as often as on the tape. The other causes share what is left.
   const int launch = static_cast<int>(Cause::launch);
   double rest = std::max(
@@ -108,6 +155,9 @@ std::optional<Outcome> Recurrence::play(std::span<const Time> arrivals) const {
   for (int cause = 0; cause < Program::followed; ++cause) {
     outcome.path[program_.causes[cause]] += latest.parts[cause];
   }
+  // Rounding, and lines drawn through two different chains, may have given a little too much.
+  const CriticalPath split = std::exchange(outcome.path, {});
+  outcome.path.add_like(split, Time::from_seconds(latest.ps / 1e12));
   return outcome;
 }
 

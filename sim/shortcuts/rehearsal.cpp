@@ -5,11 +5,17 @@
 namespace collsim {
 namespace {
 
-constexpr int narrowest_window = 4;
 /// How far a recurrence may be from the bound that it is said to have reached, and from the one
 /// before it.
 constexpr double bound_tolerance = 0.005;
+/// A tape that has not quite filled its busiest link is this much too fast at most.
+constexpr double most_shortfall = 0.03;
 constexpr double agreement = 0.004;
+
+void put_off(Outcome& outcome, Time delay) {
+  for (Time& exit : outcome.exits) exit += delay;
+  outcome.path.add_like(outcome.path.without(Cause::late_arrival), delay);
+}
 
 }  // namespace
 
@@ -23,15 +29,13 @@ Rehearsal::Rehearsal(Stage& stage, const Script& script, Cast cast, bool measure
   if (stage.fabric().has_packets() && cast_.group->node_count() > 1) return;
   DryRank first(stage.seating().context);
   first.run(script, *cast_.group, 0);
-  for (int window = narrowest_window; first.has_long_loop(window); window *= 2) {
-    widest_window_ = window;
-  }
+  for (Cut cut; first.has_long_loop(cut); ++cut.level) cuts_.push_back(cut);
 }
 
-std::optional<Rehearsal::Extended> Rehearsal::extend(int window) {
+std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
   const std::vector<Time> punctual(cast_.seats.size());
   const RankContext& context = stage_->context();
-  Tape tape(context, stage_->seating(), script_->element_size, window);
+  Tape tape(context, stage_->seating(), script_->element_size, cut);
   footprint_.begin(*context.scheduler, true);
   const std::optional<Outcome> taped = stage_->play(*script_, cast_, punctual, &tape, &footprint_);
   const std::optional<Extension> extension = taped ? Extension::of(tape) : std::nullopt;
@@ -49,25 +53,31 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(int window) {
   });
   const double added = (length_of(*outcome) - length_of(*taped)).seconds();
   const double slack = added / std::max(added_load, extension->added_pushing);
-  const bool is_robust = !footprint_.has_shared_resources() || slack <= 1 + bound_tolerance;
-  if (getenv("TRACE_SC"))
-    fprintf(stderr, "window %d taped %.1f whole %.1f slack %.4f shared %d msgs %zu\n", window,
-            length_of(*taped).us(), length_of(*outcome).us(), slack,
-            footprint_.has_shared_resources(), tape.timings.size());
-  return Extended{std::move(recurrence), std::move(*outcome), slack, is_robust};
+  const bool is_alone = !footprint_.has_shared_resources();
+  const bool is_certain = is_alone || slack <= 1 + bound_tolerance;
+  // Lateness changes who meets whom: at the start, and all along where routes collide.
+  constexpr double long_call = 20;
+  const bool is_robust = is_alone || (is_certain && !footprint_.has_collisions() &&
+                                      added >= long_call * length_of(*taped).seconds());
+  return Extended{std::move(recurrence),
+                  std::move(*outcome),
+                  slack,
+                  is_certain,
+                  is_robust,
+                  Time::from_seconds(std::max(0.0, added_load - added))};
 }
 
 /// A tape's times hold for the whole call if no two connections share a link, or if they keep the
-/// busiest link or kernel full. Otherwise a tape of twice the length has to confirm them.
+/// busiest link or kernel full. Otherwise a longer tape has to confirm them.
 void Rehearsal::find_recurrence() {
   has_searched_ = true;
   double before = 0;
-  for (int window = narrowest_window; window <= widest_window_; window *= 2) {
-    std::optional<Extended> found = extend(window);
-    if (!found) return;
+  for (const Cut cut : cuts_) {
+    std::optional<Extended> found = extend(cut);
+    if (!found) continue;
     const double seconds = length_of(found->outcome).seconds();
     const bool is_confirmed = std::abs(std::exchange(before, seconds) / seconds - 1) <= agreement;
-    if (found->slack >= 1 - bound_tolerance && (found->is_robust || is_confirmed)) {
+    if (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed)) {
       extended_ = std::move(found);
       return;
     }
@@ -80,10 +90,11 @@ std::optional<Outcome> Rehearsal::play(std::span<const Time> arrivals) {
     const auto [first, last] = std::ranges::minmax(arrivals);
     constexpr double slight_skew = 0.01;
     was_simulated_ = false;
-    if (first == last) return extended_->outcome;
-    if (extended_->is_robust || getenv("FORCE_SKEW") ||
-        last - first <= length_of(extended_->outcome) * slight_skew) {
-      return extended_->recurrence.play(arrivals);
+    if (extended_->is_robust || last - first <= length_of(extended_->outcome) * slight_skew) {
+      std::optional<Outcome> outcome =
+          first == last ? extended_->outcome : extended_->recurrence.play(arrivals);
+      if (outcome) put_off(*outcome, extended_->shortfall);
+      return outcome;
     }
   }
   was_simulated_ = true;

@@ -12,13 +12,16 @@ class Rehearsal {
   /// Without `measures_use`, the footprint is known only for a tape.
   Rehearsal(Stage& stage, const Script& script, Cast cast, bool measures_use);
 
-  bool has_long_loop() const { return widest_window_ > 0; }
+  bool has_long_loop() const { return !cuts_.empty(); }
   /// As Stage::play.
   std::optional<Outcome> play(std::span<const Time> arrivals);
 
-  /// After a call: what it was worked out by, or null if it was simulated.
+  /// After a call: what it was worked out by, or null if that alone does not give it.
   const Recurrence* recurrence() const {
-    return extended_ && !was_simulated_ ? &extended_->recurrence : nullptr;
+    return extended_ && !was_simulated_ &&
+                   extended_->shortfall.ps < length_of(extended_->outcome).ps / 1000
+               ? &extended_->recurrence
+               : nullptr;
   }
   const Cast& cast() const { return cast_; }
   const Footprint& footprint() const { return footprint_; }
@@ -34,11 +37,15 @@ class Rehearsal {
     Outcome outcome;
     /// How much longer that is than the tape, over the most that a resource has more to do.
     double slack = 0;
+    /// Whether that needs no longer tape to confirm it.
+    bool is_certain = false;
     /// Whether the tape's times also hold when ranks are far out of step.
     bool is_robust = false;
+    /// What the busiest resource needs beyond the recurrence's time.
+    Time shortfall;
   };
 
-  std::optional<Extended> extend(int window);
+  std::optional<Extended> extend(Cut cut);
   void find_recurrence();
 
   Stage* stage_;
@@ -46,7 +53,7 @@ class Rehearsal {
   Cast cast_;
   bool measures_use_;
   Footprint footprint_;
-  int widest_window_ = 0;
+  std::vector<Cut> cuts_;
   bool has_searched_ = false;
   std::optional<Extended> extended_;
   bool was_simulated_ = false;

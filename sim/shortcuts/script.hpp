@@ -13,8 +13,8 @@ struct Script {
   Bytes element_size;
   /// Of its communicator; see Ranks::add_communicator.
   int label = 0;
-  /// No rank can leave before the last has entered.
-  bool synchronises = false;
+  /// No rank leaves before the last has entered, and it hardly matters who was early.
+  bool follows_last_arrival = false;
   /// See Processors::queue_kernels.
   std::optional<Time> issue{};
 };

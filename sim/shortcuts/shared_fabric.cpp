@@ -25,8 +25,13 @@ SharedFabric::SharedFabric(const NetworkContext& context, bool has_tenants, bool
       is_predictable_(!has_tenants && can_predict(*context.settings, has_several_jobs)),
       has_packets_(is_predictable_ && is_packet_model(*context.settings)) {}
 
+bool SharedFabric::allows_skipping() const {
+  return has_packets_ || network_model_of(*context_.settings).name == "flow";
+}
+
 bool SharedFabric::tells_connections_apart(const std::vector<int>& hosts) const {
-  if (is_packet_model(*context_.settings)) return true;
+  if (!is_predictable_ || has_packets_ || has_several_jobs_ || Faults::any(*context_.settings))
+    return true;
   const Fabric& fabric = context_.fabric->nominal();
   const auto leaf_of = [&](int host) { return fabric.leaf_of(fabric.nic(host, 0)); };
   return context_.fabric->router().routing() == Routing::ecmp &&

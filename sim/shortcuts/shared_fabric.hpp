@@ -16,11 +16,11 @@ class SharedFabric {
   bool has_packets() const { return has_packets_; }
   /// Whether a call that no job disturbs would go as a rehearsal of it does.
   bool is_predictable() const { return is_predictable_ && context_.fabric->is_final(); }
-  /// SimGrid's own network can be built only once in a process.
-  bool allows_another_attempt() const {
-    return network_model_of(*context_.settings).name != "simgrid";
-  }
-  /// Whether hashes or packets tell apart connections between the same NICs of these hosts.
+  /// Whether any call may be skipped. SimGrid's own network can be built only once in a process,
+  /// and among packets that no rehearsal predicts, the least shift in time changes all later draws.
+  bool allows_skipping() const;
+  /// Whether hashes, packets or other traffic may tell apart connections between the same NICs of
+  /// these hosts.
   bool tells_connections_apart(const std::vector<int>& hosts) const;
   /// Whether one of the router's resources can never be a bottleneck.
   bool is_ample(int resource) {

@@ -8,9 +8,12 @@ namespace {
 
 /// Parts of a step's time: for the guesses of one party, and for all bookings that meet.
 constexpr std::int64_t parts_for_guesses = 200;
-constexpr std::int64_t parts_for_doubts = 100;
+constexpr std::int64_t parts_for_doubts = 70;
+constexpr std::int64_t parts_among_jobs = 400;
 /// After so many failed attempts, a call that has company is never skipped.
 constexpr int most_attempts = 3;
+/// Of calls in a row, so many are booked one by one, and the rest together.
+constexpr std::int64_t booked_singly = 3;
 /// A group is compared with so many others.
 constexpr std::size_t most_comparisons = 16;
 
@@ -122,11 +125,39 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     fail(party);
     return nullptr;
   }
-  book(party, binding, *take, times, last);
+  if (++party.in_a_row <= booked_singly) {
+    const Time before = party.account.doubt;
+    book(party, binding, *take, times, last);
+    party.doubt_of_call = party.account.doubt - before;
+    party.booked_until = last + take->length;
+  }
   for (std::size_t place = 0; place < times.size(); ++place) {
     times[place] = last + std::max(Time{}, take->outcome.exits[place]);
   }
   return take;
+}
+
+void Shortcuts::end_row(Party& party, const Script& script, std::span<const Time> exits) {
+  const std::int64_t calls = std::exchange(party.in_a_row, 0) - booked_singly;
+  if (calls <= 0 || (!ledger_ && watch_ == nullptr)) return;
+  const Party::Binding& binding = bind(party, script);
+  const std::vector<KnownCall::Load>& loads = binding.call->loads();
+  party.account.doubt += Time{party.doubt_of_call.ps * calls};
+  party.account.blame += Time{party.doubt_of_call.ps * calls};
+  party.account.worst = {};
+  const Time last_exit = std::ranges::max(exits);
+  for (std::size_t index = 0; index < loads.size(); ++index) {
+    const KnownCall::Load& load = loads[index];
+    const ResourceId resource = binding.resources[index];
+    const double seconds = load.seconds * static_cast<double>(calls);
+    if (watch_ != nullptr && resource < 0) watch_->count_skipped(~resource, seconds);
+    const Time end = std::min(load.from < 0 ? last_exit : exits[load.from],
+                              load.to < 0 ? last_exit : exits[load.to]);
+    if (!ledger_ || load.is_ample || end <= party.booked_until) continue;
+    const double share = std::min(1.0, seconds / (end - party.booked_until).seconds());
+    ledger_->book(resource, {party.booked_until, end, static_cast<float>(share), load.rivals,
+                             &party.account});
+  }
 }
 
 void Shortcuts::fail(Party& party) const {
@@ -183,25 +214,21 @@ void Shortcuts::begin_step(Time last_arrival) {
   }
 }
 
-/// The groups of one operation run side by side, and operations one after another at worst.
-bool Shortcuts::can_trust_step() const {
+/// The groups of one operation mostly run side by side, and operations one after another at worst.
+/// The path adds up those groups that follow each other, as a pipeline's stages do.
+bool Shortcuts::can_trust_step(const CriticalPath& path) const {
   if (!ledger_) return true;
   std::map<int, Time> by_operation;
   for (const Party& party : parties_) {
-    by_operation[party.operation] = std::max(by_operation[party.operation], party.account.doubt);
+    by_operation[party.operation] =
+        std::max(by_operation[party.operation], party.account.doubt - party.account.added);
   }
-  Time doubt = ledger_->simulated().doubt;
+  Time doubt = ledger_->simulated_doubt();
   for (const auto& [operation, most] : by_operation) doubt += most;
-  if (getenv("TRACE_SC")) {
-    fprintf(stderr, "attempt %d step %.1f simulated %.1f:", shared_->bans->attempts, elapsed().us(),
-            ledger_->simulated().doubt.us());
-    for (const auto& [operation, most] : by_operation)
-      fprintf(stderr, " %d=%.1f", operation, most.us());
-    size_t n = 0;
-    for (auto& k : known_) n += k.second.size();
-    fprintf(stderr, " known %zu\n", n);
-  }
-  return getenv("FORCE_TRUST") || doubt.ps <= elapsed().ps / parts_for_doubts;
+  // Jobs that meet at all tend to go on meeting, and to push each other out of step.
+  const std::int64_t parts =
+      shared_->fabric.has_several_jobs() ? parts_among_jobs : parts_for_doubts;
+  return std::max(doubt, path.doubt()).ps <= elapsed().ps / parts;
 }
 
 /// The first time, only the worst parties are banned, and only from where they met others.

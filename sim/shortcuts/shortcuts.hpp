@@ -45,6 +45,11 @@ class Shortcuts {
     Account account{};
     /// What taking the outcomes of other arrivals may have got wrong in this step.
     Time guessed{};
+    /// Of the calls in a row that are being skipped: how many so far, the doubt that the last
+    /// booked one brought, and when it ended.
+    std::int64_t in_a_row = 0;
+    Time doubt_of_call{};
+    Time booked_until{};
     std::unordered_map<const Script*, Binding> bindings{};
     std::pair<const Script*, Binding*> latest{};
   };
@@ -64,6 +69,14 @@ class Shortcuts {
   /// the exits. Returns null if the attempt has failed.
   const KnownCall::Take* skip(Party& party, const Script& script, std::int64_t call,
                               std::span<Time> times);
+  /// After the last of the calls that were skipped at one instant, with its exits.
+  void end_row(Party& party, const Script& script, std::span<const Time> exits);
+  /// What to add to the exits of the party's call, for the traffic that it has met. The true delay
+  /// lies between none and the doubt, so this is half of that.
+  static Time take_delay(Party& party) {
+    const Time half{party.account.doubt.ps / 2};
+    return half - std::exchange(party.account.added, half);
+  }
   /// The record of a job's one collective, from its arrivals. Returns nothing if simulating it is
   /// needed, or is as cheap.
   std::optional<CallRecord> skip_whole(Party& party, const Script& script,
@@ -72,8 +85,8 @@ class Shortcuts {
   std::optional<Time> last_exit(Party& party, const Script& script, std::span<const Time> arrivals);
 
   void begin_step(Time last_arrival);
-  /// At its end: whether the step's time holds.
-  bool can_trust_step() const;
+  /// At its end: whether the step's time holds. The path is that of the last rank.
+  bool can_trust_step(const CriticalPath& path) const;
   /// After a failed attempt, by this job or another.
   void add_bans();
   /// Called when the attempt cannot go on.

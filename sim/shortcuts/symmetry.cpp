@@ -1,6 +1,6 @@
 #include "sim/shortcuts/symmetry.hpp"
 
-#include "sim/shortcuts/host_programs.hpp"
+#include "sim/shortcuts/cell_programs.hpp"
 
 namespace collsim {
 namespace {
@@ -41,21 +41,21 @@ bool has_equal_host_links(const Fabric& fabric, const std::vector<int>& hosts) {
   });
 }
 
-/// For each end that sends, the one that receives from it, as the first host's messages find them.
-std::optional<std::vector<std::size_t>> receiving_ends(const HostPrograms& hosts, int per_host) {
-  const std::size_t count = hosts.ends.size();
-  std::vector<std::vector<std::size_t>> receiving(per_host);
+/// For each end that sends, the one that receives from it, as the first cell's messages find them.
+std::optional<std::vector<std::size_t>> receiving_ends(const CellPrograms& programs, int per_cell) {
+  const std::size_t count = programs.ends.size();
+  std::vector<std::vector<std::size_t>> receiving(per_cell);
   for (std::size_t end = 0; end < count; ++end) {
-    if (!hosts.ends[end].is_send) receiving[hosts.ends[end].local_index].push_back(end);
+    if (!programs.ends[end].is_send) receiving[programs.ends[end].local_index].push_back(end);
   }
   std::vector<std::size_t> partners(count);
   for (std::size_t end = 0; end < count; ++end) {
-    const HostPrograms::End& out = hosts.ends[end];
+    const CellPrograms::End& out = programs.ends[end];
     if (!out.is_send) continue;
-    const std::vector<std::size_t>& candidates = receiving[out.peer % per_host];
+    const std::vector<std::size_t>& candidates = receiving[out.peer % per_cell];
     const auto found = std::ranges::find_if(candidates, [&](std::size_t in) {
-      return hosts.ends[in].tag == out.tag && hosts.ends[in].messages == out.messages &&
-             hosts.peers[(out.peer / per_host * count) + in] == out.local_index;
+      return programs.ends[in].tag == out.tag && programs.ends[in].messages == out.messages &&
+             programs.peers[(out.peer / per_cell * count) + in] == out.local_index;
     });
     if (found == candidates.end()) return std::nullopt;
     partners[end] = *found;
@@ -63,15 +63,15 @@ std::optional<std::vector<std::size_t>> receiving_ends(const HostPrograms& hosts
   return partners;
 }
 
-bool all_hosts_pair_up(const HostPrograms& hosts, const std::vector<std::size_t>& partners,
-                       int per_host) {
-  const std::size_t count = hosts.ends.size();
-  for (std::size_t host = 0; host * count < hosts.peers.size(); ++host) {
+bool all_cells_pair_up(const CellPrograms& programs, const std::vector<std::size_t>& partners,
+                       int per_cell) {
+  const std::size_t count = programs.ends.size();
+  for (std::size_t cell = 0; cell * count < programs.peers.size(); ++cell) {
     for (std::size_t end = 0; end < count; ++end) {
-      if (!hosts.ends[end].is_send) continue;
-      const int other = hosts.peers[(host * count) + end] / per_host;
-      if (std::cmp_not_equal(hosts.peers[(other * count) + partners[end]],
-                             (host * per_host) + hosts.ends[end].local_index)) {
+      if (!programs.ends[end].is_send) continue;
+      const int other = programs.peers[(cell * count) + end] / per_cell;
+      if (std::cmp_not_equal(programs.peers[(other * count) + partners[end]],
+                             (cell * per_cell) + programs.ends[end].local_index)) {
         return false;
       }
     }
@@ -82,53 +82,51 @@ bool all_hosts_pair_up(const HostPrograms& hosts, const std::vector<std::size_t>
 }  // namespace
 
 std::optional<Symmetry> Symmetry::of(SharedFabric& fabric, const Seating& seating,
-                                     const Script& script, const Group& world) {
+                                     const Script& script, const Group& world, int hosts_per_cell) {
   const Fabric& nominal = fabric.context().fabric->nominal();
-  const int per_host = seating.host.ranks;
   if (!has_equal_host_links(nominal, seating.hosts)) return std::nullopt;
-  HostPrograms hosts(seating, script, world);
+  Symmetry symmetry{hosts_per_cell, hosts_per_cell * seating.host.ranks};
+  const int per_cell = symmetry.ranks_per_cell;
+  const int cells = world.size() / per_cell;
+  CellPrograms programs(seating, script, world, hosts_per_cell);
   OpenRoutes routes(fabric);
-  const std::size_t count = hosts.ends.size();
-  const auto latency_of = [&](int host, std::size_t end) {
-    const int other = hosts.peers[(host * count) + end] / per_host;
-    return routes.latency(nominal.nic(seating.hosts[host], hosts.ends[end].nics.first),
-                          nominal.nic(seating.hosts[other], hosts.ends[end].nics.second));
-  };
-  // From the last host down, as one that differs is mostly at an end.
-  std::vector<Connection> of_ends(count);
-  for (int host = world.node_count() - 1; host >= 0; --host) {
-    if (host > 0 && !hosts.is_like_first(host)) return std::nullopt;
+  const std::size_t count = programs.ends.size();
+  std::vector<Time> sums(count);
+  std::vector<Time> longest(count);
+  // From the last cell down, as one that differs is mostly at an end.
+  for (int cell = cells - 1; cell >= 0; --cell) {
+    if (cell > 0 && !programs.is_like_first(cell)) return std::nullopt;
     for (std::size_t end = 0; end < count; ++end) {
-      if (!hosts.ends[end].is_send) continue;
-      const std::optional<Time> latency = latency_of(host, end);
+      if (!programs.ends[end].is_send) continue;
+      const auto [source, destination] = programs.ends[end].nics;
+      const int other = programs.peers[(cell * count) + end] / per_cell;
+      const std::optional<Time> latency =
+          routes.latency(symmetry.nic_of(nominal, seating.hosts, cell, source),
+                         symmetry.nic_of(nominal, seating.hosts, other, destination));
       if (!latency) return std::nullopt;
-      of_ends[end].least_latency = std::min(of_ends[end].least_latency, *latency);
-      of_ends[end].most_latency = std::max(of_ends[end].most_latency, *latency);
+      sums[end] += *latency;
+      longest[end] = std::max(longest[end], *latency);
     }
   }
-  const auto partners = receiving_ends(hosts, per_host);
-  if (!partners || !all_hosts_pair_up(hosts, *partners, per_host)) return std::nullopt;
+  const auto partners = receiving_ends(programs, per_cell);
+  if (!partners || !all_cells_pair_up(programs, *partners, per_cell)) return std::nullopt;
 
-  Symmetry symmetry{.connections = {},
-                    .peers = {},
-                    .connection_of = {},
-                    .messages = hosts.traffic.messages,
-                    .bytes_sent = hosts.traffic.bytes,
-                    .cost_of_cuts = hosts.cost_of_cuts()};
   for (std::size_t end = 0; end < count; ++end) {
-    const HostPrograms::End& out = hosts.ends[end];
+    const CellPrograms::End& out = programs.ends[end];
     if (!out.is_send) continue;
-    const std::size_t partner = (*partners)[end];
-    const HostPrograms::End& in = hosts.ends[partner];
+    const CellPrograms::End& in = programs.ends[(*partners)[end]];
     const auto tag = static_cast<std::uint32_t>(out.tag);
     const auto index = static_cast<std::uint32_t>(symmetry.connections.size());
     symmetry.connection_of.insert({out.local_index, out.peer, tag}).first->value = index;
     symmetry.connection_of.insert({in.peer, in.local_index, tag}).first->value = index;
-    symmetry.connections.push_back({out.nics.first, out.nics.second, of_ends[end].least_latency,
-                                    of_ends[end].most_latency, end});
+    symmetry.connections.push_back(
+        {out.nics.first, out.nics.second, {sums[end].ps / cells}, longest[end], end});
   }
   if (2 * symmetry.connections.size() != count) return std::nullopt;
-  symmetry.peers = std::move(hosts.peers);
+  symmetry.messages = programs.traffic.messages;
+  symmetry.bytes_sent = programs.traffic.bytes;
+  symmetry.cost_of_cuts = programs.cost_of_cuts();
+  symmetry.peers = std::move(programs.peers);
   return symmetry;
 }
 

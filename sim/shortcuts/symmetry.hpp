@@ -4,38 +4,46 @@
 
 namespace collsim {
 
-/// Says that all of a job's hosts do the same in a call, and how their connections pair up.
+/// Says that all of a job's cells do the same in a call, and how their connections pair up. A cell
+/// is a host, or a few in a row.
 struct Symmetry {
-  /// A connection from a rank of the first host to another host. Every host has one like it.
+  /// A connection from a rank of the first cell to another host. Every cell has one like it.
   struct Connection {
-    /// The NICs' places in their hosts.
+    /// The NICs' places in their cells.
     int source = 0;
     int destination = 0;
-    /// Of its route, over all hosts.
-    Time least_latency = Time::never();
+    /// Of its route, over all cells.
+    Time mean_latency{};
     Time most_latency{};
-    /// Its place in each host's row of `peers`.
+    /// Its place in each cell's row of `peers`.
     std::size_t column = 0;
   };
 
-  /// Runs every rank's program without time. Returns nothing if hosts differ.
+  /// Runs every rank's program without time. Returns nothing if cells differ.
   static std::optional<Symmetry> of(SharedFabric& fabric, const Seating& seating,
-                                    const Script& script, const Group& world);
+                                    const Script& script, const Group& world, int hosts_per_cell);
 
-  int receiver_of(const Connection& connection, int host) const {
-    return peers[(host * 2 * connections.size()) + connection.column];
+  /// In a list of hosts that is cut into such cells.
+  NicId nic_of(const Fabric& fabric, const std::vector<int>& hosts, int cell, int place) const {
+    const int nics = fabric.nics_per_host();
+    return fabric.nic(hosts[(cell * hosts_per_cell) + (place / nics)], place % nics);
+  }
+  int receiving_cell(const Connection& connection, int cell) const {
+    return peers[(cell * 2 * connections.size()) + connection.column] / ranks_per_cell;
   }
 
-  std::vector<Connection> connections;
-  /// For each host, the ranks at the other ends of its connections, in and out.
-  std::vector<int> peers;
-  /// For the first host's messages to and from others, by sender, receiver and tag: the connection.
-  FlatMap<std::uint32_t> connection_of;
+  int hosts_per_cell = 1;
+  int ranks_per_cell = 1;
+  std::vector<Connection> connections{};
+  /// For each cell, the ranks at the other ends of its connections, in and out.
+  std::vector<int> peers{};
+  /// For the first cell's messages between hosts, by sender, receiver and tag: the connection.
+  mutable FlatMap<std::uint32_t> connection_of{};
   /// Of all ranks.
   std::int64_t messages = 0;
-  Bytes bytes_sent;
-  /// See HostPrograms.
-  Time cost_of_cuts;
+  Bytes bytes_sent{};
+  /// See CellPrograms.
+  Time cost_of_cuts{};
 };
 
 }  // namespace collsim

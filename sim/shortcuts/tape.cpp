@@ -2,20 +2,12 @@
 
 namespace collsim {
 
-Tape::Tape(const RankContext& context, const Seating& seating, Bytes element_size, int window)
+Tape::Tape(const RankContext& context, const Seating& seating, Bytes element_size, Cut cut)
     : context_(context),
       rendezvous_(seating.host.costs.rendezvous),
       element_size_(element_size),
-      window_(window),
+      cut_(cut),
       operations_(seating.ranks) {}
-
-Count Tape::passes_for(Count number, int depth, int window) {
-  // One window to settle, one to repeat, and the passes that may differ.
-  const Count least = depth + (2 * Count{window}) + 1 + Passes::last_ones;
-  // A tape that saves less would cost as much as it gains.
-  if (number < 3 * least) return number;
-  return least + ((number - least) % window);
-}
 
 bool Tape::is_whole() const {
   return !has_foreign_wait_ &&
@@ -128,11 +120,15 @@ void Tape::delivered(const Envelope& envelope, const Delivery& delivery) {
 }
 
 Count Tape::passes_to_run(Doer doer, Count number, int depth) {
-  const Count run = passes_for(number, depth, window_);
+  const Count run = cut_.passes_to_run(number, depth);
   if (run == number) return number;
   const std::uint32_t index = line_of(doer);
   lines[index].open_loops.push_back(static_cast<std::uint32_t>(loops.size()));
-  mark_pass(loops.emplace_back(index, lines[index].loops_begun++, number, run));
+  Loop& loop = loops.emplace_back(index, lines[index].loops_begun++, number, run,
+                                  lines[index].open_loops.size() == 1);
+  loop.starts.reserve(run + 1);
+  loop.times.reserve(run + 1);
+  mark_pass(loop);
   return run;
 }
 

@@ -5,6 +5,22 @@
 
 namespace collsim {
 
+/// How much of its loops a tape keeps. Each level keeps more than the one before.
+struct Cut {
+  /// Passes will be repeated so many at a time.
+  int window() const { return 4 << level; }
+  Count passes_to_run(Count number, int depth) const {
+    // A pipeline has to fill. Then one window to settle, one to repeat, and the passes that may
+    // differ.
+    const Count least = depth + (2 * Count{window()}) + 1 + Passes::last_ones;
+    // A tape that saves less would cost as much as it gains.
+    if (2 * number < 5 * least) return number;
+    return least + ((number - least) % window());
+  }
+
+  int level = 0;
+};
+
 /// The record of a rehearsal with shortened loops: what each task did, and how long that took.
 class Tape final : public Observer {
  public:
@@ -57,18 +73,16 @@ class Tape final : public Observer {
     std::uint32_t ordinal = 0;
     Count passes = 0;
     Count run = 0;
+    /// It lies in no other such loop.
+    bool is_outermost = false;
     /// The step and the time at which each pass that ran began, and the last one ended.
     std::vector<std::uint32_t> starts{};
     std::vector<Time> times{};
   };
 
-  /// Passes will be repeated `window` at a time.
-  Tape(const RankContext& context, const Seating& seating, Bytes element_size, int window);
+  Tape(const RankContext& context, const Seating& seating, Bytes element_size, Cut cut);
 
-  /// How many passes such a tape runs.
-  static Count passes_for(Count number, int depth, int window);
-
-  int window() const { return window_; }
+  int window() const { return cut_.window(); }
   /// False if a task left a loop early or waited for another task's operation.
   bool is_whole() const;
   /// Returns nothing for ranks and a lane without messages.
@@ -110,7 +124,7 @@ class Tape final : public Observer {
   RankContext context_;
   Bytes rendezvous_;
   Bytes element_size_;
-  int window_;
+  Cut cut_;
   bool has_foreign_wait_ = false;
   std::vector<std::vector<Operation>> operations_;  ///< by rank and id
   FlatMap<std::uint32_t> connection_numbers_;

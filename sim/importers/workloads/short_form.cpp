@@ -222,7 +222,7 @@ class Step {
   void repeat(int times, Body body) {
     if (times == 1) body();
     if (times <= 1) return;
-    builder_.begin_repetition(times);
+    builder_.begin_repetition(times, true);
     body();
     close_compute();
     tail_ = follow(builder_.end_repetition());

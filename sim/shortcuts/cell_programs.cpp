@@ -1,12 +1,12 @@
-#include "sim/shortcuts/host_programs.hpp"
+#include "sim/shortcuts/cell_programs.hpp"
 
 #include "sim/shortcuts/dry_rank.hpp"
 
 namespace collsim {
 
-class HostPrograms::Follower final : public DryRank {
+class CellPrograms::Follower final : public DryRank {
  public:
-  explicit Follower(HostPrograms& all) : DryRank(all.seating_->context), all_(&all) {}
+  explicit Follower(CellPrograms& all) : DryRank(all.seating_->context), all_(&all) {}
 
  private:
   void add(Kind kind, const Posting& posting) {
@@ -41,40 +41,45 @@ class HostPrograms::Follower final : public DryRank {
     return true;
   }
 
-  HostPrograms* all_;
+  CellPrograms* all_;
 };
 
-HostPrograms::HostPrograms(const Seating& seating, const Script& script, const Group& world)
-    : seating_(&seating), script_(&script), world_(&world), per_host_(seating.host.ranks) {
+CellPrograms::CellPrograms(const Seating& seating, const Script& script, const Group& world,
+                           int hosts_per_cell)
+    : seating_(&seating),
+      script_(&script),
+      world_(&world),
+      per_host_(seating.host.ranks),
+      per_cell_(per_host_ * hosts_per_cell) {
   followers_.push_back(std::make_unique<Follower>(*this));
   follow(0);
-  peers.assign(ends.size() * world.node_count(), -1);
+  peers.assign(ends.size() * (world.size() / per_cell_), -1);
   for (std::size_t end = 0; end < ends.size(); ++end) peers[end] = ends[end].peer;
 }
 
-HostPrograms::~HostPrograms() = default;
+CellPrograms::~CellPrograms() = default;
 
-bool HostPrograms::is_like_first(int host) {
-  follow(host);
+bool CellPrograms::is_like_first(int cell) {
+  follow(cell);
   return !differs_;
 }
 
-void HostPrograms::follow(int host) {
-  host_ = host;
+void CellPrograms::follow(int cell) {
+  cell_ = cell;
   next_ = next_part_ = 0;
-  for (int index = 0; index < per_host_ && !differs_; ++index) {
-    rank_ = (host * per_host_) + index;
-    elements_ = surplus_ = 0;
+  for (int index = 0; index < per_cell_ && !differs_; ++index) {
+    rank_ = (cell * per_cell_) + index;
+    elements_ = surplus_ = cut_sends_ = 0;
     followers_.front()->run(*script_, *world_, rank_);
     flush();
-    if (host == 0) ends_of_ranks_.push_back(next_);
+    if (cell == 0) ends_of_ranks_.push_back(next_);
     // Blocks differ by an element, and so may the ranks, if that is a small part of the whole.
     constexpr Count parts = 200;
     differs_ = differs_ || next_ != ends_of_ranks_[index] || surplus_ > elements_ / parts;
   }
 }
 
-void HostPrograms::add(const Operation& operation, const Protocol* protocol) {
+void CellPrograms::add(const Operation& operation, const Protocol* protocol) {
   if (open_.kind == operation.kind && open_.peer == operation.peer && open_.tag == operation.tag &&
       open_.weight == operation.weight && open_.rail == operation.rail) {
     open_.count += operation.count;
@@ -83,16 +88,17 @@ void HostPrograms::add(const Operation& operation, const Protocol* protocol) {
   }
   flush();
   open_ = operation;
-  if (host_ != 0 || protocol == nullptr) return;
+  if (cell_ != 0 || protocol == nullptr) return;
   const int nics = seating_->graph->layout().nics;
   const auto [source, destination] = seating_->context.interconnect->nics_of(
       {.from = rank_, .to = operation.peer, .size = {}, .protocol = protocol});
-  open_nics_ = {source % nics, destination % nics};
+  open_nics_ = {(rank_ / per_host_ * nics) + (source % nics),
+                (operation.peer % per_cell_ / per_host_ * nics) + (destination % nics)};
 }
 
-void HostPrograms::flush() {
+void CellPrograms::flush() {
   if (open_.kind == Kind::none) return;
-  if (host_ == 0) {
+  if (cell_ == 0) {
     record(open_);
   } else if (!differs_) {
     compare(open_);
@@ -100,12 +106,12 @@ void HostPrograms::flush() {
   open_.kind = Kind::none;
 }
 
-void HostPrograms::record(Operation operation) {
+void CellPrograms::record(Operation operation) {
   if (operation.kind != Kind::work && !is_local(operation.peer)) {
     const bool is_send = operation.kind == Kind::send;
     const auto tag = static_cast<std::uint32_t>(operation.tag);
-    const auto [entry, is_new] = end_of_.insert(is_send ? PairKey{rank_, operation.peer, tag}
-                                                        : PairKey{operation.peer, rank_, tag});
+    const auto [entry, is_new] = end_of_[is_send ? 1 : 0].insert(
+        is_send ? PairKey{rank_, operation.peer, tag} : PairKey{operation.peer, rank_, tag});
     if (is_new) {
       entry->value = static_cast<int>(ends.size());
       ends.push_back({rank_, operation.peer, operation.tag, is_send, open_nics_});
@@ -117,7 +123,7 @@ void HostPrograms::record(Operation operation) {
   ++next_;
 }
 
-void HostPrograms::compare(const Operation& operation) {
+void CellPrograms::compare(const Operation& operation) {
   differs_ = next_ == operations_.size();
   if (differs_) return;
   Operation& first = operations_[next_++];
@@ -126,25 +132,31 @@ void HostPrograms::compare(const Operation& operation) {
   differs_ =
       first.kind != operation.kind || first.tag != operation.tag || first.rail != operation.rail ||
       first.weight != operation.weight || (first.end >= 0) != is_remote ||
-      (is_work ? first.peer != operation.peer : (first.peer - operation.peer) % per_host_ != 0);
+      (is_work ? first.peer != operation.peer : (first.peer - operation.peer) % per_cell_ != 0);
   if (differs_) return;
   elements_ += first.count * first.weight;
   surplus_ += std::abs(first.count - operation.count) * first.weight;
-  first.other_pieces = std::max(first.other_pieces, std::abs(operation.pieces - first.pieces));
+  const int cuts = std::abs(operation.pieces - first.pieces);
+  if (is_work) {
+    first.other_pieces = std::max(first.other_pieces, cuts);
+    cut_sends_ = 0;
+  } else if (operation.kind == Kind::send) {
+    first.other_pieces = std::max(first.other_pieces, cut_sends_ += cuts);
+  }
   if (!is_remote) return;
-  int& peer = peers[(host_ * ends.size()) + first.end];
+  int& peer = peers[(cell_ * ends.size()) + first.end];
   differs_ = peer >= 0 && peer != operation.peer;
   peer = operation.peer;
 }
 
-auto HostPrograms::arguments_of(const Comm& comm, Collective collective, const Call& call) const
+auto CellPrograms::arguments_of(const Comm& comm, Collective collective, const Call& call) const
     -> std::optional<Arguments> {
   const Group& group = comm.group();
   bool is_host = group.size() == per_host_;
   for (int place = 0; place < per_host_ && is_host; ++place) {
-    is_host = group.world_rank(place) == (host_ * per_host_) + place;
+    is_host = group.world_rank(place) == (cell_ * per_host_) + place;
   }
-  if (!DryRank::is_plain(comm) || call.peer_counts != nullptr ||
+  if (per_cell_ > per_host_ || !DryRank::is_plain(comm) || call.peer_counts != nullptr ||
       (!is_host && &group != &world_->rail(rank_ % per_host_))) {
     return std::nullopt;
   }
@@ -156,14 +168,15 @@ auto HostPrograms::arguments_of(const Comm& comm, Collective collective, const C
                    !is_host};
 }
 
-void HostPrograms::run_part(const Comm& comm, Collective collective, const Call& call,
+void CellPrograms::run_part(const Comm& comm, Collective collective, const Call& call,
                             Count weight) {
   flush();
+  cut_sends_ = 0;
   if (differs_) return;
   const auto arguments =
       is_in_part_ || weight > 1 ? std::nullopt : arguments_of(comm, collective, call);
   Part* part = nullptr;
-  if (arguments && host_ != 0) {
+  if (arguments && cell_ != 0) {
     differs_ = next_part_ == parts_.size() || parts_[next_part_].first != next_;
     if (differs_) return;
     part = &parts_[next_part_++];
@@ -179,10 +192,10 @@ void HostPrograms::run_part(const Comm& comm, Collective collective, const Call&
   --depth_;
   const Traffic added{traffic.messages - before.messages, traffic.bytes - before.bytes};
   if (part != nullptr) part->own_traffic = added;
-  if (arguments && host_ == 0) record_part(*arguments, first, added);
+  if (arguments && cell_ == 0) record_part(*arguments, first, added);
 }
 
-void HostPrograms::record_part(const Arguments& arguments, std::size_t first,
+void CellPrograms::record_part(const Arguments& arguments, std::size_t first,
                                const Traffic& added) {
   Part& part = parts_.emplace_back(arguments, rank_, first, next_, added);
   part.twin = std::ranges::find(parts_, arguments, &Part::arguments) - parts_.begin();
@@ -200,7 +213,7 @@ void HostPrograms::record_part(const Arguments& arguments, std::size_t first,
   part.twin_ends.erase(std::ranges::unique(part.twin_ends).begin(), part.twin_ends.end());
 }
 
-bool HostPrograms::skip_part(Part& part, const Arguments& arguments) {
+bool CellPrograms::skip_part(Part& part, const Arguments& arguments) {
   part.own_arguments = arguments;
   const Part& twin = parts_[part.twin];
   if (arguments.is_along_rail ? &twin == &part || twin.own_arguments != arguments
@@ -210,7 +223,7 @@ bool HostPrograms::skip_part(Part& part, const Arguments& arguments) {
   const Traffic& added = arguments.is_along_rail ? twin.own_traffic : part.traffic;
   traffic.messages += added.messages;
   traffic.bytes += added.bytes;
-  int* of_host = peers.data() + (host_ * ends.size());
+  int* of_host = peers.data() + (cell_ * ends.size());
   for (const auto& [other, own] : part.twin_ends) {
     of_host[own] = of_host[other] - twin.local_index + part.local_index;
   }
@@ -218,7 +231,7 @@ bool HostPrograms::skip_part(Part& part, const Arguments& arguments) {
   return true;
 }
 
-Time HostPrograms::cost_of_cuts() const {
+Time CellPrograms::cost_of_cuts() const {
   std::vector<int> cuts;
   cuts.reserve(operations_.size());
   for (const Operation& operation : operations_) cuts.push_back(operation.other_pieces);
@@ -231,14 +244,19 @@ Time HostPrograms::cost_of_cuts() const {
   Time most;
   std::size_t at = 0;
   for (const std::size_t end : ends_of_ranks_) {
+    // A chain of waits may change host at every reduction, and so meet the worst of each step.
     Time sum;
+    Time of_sends;
     for (; at < end; ++at) {
       const Operation& operation = operations_[at];
       const Count pieces = cuts[at] * operation.weight;
-      if (operation.kind == Kind::send) sum += Time{pieces * (costs.post + costs.nic_gap).ps};
-      if (operation.kind == Kind::work) sum += Time{pieces * costs.device.launch.ps};
+      if (operation.kind == Kind::send) {
+        of_sends = std::max(of_sends, Time{pieces * (costs.post + costs.nic_gap).ps});
+      } else if (operation.kind == Kind::work) {
+        sum += std::exchange(of_sends, {}) + Time{pieces * costs.device.launch.ps};
+      }
     }
-    most = std::max(most, sum);
+    most = std::max(most, sum + of_sends);
   }
   return most;
 }

@@ -4,15 +4,17 @@
 
 namespace collsim {
 
-/// Records what the first host's ranks do in a call, and compares each other host with that.
-class HostPrograms {
+/// Records what the ranks of the first cell do in a call, and compares each other cell with that. A
+/// cell is a host, or a few in a row where those differ among themselves.
+class CellPrograms {
  public:
-  /// A rank's connection to or from another host, as the first host has it.
+  /// A rank's connection to or from another host, as the first cell has it.
   struct End {
     int local_index;
     int peer;
     int tag;
     bool is_send;
+    /// Counted within their cells.
     std::pair<int, int> nics;
     Count messages = 0;
   };
@@ -21,18 +23,19 @@ class HostPrograms {
     Bytes bytes;
   };
 
-  HostPrograms(const Seating& seating, const Script& script, const Group& world);
-  ~HostPrograms();
+  CellPrograms(const Seating& seating, const Script& script, const Group& world,
+               int hosts_per_cell);
+  ~CellPrograms();
 
-  bool is_like_first(int host);
+  bool is_like_first(int cell);
   /// Some hosts cut a message or a reduction in two, as where the vector wraps. This is the most
   /// that the fixed costs of those pieces can add to the call.
   Time cost_of_cuts() const;
 
   std::vector<End> ends;
-  /// By host, then end.
+  /// By cell, then end.
   std::vector<int> peers;
-  /// Of the hosts so far.
+  /// Of the cells so far.
   Traffic traffic;
 
  private:
@@ -50,7 +53,8 @@ class HostPrograms {
     Count weight = 0;
     Count count = 0;
     int pieces = 1;
-    /// In the first host's program: its end, or -1, and how far other hosts' pieces differ.
+    /// In the first cell's program: its end, or -1. And the most pieces that any cell has more or
+    /// fewer, of this work or of the sends up to this one.
     int end = -1;
     int other_pieces = 0;
   };
@@ -66,7 +70,7 @@ class HostPrograms {
     bool operator==(const Arguments&) const = default;
   };
   /// An algorithm that another runs on all ranks of a host or a rail. One that was seen before need
-  /// not be run again: inside a host on the first host, and along a rail earlier on the same host.
+  /// not be run again: inside a host on the first cell, and along a rail earlier on the same host.
   struct Part {
     Arguments arguments;
     int local_index = 0;
@@ -76,12 +80,12 @@ class HostPrograms {
     /// The first part with the same arguments, and its ends with those of this one.
     std::size_t twin = 0;
     std::vector<std::pair<int, int>> twin_ends{};
-    /// On the host that is being compared.
+    /// On the cell that is being compared.
     Arguments own_arguments{};
     Traffic own_traffic{};
   };
 
-  void follow(int host);
+  void follow(int cell);
   void add(const Operation& operation, const Protocol* protocol);
   void flush();
   void record(Operation operation);
@@ -91,30 +95,33 @@ class HostPrograms {
   void run_part(const Comm& comm, Collective collective, const Call& call, Count weight);
   void record_part(const Arguments& arguments, std::size_t first, const Traffic& added);
   bool skip_part(Part& part, const Arguments& arguments);
-  bool is_local(int rank) const { return rank / per_host_ == host_; }
+  bool is_local(int rank) const { return rank / per_host_ == rank_ / per_host_; }
 
   const Seating* seating_;
   const Script* script_;
   const Group* world_;
   int per_host_;
-  /// Of all the first host's ranks, and where each rank's end.
+  int per_cell_;
+  /// Of all the first cell's ranks, and where each rank's end.
   std::vector<Operation> operations_;
   std::vector<std::size_t> ends_of_ranks_;
   std::vector<Part> parts_;
-  FlatMap<int> end_of_;
+  /// Of receives and of sends.
+  std::array<FlatMap<int>, 2> end_of_;
   /// One for each depth of algorithms inside algorithms.
   std::vector<std::unique_ptr<Follower>> followers_;
   std::size_t depth_ = 0;
   bool is_in_part_ = false;
 
   bool differs_ = false;
-  int host_ = 0;
+  int cell_ = 0;
   int rank_ = 0;
   std::size_t next_ = 0;
   std::size_t next_part_ = 0;
+  int cut_sends_ = 0;
   Operation open_;
   std::pair<int, int> open_nics_;
-  /// Of the rank: the elements of its operations, and how far they differ from the first host's.
+  /// Of the rank: the elements of its operations, and how far they differ from the first cell's.
   Count elements_ = 0;
   Count surplus_ = 0;
 };
