@@ -106,18 +106,6 @@ TEST_F(Measured, AProfileKeepsItsPresetsLinkRate) {
   EXPECT_THAT(run_collsim({"run", profile, "job.size=1KiB"}).out, HasSubstr("400Gbps links"));
 }
 
-TEST_F(Measured, NcclsSendrecvAcrossNodesDoesNotBendTheFit) {
-  const Overrides gpus{"fabric.hosts=2", "host.preset=dgx-h100"};
-  const auto fitted = [&](const std::string& table) {
-    run_collsim(Overrides{"calibrate", leaves, folder.write("m.csv", table), "--output", profile} +
-                gpus);
-    return read_file(profile);
-  };
-  const std::string table = header + "\nallreduce,nccl,2,16,268435456,1400\n";
-  EXPECT_THAT(fitted(table), HasSubstr("points: 1"));
-  EXPECT_EQ(fitted(table + "sendrecv,nccl,2,16,268435456,40000"), fitted(table));
-}
-
 TEST_F(Measured, RoutingStaysEcmpWhereNoRunShowsAnother) {
   // Inside a leaf, and a ring that leaves each leaf with one flow.
   for (const std::string ranks : {"job.ranks=2,4", "job.ranks=4,8"}) {

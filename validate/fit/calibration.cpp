@@ -283,18 +283,6 @@ Calibration calibrate(const Settings& cluster, Measurements measurements, int wo
     result.warnings.push_back(
         fmt::format("{} of the measurements left out: they have wrong results", wrong));
   }
-  // The model does not limit NCCL's sends to a few channels a peer. A fit would blame NVLink.
-  const auto is_modelled = [](const Measurement& run) {
-    return !run.is_nccl() || run.collective != Collective::sendrecv || run.nodes == 1;
-  };
-  if (std::ranges::any_of(measurements, is_modelled)) {
-    if (const auto others = std::erase_if(measurements, std::not_fn(is_modelled)); others > 0) {
-      result.warnings.push_back(
-          fmt::format("{} of the measurements left out: NCCL's sendrecv across nodes is not "
-                      "modelled well enough to fit",
-                      others));
-    }
-  }
   const Predictor predict{workers};
   result.before = compare(measurements, predict(cluster, measurements), result.warnings);
   say("as written: median error " + percent(Errors(result.before).median));

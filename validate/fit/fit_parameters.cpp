@@ -204,10 +204,22 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
     const Value value = find_scenario_key(key)->parse(text);
     if (to_text(value) != cluster.text_of(key)) alternatives.push_back({key, value, penalty});
   };
-  const auto is_open = [&](const char* key) { return !cluster.given(*find_scenario_key(key)); };
+  const auto is_stated = [&](const std::string& key) {
+    return std::ranges::any_of(
+        measurements, [&](const Measurement& run) { return run.conditions.contains(key); });
+  };
+  const auto is_open = [&](const char* key) {
+    return !cluster.given(*find_scenario_key(key)) && !is_stated(key);
+  };
   const auto has = [&](int needs) { return is_met(needs, cluster, measurements); };
   if (has(nccl) && is_open("host.nccl.protocols")) {
     for (const char* name : {"no-ll128", "simple"}) offer("host.nccl.protocols", name, unlikely);
+  }
+  if (has(nccl) && is_open("host.nccl.version")) {
+    // Between these, the rules for chunks and channels changed most.
+    for (const char* name : {"2.16", "2.19", "2.21", "2.26"}) {
+      offer("host.nccl.version", name, unlikely / 2);
+    }
   }
   if (has(nccl | in_node) && is_open("host.nvls")) offer("host.nvls", "false", unlikely);
   if (has(mpi | in_node) && is_open("host.mpi")) offer("host.mpi", "node-aware", unlikely / 2);
@@ -221,10 +233,7 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
     for (const char* size : {"1KiB", "8KiB", "64KiB", "512KiB"})
       offer("host.rendezvous", size, unlikely / 2);
   }
-  const auto states_nics = [](const Measurement& run) {
-    return run.conditions.contains(keys::nics.key);
-  };
-  if (has(software | network) && std::ranges::none_of(measurements, states_nics)) {
+  if (has(software | network) && !is_stated(keys::nics.key)) {
     for (std::int64_t nics = cluster[keys::nics] / 2; nics >= 1; nics /= 2) {
       offer(keys::nics.key, std::to_string(nics), 2 * unlikely);
     }

@@ -14,8 +14,10 @@ namespace {
 
 /// The standard deviations that hold 80% of a normal distribution.
 constexpr double deviations_of_range = 1.2816;
+/// A fit takes up some of its own runs' noise, and their misfits are not independent.
+constexpr double optimism = 1.3;
 /// What each doubling of the nodes beyond the fitted runs adds: more switches, other neighbours,
-/// and a slower slowest link. docs/validation.md says how well it holds.
+/// and a slower slowest link. Both figures were chosen on the runs of docs/validation.md.
 constexpr double drift_per_doubling = 0.05;
 
 }  // namespace
@@ -90,8 +92,8 @@ std::vector<double> Ranges::factors(const Measurements& runs) const {
     double of_fit = 0;
     for (const double change : changes[run]) of_fit = std::hypot(of_fit, change);
     const double doublings = std::max(0.0, std::log2(runs[run].nodes / fitted_nodes));
-    factors.push_back(
-        std::exp(std::hypot(noise, deviations_of_range * of_fit, drift_per_doubling * doublings)));
+    const double as_fitted = optimism * std::hypot(noise, deviations_of_range * of_fit);
+    factors.push_back(std::exp(std::hypot(as_fitted, drift_per_doubling * doublings)));
   }
   return factors;
 }

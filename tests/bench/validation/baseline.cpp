@@ -7,10 +7,12 @@
 namespace collsim {
 namespace {
 
-/// The textbook's steps and volume, at a latency and a time per byte given as logarithms.
-double textbook_us(const Measurement& run, const fit::Vector& logarithms) {
+/// The textbook's steps and volume, at a latency and a time per byte given as logarithms. An
+/// alltoall has a step for each peer, or else Bruck's.
+double textbook_us(const Measurement& run, const fit::Vector& logarithms, bool by_peers) {
   const double doublings = std::ceil(std::log2(run.ranks));
-  const bool is_linear = run.algorithm.ends_with("ring") || run.collective == Collective::alltoall;
+  const bool is_linear =
+      run.algorithm.ends_with("ring") || (run.collective == Collective::alltoall && by_peers);
   double steps = is_linear ? run.ranks - 1 : doublings;
   if (run.collective == Collective::sendrecv) steps = 1;
   double volume = bus_factor(run.collective, run.ranks);
@@ -19,31 +21,44 @@ double textbook_us(const Measurement& run, const fit::Vector& logarithms) {
   return (steps * std::exp(logarithms[0])) + (volume * run.size.real() * std::exp(logarithms[1]));
 }
 
+struct Textbook {
+  fit::Vector logarithms;
+  bool by_peers = false;
+  double loss = 0;
+};
+
+Textbook fit_textbook(const Measurements& runs, bool by_peers) {
+  const auto log_ratios = [&](const fit::Vector& logarithms) {
+    fit::Vector ratios;
+    for (const Measurement& run : runs)
+      ratios.push_back(std::log(textbook_us(run, logarithms, by_peers) / run.time_us));
+    return ratios;
+  };
+  const fit::Vector start{std::log(5), std::log(1e-4)};
+  const fit::Objective objective{log_ratios, start, {10, 10}, {-30, -30}, {30, 30}};
+  const fit::Vector best = fit::minimise(objective, start, 200);
+  return {best, by_peers, objective.loss(best, log_ratios(best))};
+}
+
 }  // namespace
 
 std::vector<Point> baseline(const Measurements& fitted, const Measurements& held_out) {
   std::map<std::string, Measurements> by_job;
   for (const Measurement& run : fitted) by_job[run.job()].push_back(run);
-  std::map<std::string, fit::Vector> parameters;
+  std::map<std::string, Textbook> parameters;
   for (auto& [job, runs] : by_job) {
     // Runs on one node say nothing of the network.
     if (std::ranges::max(runs, {}, &Measurement::nodes).nodes > 1) {
       std::erase_if(runs, [](const Measurement& run) { return run.nodes == 1; });
     }
-    const auto log_ratios = [&runs = runs](const fit::Vector& logarithms) {
-      fit::Vector ratios;
-      for (const Measurement& run : runs)
-        ratios.push_back(std::log(textbook_us(run, logarithms) / run.time_us));
-      return ratios;
-    };
-    const fit::Vector start{std::log(5), std::log(1e-4)};
     parameters[job] =
-        fit::minimise({log_ratios, start, {10, 10}, {-30, -30}, {30, 30}}, start, 200);
+        std::ranges::min(fit_textbook(runs, false), fit_textbook(runs, true), {}, &Textbook::loss);
   }
   std::vector<Point> points;
   for (const Measurement& run : held_out) {
     if (!parameters.contains(run.job())) return {};
-    points.push_back({run, textbook_us(run, parameters.at(run.job()))});
+    const Textbook& best = parameters.at(run.job());
+    points.push_back({run, textbook_us(run, best.logarithms, best.by_peers)});
   }
   return points;
 }
