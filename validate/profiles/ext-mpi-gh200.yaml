@@ -8,10 +8,12 @@ calibration:
   max_size: 64MiB
   median_error: 0.021
   min_size: 8B
+  noise: 0.034
   p90_error: 0.053
   points: 6
   sources: ext_mpi_collectives
   timing_overhead: 350ns          # not determined: within a factor of 4.9. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
+  uncertainty: host.link_bandwidth 0.168; host.kernel_sync -0.049 0.184; host.post -0.002 -0.413 0.686; calibration.timing_overhead -0.007 -0.434 -0.276 1.514; host.link_latency 0.237 -0.484 -0.25 -0.192 0.283; host.core_bandwidth 0 0 0 0 0 1; host.gpu_bandwidth -1.248 -0.311 -0.188 -0.129 0.281 0 0.617; host.copy_latency 0 0 0 0 0 0 0 0.7; fabric.latency 0 0 0 0 0 0 0 0 0.7; host.nic_efficiency 0 0 0 0 0 0 0 0 0 0.7; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.message_rate 0 0 0 0 0 0 0 0 0 0 0 0.8; host.nic_latency 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 200Gbps
