@@ -26,13 +26,23 @@ const Key<std::int64_t> keys::calls{
      .max = "1000000",
      .only_with = {{"job.timing", Condition::Values{"blocking", "queued", "graph"}}}}};
 
+const Key<std::int64_t> keys::gpus_per_thread{
+    {.key = "job.gpus_per_thread",
+     .kind = Kind::integer,
+     .help = "GPUs for which one thread queues the calls, as with nccl-tests' -g. Each call takes "
+             "it that many times host.call_issue.",
+     .fallback = "1",
+     .min = "1",
+     .max = "4096",
+     .only_with = {{"job.timing", Condition::Values{"queued"}}}}};
+
 Timing::Timing(const Settings& settings)
     : method(static_cast<Method>(settings.index_of(keys::timing.key))) {
   if (method == Method::single) return;
   calls = settings.count(keys::calls);
   is_steady = calls_are_alike(settings);
   if (method == Method::queued && settings.text_of("host.gpu") != "none") {
-    issue = settings.get<Time>("host.call_issue");
+    issue = settings.get<Time>("host.call_issue") * settings.count(keys::gpus_per_thread);
   }
 }
 

@@ -33,6 +33,7 @@ void require_single_calls(const Settings& settings, std::string_view subject);
 namespace keys {
 extern const Key<std::string> timing;
 extern const Key<std::int64_t> calls;
+extern const Key<std::int64_t> gpus_per_thread;
 }  // namespace keys
 
 }  // namespace collsim

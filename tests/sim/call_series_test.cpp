@@ -13,8 +13,7 @@ const Overrides gpus =
     star + Overrides{"host.gpu=hopper", "host.kernel_launch=3us",  "host.kernel_sync=10us",
                      "fabric.hosts=2",  "job.collective=sendrecv", "job.algorithm=nccl",
                      "job.size=1000B"};
-/// A lateness too small to see, which has every call simulated.
-const Overrides every_call{"job.arrival.skew=1ps"};
+const Overrides every_call{"exact=true"};
 
 TEST(CallSeries, QueuedCallsPayTheWaitOnceAndTakeTheLongerOfCpuAndGpu) {
   const double kernel = time_us(gpus) - 10;
@@ -25,6 +24,8 @@ TEST(CallSeries, QueuedCallsPayTheWaitOnceAndTakeTheLongerOfCpuAndGpu) {
     EXPECT_NEAR(time_us(slow_cpu + Overrides{"job.timing=graph"}), kernel + 1, 1e-3);
     EXPECT_NEAR(time_us(slow_cpu + Overrides{"job.timing=queued"}), ((9 * 50) + kernel + 10) / 10,
                 1e-3);
+    EXPECT_NEAR(time_us(slow_cpu + Overrides{"job.timing=queued", "job.gpus_per_thread=2"}),
+                ((9 * 100) + kernel + 10) / 10, 1e-3);
     EXPECT_NEAR(time_us(series + Overrides{"job.timing=queued", "host.call_issue=1us"}), kernel + 1,
                 1e-3);
   }

@@ -167,6 +167,7 @@ TEST(NcclLogs, StateHowTheirCallsWereTimed) {
   const Measurement plain = timed("agg iters: 1 validation: 1 graph: 0");
   EXPECT_EQ(plain.conditions_text(), " job.calls=50 job.op=sum job.timing=queued job.type=float32");
   EXPECT_EQ(plain.statistic, Statistic::mean);
+  EXPECT_THAT(timed("nGpus 4").conditions_text(), HasSubstr("job.gpus_per_thread=4"));
   EXPECT_EQ(timed("agg iters: 8 graph: 0").grouped, 8);
   EXPECT_THAT(timed("graph: 3").conditions_text(), HasSubstr("=150 job.op=sum job.timing=graph"));
   EXPECT_THAT(timed("\n# Blocking Enabled: wait for completion (no barrier)").conditions_text(),

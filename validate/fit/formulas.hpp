@@ -45,6 +45,7 @@ class Formulas {
     Timing::Method timing;
     int calls;
     int grouped;
+    int gpus_per_thread;
     Choice chosen{};
     double share_of_path = 1;
   };

@@ -28,7 +28,7 @@ std::string_view section_of_condition(std::string_view key) {
 }  // namespace
 
 bool is_fact(std::string_view key) {
-  constexpr std::array<std::string_view, 7> facts{
+  constexpr std::array<std::string_view, 8> facts{"job.gpus_per_thread",
       "job.timing", "job.calls", "job.type",           "job.op",
       "host.nics",  "host.nvls", "network.queue_pairs"};
   return std::ranges::count(facts, key) > 0 || key.starts_with("host.nccl.");
@@ -53,6 +53,7 @@ void take_conditions(const Measurement& measurement, Settings& cluster) {
     cluster.set(key, {value, measurement.source});
   }
   if (cluster[keys::timing] == "single") cluster.erase(keys::calls.key);
+  if (cluster[keys::timing] != "queued") cluster.erase(keys::gpus_per_thread.key);
 }
 
 std::optional<std::string> state_conditions(const Settings& cluster, const Settings& stated,

@@ -183,6 +183,9 @@ void state_timing(const NcclTable& table, Measurement& measurement) {
   const std::string method = loop.graph_launches > 0 ? "graph" : methods.at(blocking);
   measurement.conditions[keys::timing.key] = method;
   if (method == "single") return;
+  if (loop.gpus_per_thread > 1) {
+    measurement.conditions[keys::gpus_per_thread.key] = loop.gpus_per_thread;
+  }
   constexpr std::int64_t most_calls = 1'000'000;
   measurement.conditions[keys::calls.key] =
       std::min(most_calls, loop.iterations * std::max<std::int64_t>(1, loop.graph_launches));

@@ -31,6 +31,7 @@ struct NcclDevice {
 /// What the lines from `nThread` on say of how the calls were timed.
 struct NcclLoop {
   std::int64_t iterations = 20;
+  std::int64_t gpus_per_thread = 1;  ///< -g
   int grouped = 1;                  ///< -m
   std::int64_t graph_launches = 0;  ///< -G
   int blocking = 0;                 ///< -z

@@ -54,6 +54,8 @@ NcclLoop loop_in(const Line& line) {
   NcclLoop loop;
   for (std::size_t at = 1; at + 1 < line.words.size(); ++at) {
     const int count = small_count_in(line.words[at + 1]).value_or(0);
+    constexpr int most_gpus = 4096;
+    if (line.words[at] == "nGpus") loop.gpus_per_thread = std::clamp(count, 1, most_gpus);
     if (line.words[at] == "graph:") loop.graph_launches = count;
     if (line.words[at] != "iters:" || line.words[at - 1] == "warmup" || count == 0) continue;
     if (line.words[at - 1] == "agg") {

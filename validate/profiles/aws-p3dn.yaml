@@ -3,38 +3,48 @@
 # The errors are those on the fitted measurements. A range is one standard deviation.
 
 calibration:
-  jobs: allreduce by nccl
+  jobs: allreduce by nccl-ring
   max_nodes: 2
   max_size: 2GiB
-  median_error: 0.042
+  median_error: 0.047
   min_size: 8B
-  p90_error: 0.216
+  noise: 0.198
+  p90_error: 0.316
   points: 57
   sources: p3dn_allreduce_n2_g1.log; p3dn_allreduce_n2_g8.log
+  uncertainty: fabric.latency 0.7; host.nic_efficiency 0 0.029; host.link_bandwidth 0 0 0.8; host.kernel_launch -0.006 0.038 0 0.805; host.call_issue 0 0 0 0 0.5; host.kernel_hop -0.002 0.014 0 0.304 0 0.503; host.proxy_hop -0.019 -0.021 0 -0.443 0 -0.003 0.497; host.proxy_step 0 -0.001 0 -0.028 0 0 0 0.084; host.channel_bandwidth 0 0 0 0.001 0 0 0 0 0.559; host.nccl.ll128_hop 0 0 0 0 0 0 0 0 0 0.5; host.nccl.simple_hop -0.002 0.014 0 0.304 0 -0.483 -0.007 0.002 0 0 0.14; host.nccl.ll128_proxy 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.simple_proxy -0.003 -0.004 0 -0.076 0 -0.001 -0.494 -0.001 0 0 -0.027 0 0.03; host.nccl.ll_speed 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.simple_speed 0 0 0 0 0 0 0 0 -0.558 0 0.001 0 0.003 0 0.026; host.nccl.tree_speed 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.tree_hop 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.tree_proxy 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.kernel_sync 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.6
 
 fabric:
   bandwidth: 100Gbps
   hosts: 2
-  latency: 292ns                  # not determined: within a factor of 2. To settle it, run small sizes between two nodes on one leaf switch, and on two
+  latency: 294ns                  # not determined: within a factor of 2. To settle it, run small sizes between two nodes on one leaf switch, and on two
   routing: adaptive
 
 host:
-  channel_bandwidth: 4.22GB/s     # not determined: within a factor of 1.3, and trades off with host.nccl.ll_speed. To settle it, run NCCL_PROTO=LL128 with NCCL_MAX_NCHANNELS=2
+  call_issue: 5us                 # not determined: within a factor of 1.6. To settle it, run a broadcast at small sizes
+  channel_bandwidth: 0.871GB/s    # not determined: within a factor of 1.7, and trades off with host.nccl.simple_speed. To settle it, run NCCL_PROTO=LL128 with NCCL_MAX_NCHANNELS=2
   gpu: volta
-  kernel_hop: 1.1us               # not determined: within a factor of 1.6, and trades off with host.nccl.tree_hop. To settle it, run small sizes on one node, at two rank counts
-  kernel_sync: 4.42us             # not determined: within a factor of 1.8, and trades off with host.proxy_hop. To settle it, run small sizes on one node, at two rank counts
-  link_bandwidth: 260GB/s         # not determined: within a factor of 2.2. To settle it, run sizes of 256MiB and more on one node
-  nccl.ll128_hop: 0.301           # not determined: within a factor of 1.4, and trades off with host.nccl.tree_proxy. To settle it, run NCCL_PROTO=LL128 at small sizes on one node
-  nccl.ll128_proxy: 1.52          # within 23%
-  nccl.ll_speed: 0.98             # not determined: within a factor of 1.3, and trades off with host.channel_bandwidth. To settle it, run NCCL_PROTO=LL at large sizes
-  nccl.simple_hop: 1.01           # not determined: within a factor of 1.6. To settle it, run NCCL_PROTO=Simple at small sizes on one node
-  nccl.simple_proxy: 2.63         # not determined: within a factor of 1.8. To settle it, run NCCL_PROTO=Simple at small sizes on two nodes
-  nccl.simple_speed: 0.56         # not determined: within a factor of 1.8. To settle it, run NCCL_PROTO=Simple with NCCL_MAX_NCHANNELS=2
-  nccl.tree_hop: 8.15             # not determined: within a factor of 1.7, and trades off with host.kernel_hop. To settle it, run NCCL_ALGO=Tree at small sizes on one node
-  nccl.tree_proxy: 0.697          # not determined: within a factor of 1.6, and trades off with host.nccl.ll128_hop. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring at small sizes on two node counts
-  nccl.tree_speed: 3.15           # not determined: within a factor of 1.8. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring on the same nodes
-  nic_efficiency: 0.247           # within 2.2%
+  kernel_hop: 233ns               # not determined: within a factor of 1.8, and trades off with host.kernel_launch. To settle it, run small sizes on one node, at two rank counts
+  kernel_launch: 20.6us           # not determined: within a factor of 2.2, and trades off with host.proxy_hop. To settle it, run small sizes on one node, at two rank counts
+  link_bandwidth: 240GB/s         # not determined: within a factor of 2.2. To settle it, run sizes of 256MiB and more on one node
+  nccl.buffer: 4MiB
+  nccl.gpudirect: false           # as the logs state
+  nccl.ll128_hop: 1               # not determined: within a factor of 1.6. To settle it, run NCCL_PROTO=LL128 at small sizes on one node
+  nccl.ll128_proxy: 1             # not determined: within a factor of 1.6. To settle it, run NCCL_PROTO=LL128 at small sizes on two nodes
+  nccl.ll_speed: 1                # not determined: within a factor of 1.6. To settle it, run NCCL_PROTO=LL at large sizes
+  nccl.plugin: aws                # as the logs state
+  nccl.plugin_latency: 0s
+  nccl.simple_hop: 0.388          # not determined: within a factor of 1.8, and trades off with host.kernel_launch. To settle it, run NCCL_PROTO=Simple at small sizes on one node
+  nccl.simple_proxy: 0.71         # not determined: within a factor of 1.7, and trades off with host.proxy_hop. To settle it, run NCCL_PROTO=Simple at small sizes on two nodes
+  nccl.simple_speed: 0.52         # not determined: within a factor of 1.7, and trades off with host.channel_bandwidth. To settle it, run NCCL_PROTO=Simple with NCCL_MAX_NCHANNELS=2
+  nccl.tree_hop: 1                # not determined: within a factor of 1.6. To settle it, run NCCL_ALGO=Tree at small sizes on one node
+  nccl.tree_proxy: 1              # not determined: within a factor of 1.6. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring at small sizes on two node counts
+  nccl.tree_speed: 1              # not determined: within a factor of 1.6. To settle it, run NCCL_ALGO=Tree and NCCL_ALGO=Ring on the same nodes
+  nccl.version: 2.6               # as the logs state
+  nic_efficiency: 0.47            # within 2.9%
   nics: 1
-  preset: dgx-a100
-  proxy_hop: 23.2us               # within 7.0%
+  preset: aws-p4d
+  proxy_hop: 4.33us               # not determined: within a factor of 1.9, and trades off with host.kernel_launch. To settle it, run small sizes with one GPU on each node
+  proxy_step: 850ns               # within 9.3%
   # nic_spread:                   # not determined: no run shows it. To settle it, run large sizes at two node counts, such as 2 and 8
+  # kernel_sync:                  # not determined: no run shows it. To settle it, run small sizes on one node, with -z 1

@@ -6,12 +6,14 @@ calibration:
   jobs: allreduce by rabenseifner; allreduce by recursive-doubling; allreduce by ring
   max_nodes: 512
   max_size: 512MiB
-  median_error: 0.084
+  median_error: 0.081
   min_size: 32B
-  p90_error: 0.216
+  noise: 0.168
+  p90_error: 0.217
   points: 23
   sources: nodes0512.csv
-  timing_overhead: 7.86us         # within 17%
+  timing_overhead: 7.87us         # within 17%
+  uncertainty: fabric.latency 0.458; host.nic_efficiency -0.003 0.094; host.pcie_bandwidth 0 0 0.5; host.post -0.152 -0.095 0 0.655; calibration.timing_overhead 0.091 -0.005 0 -0.012 0.131; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.681 0.057 0 -0.239 -0.072 0 0.103; host.core_bandwidth 0.007 -0.198 0 -0.004 -0.001 0 0.003 0.187; host.cache 0.006 0.102 0 0.01 -0.006 0 -0.012 -0.64 1.025; host.cache_speedup -0.021 -0.761 0 -0.17 0.011 0 0.161 -0.16 -0.031 0.645; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 100Gbps
@@ -20,11 +22,11 @@ fabric:
   routing: adaptive
 
 host:
-  cache: 11400kB                  # not determined: within a factor of 3.4, and trades off with host.core_bandwidth. To settle it, run an allreduce from 64KiB to 256MiB on one node
-  cache_speedup: 7.88             # not determined: within a factor of 2.8, and trades off with host.nic_efficiency. To settle it, run an allreduce from 64KiB to 256MiB on one node
-  core_bandwidth: 17.8GB/s        # not determined: within a factor of 1.3, and trades off with host.nic_efficiency. To settle it, run an allreduce and an allgather at large sizes
+  cache: 11300kB                  # not determined: within a factor of 3.4, and trades off with host.core_bandwidth. To settle it, run an allreduce from 64KiB to 256MiB on one node
+  cache_speedup: 7.99             # not determined: within a factor of 2.8, and trades off with host.nic_efficiency. To settle it, run an allreduce from 64KiB to 256MiB on one node
+  core_bandwidth: 17.7GB/s        # not determined: within a factor of 1.3, and trades off with host.nic_efficiency. To settle it, run an allreduce and an allgather at large sizes
   message_rate: 11000000          # not determined: within a factor of 2.2. To settle it, run osu_mbw_mr with all of a node's ranks
-  nic_efficiency: 0.0948          # within 9.9%
+  nic_efficiency: 0.0947          # within 9.9%
   nic_latency: 438ns              # not determined: within a factor of 2.1, and trades off with fabric.latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
   nics: 4
   pcie_bandwidth: 26.5GB/s        # not determined: within a factor of 1.6. To settle it, run osu_mbw_mr with one pair and with all

@@ -14,7 +14,7 @@ double textbook_us(const Measurement& run, const fit::Vector& logarithms, bool b
   const bool is_linear =
       run.algorithm.ends_with("ring") || (run.collective == Collective::alltoall && by_peers);
   double steps = is_linear ? run.ranks - 1 : doublings;
-  if (run.collective == Collective::sendrecv) steps = 1;
+  if (has_partners(run.collective)) steps = 1;
   double volume = bus_factor(run.collective, run.ranks);
   if (run.algorithm == "recursive-doubling" && reduces(run.collective)) volume = doublings;
   if (run.algorithm.ends_with("tree")) volume = 2;

@@ -96,6 +96,12 @@ Measurements abci_osu(const fs::path& folder, const std::string& benchmark) {
   return all;
 }
 
+Measurements abci_pairs(const fs::path& folder, int pairs) {
+  const LogHints hints{.nodes = 2, .ranks = 2 * pairs};
+  return read(folder, fmt::format("multi_lat_host_pairs{}", pairs), hints) +
+         read(folder, fmt::format("mbw_mr_host_pairs{}", pairs), hints);
+}
+
 /// Medians of the OSU runs that ext_mpi_collectives ships, with its best factors at each size.
 Measurements ext_mpi(int nodes, int ranks, const std::string& memory,
                      const std::vector<double>& times_us) {
@@ -208,6 +214,8 @@ DataSet one_collective(const std::string& name, const std::string& cluster, Coll
 
 /// PICO calls MPI_Reduce_scatter. Its direct alltoall, like CRAB's, posts all messages at once.
 Measurements as_run(Measurements all) {
+  // A ring on 4,096 ranks of full nodes takes minutes to simulate.
+  std::erase_if(all, [](const Measurement& run) { return run.ranks_per_node() > 4; });
   for (Measurement& run : all) {
     if (run.job() == "reduce-scatter by mpi") run.selected = "mpi-counts";
     if (run.job() == "alltoall by direct") run.selected = "direct:throttle=0";
@@ -233,6 +241,8 @@ std::vector<DataSet> mpi_sets(const fs::path& measurements) {
   std::vector<DataSet> sets{
       one_collective("abci-mpi", "abci-mpi", allreduce, abci, 4, beat),
       one_collective("abci-mpi-broadcast", "abci-mpi", broadcast, abci, 4, beat),
+      {"abci-mpi-pairs", "abci-mpi", "1 and 4 pairs", abci_pairs(osu, 1) + abci_pairs(osu, 4),
+       by_collective(abci_pairs(osu, 8), "8 pairs")},
       {"leonardo",
        "leonardo",
        "512 nodes",
