@@ -44,7 +44,8 @@ Formulas::Formulas(const Settings& cluster, const Measurements& measurements) {
     const Timing timing(sized);
     cases_.push_back({layout, make_job(sized, run.size * run.grouped),
                       Choice::parse(run.selected.empty() ? run.algorithm : run.selected),
-                      includes_timing_overhead(run), timing.method, timing.calls, run.grouped, sized.count(keys::gpus_per_thread)});
+                      includes_timing_overhead(run), timing.method, timing.calls, run.grouped,
+                      sized.count(keys::gpus_per_thread)});
   }
 }
 
@@ -104,7 +105,8 @@ double Formulas::seconds_of(const Case& each, Problem problem, Time issue) {
   }
   if (each.timing == Timing::Method::queued || each.timing == Timing::Method::graph) {
     const bool is_issued = each.timing == Timing::Method::queued && launch > 0;
-    seconds = std::max(seconds - wait, is_issued ? issue.seconds() * each.gpus_per_thread : 0) + (wait / calls);
+    seconds = std::max(seconds - wait, is_issued ? issue.seconds() * each.gpus_per_thread : 0) +
+              (wait / calls);
   }
   return seconds / each.grouped;
 }

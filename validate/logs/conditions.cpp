@@ -28,9 +28,9 @@ std::string_view section_of_condition(std::string_view key) {
 }  // namespace
 
 bool is_fact(std::string_view key) {
-  constexpr std::array<std::string_view, 8> facts{"job.gpus_per_thread",
-      "job.timing", "job.calls", "job.type",           "job.op",
-      "host.nics",  "host.nvls", "network.queue_pairs"};
+  constexpr std::array<std::string_view, 8> facts{
+      "job.gpus_per_thread", "job.timing", "job.calls",          "job.type", "job.op",
+      "host.nics",           "host.nvls",  "network.queue_pairs"};
   return std::ranges::count(facts, key) > 0 || key.starts_with("host.nccl.");
 }
 

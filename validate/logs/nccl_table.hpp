@@ -32,9 +32,9 @@ struct NcclDevice {
 struct NcclLoop {
   std::int64_t iterations = 20;
   std::int64_t gpus_per_thread = 1;  ///< -g
-  int grouped = 1;                  ///< -m
-  std::int64_t graph_launches = 0;  ///< -G
-  int blocking = 0;                 ///< -z
+  int grouped = 1;                   ///< -m
+  std::int64_t graph_launches = 0;   ///< -G
+  int blocking = 0;                  ///< -z
 };
 
 /// One run of nccl-tests or rccl-tests, as printed.

@@ -8,10 +8,12 @@ calibration:
   max_size: 16MiB
   median_error: 0.006
   min_size: 8B
+  noise: 0.006
   p90_error: 0.006
   points: 3
   sources: ext_mpi_collectives
   timing_overhead: 351ns          # not determined: within a factor of 4.8. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
+  uncertainty: host.link_bandwidth 0.8; host.post 0 0.62; calibration.timing_overhead 0 -0.263 1.55; host.link_latency 0 -0.63 -0.255 0.158; host.core_bandwidth 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0.071; host.cache 0 0 0 0 0 -0.197 1.487; host.cache_speedup 0 -0.008 -0.007 0.022 0 -0.07 0 0.091; fabric.latency 0 0 0 0 0 0 0 0 0.7; host.nic_efficiency 0 0 0 0 0 0 0 0 0 0.7; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.message_rate 0 0 0 0 0 0 0 0 0 0 0 0.8; host.nic_latency 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 100Gbps
