@@ -245,6 +245,7 @@ void record(const std::vector<Point>& points, Settings& profile) {
   set(keys::calibration_median_error, std::round(errors.median * 1000) / 1000);
   set(keys::calibration_p90_error, std::round(errors.p90 * 1000) / 1000);
   std::vector<double> misses;
+  misses.reserve(points.size());
   for (const Point& point : points) misses.push_back(std::abs(std::log1p(point.error())));
   set(keys::calibration_noise, std::round(std::expm1(percentile(misses, 0.8)) * 1000) / 1000);
   if (const Rate rate = profile[keys::bandwidth]; rate != Settings()[keys::bandwidth]) {

@@ -33,9 +33,8 @@ int traits_of(const Settings& cluster, const Measurement& run) {
   const int library = gpus ? on_gpu : on_cpu;
   const bool pairs_span_nodes = runs_in_pairs(run.collective) && run.nodes > 1;
   const auto stated = run.conditions.find(keys::timing.key);
-  const std::string timing = stated != run.conditions.end() ? to_text(stated->second)
-                             : run.is_from_table            ? cluster[keys::timing]
-                                                            : "single";
+  std::string timing = run.is_from_table ? cluster[keys::timing] : "single";
+  if (stated != run.conditions.end()) timing = to_text(stated->second);
   const bool waits_once = run.is_nccl() && (timing == "queued" || timing == "graph");
   return (waits_once ? queued : awaited) | (run.is_nccl() ? nccl : library) |
          (run.nodes > 1 ? network : 0) | (includes_timing_overhead(run) ? single_calls : 0) |
@@ -204,6 +203,10 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
     const Value value = find_scenario_key(key)->parse(text);
     if (to_text(value) != cluster.text_of(key)) alternatives.push_back({key, value, penalty});
   };
+  const auto offer_each = [&](const char* key, std::initializer_list<const char*> texts,
+                              double penalty) {
+    for (const char* text : texts) offer(key, text, penalty);
+  };
   const auto is_stated = [&](const std::string& key) {
     return std::ranges::any_of(
         measurements, [&](const Measurement& run) { return run.conditions.contains(key); });
@@ -213,13 +216,11 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
   };
   const auto has = [&](int needs) { return is_met(needs, cluster, measurements); };
   if (has(nccl) && is_open("host.nccl.protocols")) {
-    for (const char* name : {"no-ll128", "simple"}) offer("host.nccl.protocols", name, unlikely);
+    offer_each("host.nccl.protocols", {"no-ll128", "simple"}, unlikely);
   }
   if (has(nccl) && is_open("host.nccl.version")) {
     // Between these, the rules for chunks and channels changed most.
-    for (const char* name : {"2.16", "2.19", "2.21", "2.26"}) {
-      offer("host.nccl.version", name, unlikely / 2);
-    }
+    offer_each("host.nccl.version", {"2.16", "2.19", "2.21", "2.26"}, unlikely / 2);
   }
   if (has(nccl | in_node) && is_open("host.nvls")) offer("host.nvls", "false", unlikely);
   if (has(mpi | in_node) && is_open("host.mpi")) offer("host.mpi", "node-aware", unlikely / 2);
@@ -230,8 +231,7 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
     offer("host.mpi", "tuned-4.0", unlikely / 2);
   }
   if (has(mpi) && is_open("host.rendezvous")) {
-    for (const char* size : {"1KiB", "8KiB", "64KiB", "512KiB"})
-      offer("host.rendezvous", size, unlikely / 2);
+    offer_each("host.rendezvous", {"1KiB", "8KiB", "64KiB", "512KiB"}, unlikely / 2);
   }
   if (has(software | network) && !is_stated(keys::nics.key)) {
     for (std::int64_t nics = cluster[keys::nics] / 2; nics >= 1; nics /= 2) {

@@ -36,8 +36,9 @@ std::vector<std::size_t> largest_sizes(const Measurements& measurements) {
 double misfit_of_shape(const Measurements& probes, const std::vector<Prediction>& predictions) {
   std::vector<double> ratios;
   for (std::size_t i = 0; i < probes.size(); ++i) {
-    if (!predictions[i].time_us) return INFINITY;
-    ratios.push_back(std::log(*predictions[i].time_us / probes[i].time_us));
+    const std::optional<double> time_us = predictions[i].time_us;
+    if (!time_us) return INFINITY;
+    ratios.push_back(std::log(*time_us / probes[i].time_us));
   }
   const double common = percentile(ratios, 0.5);
   double sum = 0;

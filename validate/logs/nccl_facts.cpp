@@ -168,9 +168,8 @@ void NcclFacts::state(Measurement& measurement) const {
   if (!counts_a_block && !is_elementwise(collective)) return;
   const std::int64_t size = measurement.size.count;
   const std::int64_t counted = counts_a_block ? size / std::max(1, measurement.ranks) : size;
-  measurement.selected = by_count_.contains(counted) ? by_count_.at(counted)
-                         : by_vector_.contains(size) ? by_vector_.at(size)
-                                                     : "";
+  measurement.selected = by_vector_.contains(size) ? by_vector_.at(size) : "";
+  if (by_count_.contains(counted)) measurement.selected = by_count_.at(counted);
 }
 
 NcclFacts NcclFacts::for_next_run() const {
