@@ -7,8 +7,8 @@ namespace {
 
 /// How many calls show the steady interval.
 int calls_until_steady(const Job& job, int ranks) {
-  // The root's side runs ahead, and the calls of a pipeline then share its links.
-  if (has_root(job.collective) || job.collective == Collective::gather) return 5;
+  // Some ranks run ahead by as many calls as the buffers hold, so no few calls show it.
+  if (!needs_every_rank(job.collective)) return INT32_MAX;
   // With this much for each, every rank is busy to the end, and the calls cannot overlap.
   constexpr Bytes long_block{16 << 10};
   return job.size() >= long_block * ranks ? 1 : 2;

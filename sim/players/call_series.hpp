@@ -6,6 +6,13 @@
 
 namespace collsim {
 
+/// Whether every rank's result needs something from every other.
+constexpr bool needs_every_rank(Collective collective) {
+  return collective == Collective::allreduce || collective == Collective::reduce_scatter ||
+         collective == Collective::allgather || collective == Collective::alltoall ||
+         collective == Collective::barrier;
+}
+
 /// The calls that each rank makes back to back under job.timing. Once their interval is steady, the
 /// rest of them are not simulated.
 class CallSeries {

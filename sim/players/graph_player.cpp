@@ -7,6 +7,7 @@
 #include "sim/explain/timeline.hpp"
 #include "sim/graph/blockages.hpp"
 #include "sim/players/collective_calls.hpp"
+#include "common/base/prefetch.hpp"
 
 namespace collsim {
 namespace {
@@ -275,6 +276,22 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
     log.release();
   }
 
+  /// In a large job, a rank's state has left the cache by the end of its computation.
+  bool prefetch_turn(std::uint64_t slot, int depth) const {
+    const Turn& turn = turns_[slot];
+    if (depth == 0) {
+      prefetch(turn);
+      return true;
+    }
+    clock_.prefetch(turn.at.rank);
+    for (const JobGraph::Edge edge : graph_->edges_of(turn.at.node)) {
+      const JobGraph::Node& next = graph_->nodes[edge.to];
+      streams_.prefetch(stream_of(turn.at.rank, next));
+      if (next.kind == NodeKind::collective) calls_.prefetch_entry(turn.at.rank, next);
+    }
+    return false;
+  }
+
   /// For any node but a computation that takes time.
   void begin(RankNode at, const JobGraph::Node& node, const CriticalPath& path) {
     walk_->started(at);
@@ -352,7 +369,7 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
   MemberHandler<GraphPlayer, &GraphPlayer::arrive> arrive_{*this};
   MemberHandler<GraphPlayer, &GraphPlayer::start_timed> start_timed_{*this};
   MemberHandler<GraphPlayer, &GraphPlayer::start_postponed> start_postponed_{*this};
-  MemberHandler<GraphPlayer, &GraphPlayer::resume> resume_{*this};
+  MemberHandler<GraphPlayer, &GraphPlayer::resume, &GraphPlayer::prefetch_turn> resume_{*this};
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "sim/players/resolved_calls.hpp"
 
 #include <fmt/format.h>
+#include "sim/players/call_series.hpp"
 
 namespace collsim {
 namespace {
@@ -14,14 +15,11 @@ Task hand_over(Comm comm, Span data, const Protocol* protocol) {
   co_await transfer;
 }
 
-/// Whether every rank's result needs something from every other.
+/// Whether no rank can leave before the last has entered.
 bool synchronises(const Problem& problem) {
   const Job& job = problem.job;
-  const bool all_need_all =
-      job.collective == Collective::allreduce || job.collective == Collective::reduce_scatter ||
-      job.collective == Collective::allgather || job.collective == Collective::alltoall;
-  return job.collective == Collective::barrier ||
-         (all_need_all && job.count >= problem.ranks() && job.peer_counts == nullptr);
+  return needs_every_rank(job.collective) && job.peer_counts == nullptr &&
+         (job.count >= problem.ranks() || !has_size(job.collective));
 }
 
 std::optional<std::string> complete(ResolvedCall& resolved, const Allocation& allocation,

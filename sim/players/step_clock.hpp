@@ -3,6 +3,7 @@
 #include <span>
 
 #include "common/row.hpp"
+#include "common/base/prefetch.hpp"
 
 namespace collsim {
 
@@ -12,6 +13,7 @@ class StepClock {
   StepClock(int ranks, int operations);
 
   void reset();
+  void prefetch(int rank) const { collsim::prefetch(ranks_[rank]); }
   void begin_computing(int rank, Time now);
   void end_computing(int rank, Time now);
   /// The rank is in a call of the operation, and so are or were all the others of its group.

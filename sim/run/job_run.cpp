@@ -76,6 +76,9 @@ void JobRun::allow_shortcuts() {
 
 std::optional<std::string> JobRun::prepare() {
   if (std::optional<std::string> refusal = activity_->prepare()) return refusal;
+  if (!plan_->is_collective()) {
+    expected_step_ = Time::from_seconds(std::min(activity_->expected_seconds(), Time{Time::limit_ps / 2}.seconds()));
+  }
   row_.selected = activity_->selected().empty() ? row_.algorithm : activity_->selected();
   if (stage_.watch != nullptr) explainer_.emplace(allocation_, problem_);
   if (stage_.timeline != nullptr)
@@ -128,8 +131,9 @@ void JobRun::begin_call(std::uint64_t /*unused*/) {
   }
   before_ = take_reading();
   const std::vector<Time> delays = delays_of(timed_call);
-  if (allocation_.shortcuts)
-    allocation_.shortcuts->begin_step(before_.time + std::ranges::max(delays));
+  if (allocation_.shortcuts) {
+    allocation_.shortcuts->begin_step(before_.time + std::ranges::max(delays), expected_step_);
+  }
   activity_->begin_call(
       delays, seed_.child("compute").child(static_cast<std::uint64_t>(timed_call)), end_call_);
 }

@@ -64,6 +64,7 @@ class JobRun {
   const Tenants* tenants_ = nullptr;
   std::optional<Explainer> explainer_;
 
+  Time expected_step_;
   int calls_begun_ = 0;
   std::int64_t simulated_messages_ = 0;
   Reading before_;

@@ -7,7 +7,7 @@ namespace {
 
 /// How far a recurrence may be from the bound that it is said to have reached, and from the one
 /// before it.
-constexpr double bound_tolerance = 0.005;
+constexpr double bound_tolerance = 0.01;
 /// A tape that has not quite filled its busiest link is this much too fast at most.
 constexpr double most_shortfall = 0.03;
 constexpr double agreement = 0.004;
@@ -72,6 +72,7 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
 void Rehearsal::find_recurrence() {
   has_searched_ = true;
   double before = 0;
+  int overloaded = 0;
   for (const Cut cut : cuts_) {
     std::optional<Extended> found = extend(cut);
     if (!found) continue;
@@ -81,6 +82,8 @@ void Rehearsal::find_recurrence() {
       extended_ = std::move(found);
       return;
     }
+    // If a second tape asks too much of a link, the longer ones mostly do too.
+    if (found->slack < 1 - most_shortfall && ++overloaded == 2) return;
   }
 }
 

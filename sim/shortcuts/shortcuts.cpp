@@ -116,7 +116,7 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
                                        std::span<Time> times) {
   Party::Binding& binding = bind(party, script);
   const Time last = std::ranges::max(times);
-  const Time earned{(last - last_arrival_).ps / parts_for_guesses};
+  const Time earned{std::max(last - last_arrival_, least_length_).ps / parts_for_guesses};
   Time credit = earned - party.guessed;
   const KnownCall::Take* take = binding.call->take(times, credit);
   party.guessed = earned - credit;
@@ -205,7 +205,9 @@ std::optional<Time> Shortcuts::last_exit(Party& party, const Script& script,
   return std::ranges::max(arrivals) + take->length;
 }
 
-void Shortcuts::begin_step(Time last_arrival) {
+void Shortcuts::begin_step(Time last_arrival, Time expected) {
+  // Cost formulas can be several times too high.
+  least_length_ = {expected.ps / 4};
   last_arrival_ = last_arrival;
   if (ledger_) ledger_->begin_step();
   for (Party& party : parties_) {

@@ -84,7 +84,8 @@ class Shortcuts {
   /// Of such a call that is not made, and so not booked.
   std::optional<Time> last_exit(Party& party, const Script& script, std::span<const Time> arrivals);
 
-  void begin_step(Time last_arrival);
+  /// `expected` is a guess at its length, or 0.
+  void begin_step(Time last_arrival, Time expected);
   /// At its end: whether the step's time holds. The path is that of the last rank.
   bool can_trust_step(const CriticalPath& path) const;
   /// After a failed attempt, by this job or another.
@@ -112,6 +113,8 @@ class Shortcuts {
   /// Of the fabric that the known calls were rehearsed on.
   int version_ = 0;
   Time last_arrival_;
+  /// What the step will take at least.
+  Time least_length_;
 };
 
 }  // namespace collsim

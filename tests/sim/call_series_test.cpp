@@ -51,7 +51,7 @@ TEST(CallSeries, AFewCallsGiveTheTimeOfAll) {
     for (const std::string size : {"1KiB", "4MiB"}) {
       const Overrides job{"host.preset=dgx-a100", "fabric.hosts=2", "job.timing=queued",
                           "job.collective=" + collective, "job.size=" + size};
-      EXPECT_NEAR(time_us(job) / time_us(job + every_call), 1, 0.05) << collective << " " << size;
+      EXPECT_NEAR(time_us(job) / time_us(job + every_call), 1, 0.02) << collective << " " << size;
     }
   }
 }

@@ -88,10 +88,9 @@ class RepetitiveScenario : public RandomOverrides {
       choose("job.arrival.skew", {"20us", "300us", "10ms"});
     }
     if (has_packets_ || chance(0.15)) set("job.iterations", has_packets_ ? 9 : 3);
-    if (chance(0.1)) {
+    if (!has_packets_ && chance(0.2)) {
       set("job.timing", "queued");
-      set("job.calls", 5);
-      set("job.size", size_up_to(25));
+      set("job.size", size_up_to(24));
     }
   }
 

@@ -123,6 +123,10 @@ TEST(Shortcuts, CallsThatShareLinksAreSimulatedAfterAll) {
   EXPECT_THAT(simulate_all(two_jobs + crossed).front().slowdown.value_or(0), within(0.02, 2));
 }
 
+TEST(Shortcuts, QueuedBroadcastsRunAheadAsInTheExactRun) {
+  share_while_agreeing(rails + Overrides{"fabric.hosts=8", "job.collective=broadcast", "job.size=1MiB", "job.timing=queued"});
+}
+
 TEST(Shortcuts, ExplainTheTimeAndTheLinksAsTheExactRunDoes) {
   const auto explain = [](const Overrides& scenario) {
     Explanation why;
