@@ -6,24 +6,26 @@ namespace collsim {
 namespace {
 
 /// How many calls show the steady interval.
-int calls_until_steady(const Job& job, int ranks) {
+int calls_until_steady(const Job& job, int ranks, bool is_in_kernels) {
   // Some ranks run ahead by as many calls as the buffers hold, so no few calls show it.
   if (!needs_every_rank(job.collective)) return INT32_MAX;
-  // With this much for each, every rank is busy to the end, and the calls cannot overlap.
+  // With this much for each, every rank's kernel is busy to the end, and the calls cannot overlap.
   constexpr Bytes long_block{16 << 10};
-  return job.size() >= long_block * ranks ? 1 : 2;
+  return is_in_kernels && job.size() >= long_block * ranks ? 1 : 4;
 }
 
 }  // namespace
 
-CallSeries::CallSeries(const Timing& timing, Allocation& allocation, const Job& job)
+CallSeries::CallSeries(const Timing& timing, Allocation& allocation, const Job& job,
+                       const Choice& choice)
     : timing_(timing),
       collective_(job.collective),
       simulated_(timing_.calls),
       scheduler_(allocation.context.scheduler),
       processors_(&allocation.processors) {
   if (timing_.is_steady) {
-    simulated_ = std::min(simulated_, calls_until_steady(job, allocation.world.size()));
+    simulated_ = std::min(simulated_, calls_until_steady(job, allocation.world.size(),
+                                                         choice.has(&Algorithm::gpu_only)));
   }
   processors_->queue_kernels(issue());
 }

@@ -17,7 +17,7 @@ constexpr bool needs_every_rank(Collective collective) {
 /// rest of them are not simulated.
 class CallSeries {
  public:
-  CallSeries(const Timing& timing, Allocation& allocation, const Job& job);
+  CallSeries(const Timing& timing, Allocation& allocation, const Job& job, const Choice& choice);
 
   /// A rank's part in so many calls. The choice must be resolved.
   Task run(const Choice& choice, Comm comm, Call call, int calls);

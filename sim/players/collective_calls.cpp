@@ -199,7 +199,7 @@ void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at
     }
   }
   if (take == nullptr) return;
-  allocation_->shortcuts->end_row(*team.party, resolved.script, team.exits);
+  allocation_->shortcuts->end_series(*team.party, resolved.script, team.exits);
   team.leaving.assign(take->order.rbegin(), take->order.rend());
   team.after = take->outcome.path.without(Cause::late_arrival);
   scheduler_->at(team.exits[team.leaving.back()], *this, &team - teams_.data());

@@ -37,7 +37,8 @@ class CollectiveCalls final : private Handler {
   /// Throws a RunError if another rank of the group has made a different call in its place.
   void enter(RankNode at, const CriticalPath& path);
   void prefetch_entry(int rank, const JobGraph::Node& node) const {
-    collsim::prefetch(communicators_[graph_->operations[node.operation].communicator].members[rank]);
+    collsim::prefetch(
+        communicators_[graph_->operations[node.operation].communicator].members[rank]);
   }
   struct Left {
     NodeIndex node;

@@ -11,7 +11,7 @@ CollectivePlayer::CollectivePlayer(Allocation& allocation, const Job& job, Choic
                .machine = &allocation.machine,
                .site = &allocation.site},
       choice_(std::move(choice)),
-      series_(timing, allocation, job),
+      series_(timing, allocation, job, choice_),
       whole_(script_of(series_.simulated())),
       shorter_(script_of(series_.simulated() - 1)),
       calls_left_(calls),

@@ -4,10 +4,10 @@
 
 #include <numbers>
 
+#include "common/base/prefetch.hpp"
 #include "sim/explain/timeline.hpp"
 #include "sim/graph/blockages.hpp"
 #include "sim/players/collective_calls.hpp"
-#include "common/base/prefetch.hpp"
 
 namespace collsim {
 namespace {

@@ -1,6 +1,7 @@
 #include "sim/players/resolved_calls.hpp"
 
 #include <fmt/format.h>
+
 #include "sim/players/call_series.hpp"
 
 namespace collsim {

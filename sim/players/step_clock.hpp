@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "common/row.hpp"
 #include "common/base/prefetch.hpp"
+#include "common/row.hpp"
 
 namespace collsim {
 

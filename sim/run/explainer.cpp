@@ -12,7 +12,8 @@ struct Island {
 };
 
 /// How long the links around the islands take for the bytes that any algorithm must send over
-/// them, given that switches reduce and multicast only an allreduce. The first island holds the root.
+/// them, given that switches reduce and multicast only an allreduce. The first island holds the
+/// root.
 double crossing_seconds(const std::vector<Island>& islands, const Problem& problem) {
   if (islands.size() < 2) return 0;
   const double whole = problem.bytes();
@@ -43,7 +44,8 @@ double crossing_seconds(const std::vector<Island>& islands, const Problem& probl
     seconds = std::max(seconds, bytes_of(island) / island.rate);
     all_rates += island.rate;
   }
-  if (problem.job.collective != Collective::allreduce || problem.machine->host.network_reduces) return seconds;
+  if (problem.job.collective != Collective::allreduce || problem.machine->host.network_reduces)
+    return seconds;
   // Each element crosses between islands N - 1 times to be summed, and as often to be spread.
   return std::max(seconds, 2 * static_cast<double>(islands.size() - 1) * whole / all_rates);
 }

@@ -77,7 +77,8 @@ void JobRun::allow_shortcuts() {
 std::optional<std::string> JobRun::prepare() {
   if (std::optional<std::string> refusal = activity_->prepare()) return refusal;
   if (!plan_->is_collective()) {
-    expected_step_ = Time::from_seconds(std::min(activity_->expected_seconds(), Time{Time::limit_ps / 2}.seconds()));
+    expected_step_ = Time::from_seconds(
+        std::min(activity_->expected_seconds(), Time{Time::limit_ps / 2}.seconds()));
   }
   row_.selected = activity_->selected().empty() ? row_.algorithm : activity_->selected();
   if (stage_.watch != nullptr) explainer_.emplace(allocation_, problem_);

@@ -12,7 +12,8 @@ class CellPrograms::Follower final : public DryRank {
   void add(Kind kind, const Posting& posting) {
     const auto& kernel = posting.protocol->kernel;
     const int rail = kernel && kernel->rail >= 0 ? kernel->rail % all_->per_host_ : -1;
-    all_->add({kind, posting.tag, posting.peer, rail, weight(), posting.span.count},
+    all_->add({kind, posting.tag, posting.peer, rail, weight(), posting.span.count,
+               kernel ? kernel->channels : 0},
               posting.protocol);
   }
   void start_send(OperationId id, const Posting& posting) override {
@@ -75,7 +76,8 @@ void CellPrograms::follow(int cell) {
     if (cell == 0) ends_of_ranks_.push_back(next_);
     // Blocks differ by an element, and so may the ranks, if that is a small part of the whole.
     constexpr Count parts = 200;
-    differs_ = differs_ || next_ != ends_of_ranks_[index] || surplus_ > elements_ / parts;
+    differs_ = differs_ || !std::ranges::all_of(followers_, &DryRank::has_kept_count) ||
+               next_ != ends_of_ranks_[index] || surplus_ > elements_ / parts;
   }
 }
 
@@ -133,6 +135,12 @@ void CellPrograms::compare(const Operation& operation) {
       first.kind != operation.kind || first.tag != operation.tag || first.rail != operation.rail ||
       first.weight != operation.weight || (first.end >= 0) != is_remote ||
       (is_work ? first.peer != operation.peer : (first.peer - operation.peer) % per_cell_ != 0);
+  const auto shakes_hands = [this](const Operation& each) {
+    return each.channels == 0 &&
+           script_->element_size * each.count > seating_->host.costs.rendezvous;
+  };
+  differs_ = differs_ || first.channels != operation.channels ||
+             (operation.kind == Kind::send && shakes_hands(first) != shakes_hands(operation));
   if (differs_) return;
   elements_ += first.count * first.weight;
   surplus_ += std::abs(first.count - operation.count) * first.weight;

@@ -52,6 +52,8 @@ class CellPrograms {
     int rail = -1;
     Count weight = 0;
     Count count = 0;
+    /// 0 outside a kernel.
+    int channels = 0;
     int pieces = 1;
     /// In the first cell's program: its end, or -1. And the most pieces that any cell has more or
     /// fewer, of this work or of the sends up to this one.

@@ -18,6 +18,7 @@ Count DryRank::passes_to_run(Count number, int depth) {
 void DryRank::on_end_of_pass() {
   Loop& loop = open_.back();
   ++loop.done;
+  if (has_spawned_in_loop_ && loop.done < passes_run) return;  // its tasks may take turns
   if (loop.done == 1) weight_ *= loop.number - passes_run + 1;
   if (loop.done == 2) weight_ /= loop.number - passes_run + 1;
   if (loop.done == passes_run) open_.pop_back();

@@ -25,6 +25,8 @@ class DryRank : public Endpoint {
   static int tag_of(const Comm& comm) { return comm.tag_; }
   static bool is_plain(const Comm& comm) { return comm.protocol_ == &plain_protocol; }
 
+  /// False if a loop was left early or started a task. The weights are then wrong.
+  bool has_kept_count() const { return open_.empty() && !has_spawned_in_loop_; }
   /// Of all loops so far: whether such a tape would shorten one.
   bool has_long_loop(Cut cut) const;
 
@@ -60,12 +62,15 @@ class DryRank : public Endpoint {
   }
   Count passes_to_run(Count number, int depth) override;
   void on_end_of_pass() override;
+  void on_spawn(OperationId /*task*/) override {
+    has_spawned_in_loop_ = has_spawned_in_loop_ || !open_.empty();
+  }
 
   const RankContext* context_;
-  /// Tasks wait only for other tasks here, so loops nest unless one waits inside a loop.
   std::vector<Loop> open_;
   std::vector<Loop> seen_;
   Count weight_ = 1;
+  bool has_spawned_in_loop_ = false;
 };
 
 }  // namespace collsim

@@ -8,15 +8,34 @@ std::span<const Tape::Step> pass_of(const Tape& tape, const Tape::Loop& loop, Co
       .subspan(loop.starts[pass], loop.starts[pass + 1] - loop.starts[pass]);
 }
 
+/// Blocks differ by an element for each channel.
+bool are_alike(Bytes a, Bytes b) {
+  constexpr double few_bytes = 512;
+  return std::abs(a.real() - b.real()) <= few_bytes + (a.real() / 100);
+}
+
+/// Then a block that is one element longer takes a round trip more, wherever it goes.
+bool straddles_rendezvous(const Tape& tape) {
+  std::optional<Bytes> largest_eager;
+  std::optional<Bytes> smallest_other;
+  for (const Tape::Timing& timing : tape.timings) {
+    if (timing.messages == 0) continue;
+    if (timing.answer > Time{}) {
+      smallest_other = std::min(smallest_other.value_or(timing.size), timing.size);
+    } else {
+      largest_eager = std::max(largest_eager.value_or(timing.size), timing.size);
+    }
+  }
+  return largest_eager && smallest_other && are_alike(*smallest_other, *largest_eager);
+}
+
 /// The first pass from which all but the last ones take the same steps. Earlier ones lack the waits
 /// for what a pass before them has started.
 Count first_settled(const Tape& tape, const Tape::Loop& loop) {
   const auto same = [&](const Tape::Step& a, const Tape::Step& b) {
     if (a.kind != b.kind || a.subject != b.subject) return false;
     if (a.kind != Tape::Kind::send) return true;
-    const double size = tape.timings[a.timing].size.real();
-    constexpr double few_elements = 512;
-    return std::abs(size - tape.timings[b.timing].size.real()) <= few_elements + (size / 100);
+    return are_alike(tape.timings[a.timing].size, tape.timings[b.timing].size);
   };
   Count pass = loop.end_of_middle() - 1;
   while (pass > 1 && std::ranges::equal(pass_of(tape, loop, pass - 1),
@@ -89,7 +108,7 @@ bool waits_stay_inside(const Tape& tape, const Tape::Loop& loop, const Extension
 }  // namespace
 
 std::optional<Extension> Extension::of(const Tape& tape) {
-  if (!tape.is_whole()) return std::nullopt;
+  if (!tape.is_whole() || straddles_rendezvous(tape)) return std::nullopt;
   // Loops that run side by side are in their steady state only until the first of them ends.
   std::vector<Time> steady_until;
   for (const Tape::Loop& loop : tape.loops) {

@@ -43,12 +43,32 @@ void Ledger::begin_step() {
   std::ranges::fill(simulated_, Account{});
 }
 
+/// A message that something else holds back stays on its links for longer than it was booked.
+/// Unless it has been charged already, half of it counts as still to come.
+void Ledger::prolong(Booking& simulated) const {
+  const Account& sender = *simulated.account;
+  const Time now = scheduler_->now();
+  if (simulated.end > now || sender.under_way == 0 || simulated.begin < sender.sending_since ||
+      simulated.lost > Time{})
+    return;
+  simulated.end = now + ((simulated.end - simulated.begin) * 0.5);
+  simulated.begin = now;
+}
+
 void Ledger::book_beside(Page& page, Booking booking) const {
+  const Time now = scheduler_->now();
   meet(booking, page.skipped, {}, Time::never());
   meet(booking, page.simulated, {}, Time::never());
-  if (booking.end < page.skipped.end) return;
+  for (Booking& other : page.displaced) meet(booking, other, {}, Time::never());
+  std::erase_if(page.displaced, [now](const Booking& other) { return other.end <= now; });
+  if (booking.end < page.skipped.end) {
+    page.displaced.push_back(booking);
+    return;
+  }
   if (const Booking& earlier = page.skipped;
-      earlier.account == booking.account && earlier.end > scheduler_->now()) {
+      earlier.end > now && earlier.account != booking.account) {
+    page.displaced.push_back(earlier);
+  } else if (earlier.end > now) {
     // Calls in a row are booked ahead of time, and count as one.
     const auto busy = [](const Booking& each) {
       return each.load * (each.end - each.begin).seconds();
@@ -63,7 +83,7 @@ void Ledger::book_beside(Page& page, Booking booking) const {
 
 void Ledger::sends(const PairKey& ends, const Transfer& transfer, int stripes) {
   stripes_ = static_cast<float>(stripes);
-  if (fabric().is_predictable()) Meter::sends(ends, transfer, stripes);
+  if (fabric().may_become_predictable()) Meter::sends(ends, transfer, stripes);
   stripes_ = 1;
 }
 
@@ -84,7 +104,9 @@ void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
   own.load = 1;
   own.rivals = stripes_;
   own.account = &account;
-  if (page.skipped.end > from) meet(own, page.skipped, from, own.end);
+  if (page.skipped.end <= from) return;
+  meet(own, page.skipped, from, own.end);
+  for (Booking& other : page.displaced) meet(own, other, from, own.end);
 }
 
 }  // namespace collsim

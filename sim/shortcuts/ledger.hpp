@@ -17,6 +17,9 @@ struct Account {
   /// Of its calls: the latest, and the first with any blame.
   std::int64_t call = 0;
   std::int64_t first_blamed = INT64_MAX;
+  /// Of a rank: its messages that are under way, and since when there have been any.
+  int under_way = 0;
+  Time sending_since;
 };
 
 /// Who is on each resource and until when, for skipped calls and for simulated messages.
@@ -32,7 +35,9 @@ class Ledger final : public Meter {
     Time lost{};
   };
   struct Page {
+    /// The one that ends last, and those that it has displaced.
     Booking skipped;
+    std::vector<Booking> displaced;
     Booking simulated;
   };
 
@@ -43,6 +48,7 @@ class Ledger final : public Meter {
   /// For a call that is skipped.
   void book(ResourceId resource, const Booking& booking) {
     Page& page = page_of(resource);
+    if (page.simulated.account != nullptr) prolong(page.simulated);
     if (page.skipped.end <= std::min(booking.begin, scheduler_->now()) &&
         page.simulated.end <= booking.begin) {
       page.skipped = booking;
@@ -52,8 +58,13 @@ class Ledger final : public Meter {
   }
   /// Of the rank whose simulated messages have the most.
   Time simulated_doubt() const { return std::ranges::max(simulated_, {}, &Account::doubt).doubt; }
-  Time take_doubt(int rank) override {
+  void dispatched(int rank) override {
     Account& account = simulated_[rank];
+    if (account.under_way++ == 0) account.sending_since = scheduler_->now();
+  }
+  Time delivered(int rank) override {
+    Account& account = simulated_[rank];
+    --account.under_way;
     return account.doubt - std::exchange(account.added, account.doubt);
   }
   void begin_step();
@@ -67,6 +78,7 @@ class Ledger final : public Meter {
       fabric_pages_->resize(~resource + 1);
     return (*fabric_pages_)[~resource];
   }
+  void prolong(Booking& simulated) const;
   void book_beside(Page& page, Booking booking) const;
   void use(const PairKey& ends, ResourceId resource, double seconds) override;
 

@@ -34,7 +34,8 @@ class Meter : public LinkTap {
     fabric.router().find_route(transfer.source, transfer.destination, transfer.connection, route_);
     const double bytes = framing_.on_wire(transfer.size).real();
     for (const auto [resource, share] : route_.hops) {
-      use(ends, ~resource, bytes * share / fabric.capacity(resource).bytes_per_second);
+      const double rate = fabric.capacity(resource).bytes_per_second;
+      if (rate > 0) use(ends, ~resource, bytes * share / rate);
     }
   }
   void occupies(int rank, Time length) final {

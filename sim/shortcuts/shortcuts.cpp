@@ -10,7 +10,7 @@ namespace {
 constexpr std::int64_t parts_for_guesses = 200;
 constexpr std::int64_t parts_for_doubts = 70;
 constexpr std::int64_t parts_among_jobs = 400;
-/// After so many failed attempts, a call that has company is never skipped.
+/// After so many failed attempts, no call is skipped.
 constexpr int most_attempts = 3;
 /// Of calls in a row, so many are booked one by one, and the rest together.
 constexpr std::int64_t booked_singly = 3;
@@ -125,7 +125,7 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     fail(party);
     return nullptr;
   }
-  if (++party.in_a_row <= booked_singly) {
+  if (++party.in_series <= booked_singly) {
     const Time before = party.account.doubt;
     book(party, binding, *take, times, last);
     party.doubt_of_call = party.account.doubt - before;
@@ -137,8 +137,8 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
   return take;
 }
 
-void Shortcuts::end_row(Party& party, const Script& script, std::span<const Time> exits) {
-  const std::int64_t calls = std::exchange(party.in_a_row, 0) - booked_singly;
+void Shortcuts::end_series(Party& party, const Script& script, std::span<const Time> exits) {
+  const std::int64_t calls = std::exchange(party.in_series, 0) - booked_singly;
   if (calls <= 0 || (!ledger_ && watch_ == nullptr)) return;
   const Party::Binding& binding = bind(party, script);
   const std::vector<KnownCall::Load>& loads = binding.call->loads();

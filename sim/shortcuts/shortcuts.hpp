@@ -47,7 +47,7 @@ class Shortcuts {
     Time guessed{};
     /// Of the calls in a row that are being skipped: how many so far, the doubt that the last
     /// booked one brought, and when it ended.
-    std::int64_t in_a_row = 0;
+    std::int64_t in_series = 0;
     Time doubt_of_call{};
     Time booked_until{};
     std::unordered_map<const Script*, Binding> bindings{};
@@ -70,7 +70,7 @@ class Shortcuts {
   const KnownCall::Take* skip(Party& party, const Script& script, std::int64_t call,
                               std::span<Time> times);
   /// After the last of the calls that were skipped at one instant, with its exits.
-  void end_row(Party& party, const Script& script, std::span<const Time> exits);
+  void end_series(Party& party, const Script& script, std::span<const Time> exits);
   /// What to add to the exits of the party's call, for the traffic that it has met. The true delay
   /// lies between none and the doubt, so this is half of that.
   static Time take_delay(Party& party) {

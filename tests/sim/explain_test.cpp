@@ -109,6 +109,13 @@ TEST(Explain, TheBoundSeesUplinksAndLateRanks) {
               5000 + 640 + 2, 1e-6);
 }
 
+TEST(Explain, TheBoundAllowsForSwitchesThatReduce) {
+  // The vector leaves each host once, over 8 NICs of 50 GB/s.
+  const Explanation why = explain({"host.preset=dgx-h100", "fabric.hosts=4", "fabric.sharp=true",
+                                   "network.header=0", "job.size=1GB"});
+  EXPECT_NEAR(why.lower_bound_us, 2500, 100);
+}
+
 TEST(Explain, FindsTheDropsAndChangesNoResult) {
   const Result watched = explain_all(incast).at(0);
   const Row plain = simulate(incast);

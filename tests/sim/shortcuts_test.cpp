@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "study/sweeps/sweep.hpp"
+#include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
 #include "tests/support/within.hpp"
 
@@ -123,8 +124,40 @@ TEST(Shortcuts, CallsThatShareLinksAreSimulatedAfterAll) {
   EXPECT_THAT(simulate_all(two_jobs + crossed).front().slowdown.value_or(0), within(0.02, 2));
 }
 
+TEST(Shortcuts, FeelTrafficThatBeganEarlierOrLastsLongerThanItsBytesSay) {
+  const TemporaryFolder folder;
+  const std::string late =
+      folder.write("late.yaml", "job: {arrival: {pattern: last-late, skew: 10ms}}");
+  const Overrides victim{
+      "fabric={topology: leaf-spine, hosts: 8, hosts_per_leaf: 4, routing: spray}",
+      "fabric.oversubscription=4", "job={algorithm: direct, size: 1MiB}",
+      "jobs.victim={placement: [1, 7], iterations: 3, start: 8ms}"};
+  for (const Overrides& others :
+       {Overrides{"jobs.incast={collective: gather, size: 256MiB, placement: [4, 5, 6, 0]}"},
+        {"jobs.long={size: 1GiB, placement: [0, 4]}",
+         "faults.0={link: host3, at: 10us, duration: 10us}", "fabric.reroute_delay=1us"},
+        {fmt::format("jobs.late={{scenario: {}, algorithm: direct, collective: reduce, size: 1MiB, "
+                     "placement: [0, 4], iterations: 2}}",
+                     late),
+         "jobs.twin={placement: [2, 6], iterations: 3, start: 8ms}"}}) {
+    share_while_agreeing(victim + others);
+    EXPECT_GT(simulate_all(victim + others).front().slowdown, 1.3);
+  }
+}
+
+TEST(Shortcuts, SeeBlocksOnBothSidesOfTheRendezvousThreshold) {
+  for (const char* routing : {"fabric.routing=spray", "fabric.routing=ecmp"}) {
+    for (const int more : {4, 128}) {
+      share_while_agreeing({"fabric.hosts=64", routing, "job.algorithm=ring",
+                            "host.rendezvous=8KiB",
+                            fmt::format("job.size={}", (64 * 8192) + more)});
+    }
+  }
+}
+
 TEST(Shortcuts, QueuedBroadcastsRunAheadAsInTheExactRun) {
-  share_while_agreeing(rails + Overrides{"fabric.hosts=8", "job.collective=broadcast", "job.size=1MiB", "job.timing=queued"});
+  share_while_agreeing(rails + Overrides{"fabric.hosts=8", "job.collective=broadcast",
+                                         "job.size=1MiB", "job.timing=queued"});
 }
 
 TEST(Shortcuts, ExplainTheTimeAndTheLinksAsTheExactRunDoes) {
