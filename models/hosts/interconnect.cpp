@@ -122,6 +122,8 @@ std::uint32_t Interconnect::connection_of(const Message& message, int path) cons
 void Interconnect::ship(const Message& message) {
   const Protocol& protocol = *message.protocol;
   const bool to_peer = are_peers(message.from, message.to, protocol);
+  LinkTap* tap = links_->tap();
+  if (tap != nullptr) tap->shipped(message.from);
   if (adds_nothing_ && !to_peer && &protocol == &plain_protocol) {
     start(message, {seats_[message.from].nic, seats_[message.to].nic, connection_of(message, 0),
                     message.size, client_, message.id});
@@ -136,6 +138,7 @@ void Interconnect::ship(const Message& message) {
   flight.passage = {{now, now}, now, now};
   if (const auto& kernel = protocol.kernel) {
     if (kernel->is_switches_answer) {
+      if (tap != nullptr) tap->drained(message.from);
       scheduler_->at(now, arrive_, index);
       return;
     }
@@ -298,6 +301,7 @@ void Interconnect::end_leg(std::uint32_t index) {
 
 void Interconnect::hold_for_kernel(std::uint64_t index) {
   InFlight& flight = in_flight_[index];
+  if (LinkTap* tap = links_->tap()) tap->drained(flight.message.from);
   flight.passage.drained = scheduler_->now() - flight.delivery.latency;
   const Time end = KernelQueues::arrival(flight.passage.push, scheduler_->now(), flight.delivery);
   if (end > scheduler_->now()) {

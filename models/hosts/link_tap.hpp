@@ -24,10 +24,11 @@ class LinkTap {
   virtual void occupies(int rank, Time length) = 0;
   /// The same for the launch of a kernel that stays resident.
   virtual void launches(int rank, Time length) = 0;
-  /// Of one of the rank's messages. The second returns the delay that they may have missed since
-  /// the last delivery.
-  virtual void dispatched(int /*rank*/) {}
-  virtual Time delivered(int /*rank*/) { return {}; }
+  /// One of the rank's messages is shipped, and has left the links.
+  virtual void shipped(int /*rank*/) {}
+  virtual void drained(int /*rank*/) {}
+  /// The delay that the rank's messages may have missed since this was last asked.
+  virtual Time take_doubt(int /*rank*/) { return {}; }
 };
 
 }  // namespace collsim

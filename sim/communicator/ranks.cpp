@@ -117,7 +117,6 @@ bool Ranks::receive(const PairKey& key, std::uint32_t ticket, const CriticalPath
 }
 
 void Ranks::dispatch(std::uint32_t index) {
-  if (context_.ledger != nullptr) context_.ledger->dispatched(envelopes_[index].message.from);
   log_->hold();
   if (const Time when = envelopes_[index].since; when > context_.scheduler->now()) {
     context_.scheduler->at(when, ship_, index);
@@ -136,8 +135,11 @@ void Ranks::ship(std::uint64_t index) {
   prefetch(index, 1);
   if (observer_ != nullptr) observer_->delivered(arrived, delivery);
   arrived.charge(context_, delivery);
-  if (context_.ledger != nullptr)
-    arrived.path.add_doubt(context_.ledger->delivered(arrived.message.from));
+  if (LinkTap* ledger = context_.ledger) {
+    // The interconnect does not hear the end of a bare transfer.
+    if (context_.interconnect->passage() == nullptr) ledger->drained(arrived.message.from);
+    arrived.path.add_doubt(ledger->take_doubt(arrived.message.from));
+  }
   arrived.has_arrived = true;
   if (arrived.has_receive || arrived.is_put) envelopes_.release(index);
   if (arrived.communicator != Envelope::point_to_point) {

@@ -58,13 +58,13 @@ class Ledger final : public Meter {
   }
   /// Of the rank whose simulated messages have the most.
   Time simulated_doubt() const { return std::ranges::max(simulated_, {}, &Account::doubt).doubt; }
-  void dispatched(int rank) override {
+  void shipped(int rank) override {
     Account& account = simulated_[rank];
     if (account.under_way++ == 0) account.sending_since = scheduler_->now();
   }
-  Time delivered(int rank) override {
+  void drained(int rank) override { --simulated_[rank].under_way; }
+  Time take_doubt(int rank) override {
     Account& account = simulated_[rank];
-    --account.under_way;
     return account.doubt - std::exchange(account.added, account.doubt);
   }
   void begin_step();
