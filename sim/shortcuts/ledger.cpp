@@ -43,15 +43,14 @@ void Ledger::begin_step() {
   std::ranges::fill(simulated_, Account{});
 }
 
-/// A message that something else holds back stays on its links for longer than it was booked.
-/// Unless it has been charged already, half of it counts as still to come.
+/// A message that something else holds back stays on its links for longer than it was booked. It is
+/// taken to stay as long again as it is overdue.
 void Ledger::prolong(Booking& simulated) const {
   const Account& sender = *simulated.account;
   const Time now = scheduler_->now();
-  if (simulated.end > now || sender.under_way == 0 || simulated.begin < sender.sending_since ||
-      simulated.lost > Time{})
+  if (simulated.end > now || sender.under_way == 0 || simulated.begin < sender.sending_since)
     return;
-  simulated.end = now + ((simulated.end - simulated.begin) * 0.5);
+  simulated.end = now + (now - simulated.end);
   simulated.begin = now;
 }
 

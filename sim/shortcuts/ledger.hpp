@@ -48,7 +48,7 @@ class Ledger final : public Meter {
   /// For a call that is skipped.
   void book(ResourceId resource, const Booking& booking) {
     Page& page = page_of(resource);
-    if (page.simulated.account != nullptr) prolong(page.simulated);
+    if (page.simulated.account != nullptr && resource < processor_of(0)) prolong(page.simulated);
     if (page.skipped.end <= std::min(booking.begin, scheduler_->now()) &&
         page.simulated.end <= booking.begin) {
       page.skipped = booking;
