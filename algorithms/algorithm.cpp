@@ -115,7 +115,7 @@ bool Choice::is_exact() const {
                              [](const auto& each) { return each.second->is_exact(); });
 }
 
-bool Choice::has(bool Algorithm::*trait) const {
+bool Choice::has(bool Algorithm::* trait) const {
   return algorithm->*trait || std::ranges::any_of(algorithm->parts, [&](const auto* each) {
            return parameters.given(*each) && part(*each).has(trait);
          });

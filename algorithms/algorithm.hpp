@@ -49,7 +49,7 @@ struct Choice {
   /// Whether it has a parameter `exact`, and that is true. The simulator then takes no shortcut.
   bool is_exact() const;
   /// Whether the algorithm, or one of its parts, has the trait.
-  bool has(bool Algorithm::*trait) const;
+  bool has(bool Algorithm::* trait) const;
   double cost(const Problem& problem) const;
   Task run(Collective collective, Comm comm, Call call) const;
 };

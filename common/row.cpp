@@ -6,7 +6,7 @@
 namespace collsim {
 namespace {
 
-Time average_of(const Job& job, std::span<const CallTimes> calls, Time CallTimes::*member) {
+Time average_of(const Job& job, std::span<const CallTimes> calls, Time CallTimes::* member) {
   const int transfers = transfers_per_call(job.collective);
   if (job.takes_mean) {
     double seconds = 0;
@@ -23,7 +23,7 @@ Time average_of(const Job& job, std::span<const CallTimes> calls, Time CallTimes
 
 std::string RowField::text_in(const Row& row) const {
   return std::visit(
-      [&row]<class T>(T Row::*held) -> std::string {
+      [&row]<class T>(T Row::* held) -> std::string {
         if constexpr (std::is_same_v<T, std::string>) {
           return row.*held;
         } else {

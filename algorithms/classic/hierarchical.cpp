@@ -241,7 +241,11 @@ Choice cheapest_levels(const Problem& problem, const Settings& parameters) {
 /// Doubles the segments for as long as that clearly pays. Each adds the latency of all the steps.
 Choice choose(const Problem& problem, const Settings& parameters) {
   Choice best = cheapest_levels(problem, parameters);
-  if (parameters.given(segments_parameter) || problem.job.collective != Collective::allreduce ||
+  // A choice that names all its parts is settled, as in a row's `selected` or a rules file.
+  const bool is_settled = parameters.given(segments_parameter) ||
+                          (parameters.given(inside) && parameters.given(between_parameter) &&
+                           parameters.given(back_parameter));
+  if (is_settled || problem.job.collective != Collective::allreduce ||
       problem.group->node_count() == 1 || problem.group->most_on_a_node() == 1 ||
       takes_tickets(parameters)) {
     return best;

@@ -11,7 +11,7 @@ namespace collsim {
 /// A vector whose first few elements lie in the object itself, so that reaching them costs no
 /// allocation and no second cache miss. Once it has outgrown that room, it stays on the heap.
 template <class T, std::uint32_t Room>
-requires std::is_trivially_copyable_v<T>
+  requires std::is_trivially_copyable_v<T>
 class InlineVector {
  public:
   InlineVector() = default;

@@ -60,19 +60,18 @@ class CellClock {
       times[cell] = later(drained[cell], began + own.pushed) + own.latency + surplus[cell];
     }
   }
-  const Stamp& at_receiver(std::uint32_t connection, const Stamp& stamp) {
+  const Stamp* at_receiver(std::uint32_t connection, const Stamp* stamp) {
     const CellLinks* link = links_[connection];
     if (link == nullptr) return stamp;
-    for (std::size_t cell = 0; cell < stamp.size(); ++cell)
-      moved_[link->receivers[cell]] = stamp[cell];
-    return moved_;
+    for (std::size_t cell = 0; cell < moved_.size(); ++cell) {
+      moved_[link->receivers[cell]] = (*stamp)[cell];
+    }
+    return &moved_;
   }
 
  private:
   /// Unlike std::max, it returns a value, which vectorises.
-  static double later(double a, double b) {
-    return a > b ? a : b;
-  }
+  static double later(double a, double b) { return a > b ? a : b; }
 
   std::vector<const CellLinks*> links_;  ///< by connection; null inside a cell
   Stamp zeros_;

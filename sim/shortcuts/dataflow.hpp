@@ -16,7 +16,7 @@ namespace collsim {
 ///     work(stamp, delays)                             the stamp moves to the end of the work
 ///     carry(connection, queue, stamp, gate, delays)   from the send to the arrival; `gate` is the
 ///                                                     receive that makes room for it, or null
-///     at_receiver(connection, stamp)                  the arrival, for the receiver
+///     at_receiver(connection, stamp)                  points to the arrival, for the receiver
 template <class Clock>
 class Dataflow {
  public:
@@ -141,7 +141,7 @@ class Dataflow {
                     gate >= 0 ? &connection.at(gate).receive : nullptr, delays);
       resolve(exchange.sender, exchange.message);
       if (connection.carried < connection.received) {
-        resolve(exchange.receiver, clock_->at_receiver(index, exchange.message));
+        resolve(exchange.receiver, *clock_->at_receiver(index, &exchange.message));
       }
     }
   }
@@ -162,7 +162,7 @@ class Dataflow {
     exchange.receive = now;
     exchange.receiver = ticket;
     if (connection.received++ < connection.carried) {
-      resolve(ticket, clock_->at_receiver(step.subject, exchange.message));
+      resolve(ticket, *clock_->at_receiver(step.subject, &exchange.message));
     }
     carry(step.subject, connection);
   }

@@ -105,7 +105,7 @@ class Mirror final : private Redirection {
     return hosts;
   }
 
-  std::optional<Outcome> play_with(Time Symmetry::Connection::*latency) {
+  std::optional<Outcome> play_with(Time Symmetry::Connection::* latency) {
     std::vector<Time> detours;
     for (const Symmetry::Connection& connection : symmetry_.connections) {
       const Time own = latency_of(connection, two_.hosts, 0, 1);

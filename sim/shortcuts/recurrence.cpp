@@ -55,7 +55,7 @@ struct CausalClock {
     stamp.ps += delays.latency;
     stamp.parts[1] += delays.latency;
   }
-  static const Stamp& at_receiver(std::uint32_t /*connection*/, const Stamp& stamp) {
+  static const Stamp* at_receiver(std::uint32_t /*connection*/, const Stamp* stamp) {
     return stamp;
   }
 };

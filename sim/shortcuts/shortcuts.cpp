@@ -51,7 +51,7 @@ bool Shortcuts::allows(const Party& party, std::int64_t call) const {
   const SharedFabric& fabric = shared_->fabric;
   // Queues can only be watched on the job's own network.
   return !party.uses_fabric ||
-         (fabric.is_predictable() && !(fabric.has_packets() && watch_ != nullptr));
+         (fabric.is_predictable() && (!fabric.has_packets() || watch_ == nullptr));
 }
 
 Shortcuts::Party::Binding& Shortcuts::bind(Party& party, const Script& script) {

@@ -29,7 +29,7 @@ struct Symmetry {
     return fabric.nic(hosts[(cell * hosts_per_cell) + (place / nics)], place % nics);
   }
   int receiving_cell(const Connection& connection, int cell) const {
-    return peers[(cell * 2 * connections.size()) + connection.column] / ranks_per_cell;
+    return peers[(connections.size() * 2 * cell) + connection.column] / ranks_per_cell;
   }
 
   int hosts_per_cell = 1;

@@ -8,8 +8,7 @@
 #include "tests/support/simulate.hpp"
 #include "tests/support/within.hpp"
 
-namespace collsim {
-namespace shortcuts_test {
+namespace collsim::shortcuts_test {
 namespace {
 
 const Overrides rails{"host.preset=dgx-h100", "fabric.topology=rail", "fabric.routing=adaptive",
@@ -55,7 +54,7 @@ TEST(Shortcuts, ALongRingKeepsItsClosedFormAndItsTraffic) {
 TEST(Shortcuts, BlocksThatDifferByAnElementAreCountedExactly) {
   const Row row = simulate(
       rails + Overrides{"fabric.hosts=13", "job.algorithm=nccl-ring", "job.size=1000000004"});
-  EXPECT_EQ(row.bytes_sent, 2 * 103 * 1'000'000'004LL);
+  EXPECT_EQ(row.bytes_sent, 1'000'000'004LL * 2 * 103);
   EXPECT_LT(simulated_share(row), 0.2);
 }
 
@@ -145,6 +144,12 @@ TEST(Shortcuts, FeelTrafficThatBeganEarlierOrLastsLongerThanItsBytesSay) {
   }
 }
 
+TEST(Hierarchical, OverlapsItsLevelsAndComesCloseToNcclsRing) {
+  const Overrides job{"host.preset=dgx-h100", "fabric.hosts=4", "job.size=1GiB"};
+  EXPECT_LT(time_us(job + Overrides{"job.algorithm=hierarchical"}),
+            1.25 * time_us(job + Overrides{"job.algorithm=nccl-ring"}));
+}
+
 TEST(Shortcuts, SeeBlocksOnBothSidesOfTheRendezvousThreshold) {
   for (const char* routing : {"fabric.routing=spray", "fabric.routing=ecmp"}) {
     for (const int more : {4, 128}) {
@@ -185,5 +190,4 @@ TEST(Shortcuts, ExplainTheTimeAndTheLinksAsTheExactRunDoes) {
 }
 
 }  // namespace
-}  // namespace shortcuts_test
-}  // namespace collsim
+}  // namespace collsim::shortcuts_test
