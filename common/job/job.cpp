@@ -139,7 +139,7 @@ namespace keys {
 const Key<bool> exact{
     {.key = "exact",
      .kind = Kind::flag,
-     .help = "Simulates every message or packet, with no shortcut. Times change by at most 2%.",
+     .help = "Simulates every message or packet, with no shortcut. Times rarely change by over 2%.",
      .fallback = "false"}};
 const Key<std::int64_t> repeats{
     {.key = "repeats",

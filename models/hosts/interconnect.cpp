@@ -239,7 +239,10 @@ void Interconnect::cross_pcie(std::uint32_t index) {
   InFlight& flight = in_flight_[index];
   ++flight.legs_left;
   const auto [from, to, lane, size, protocol, id] = flight.message;
-  const DeviceLinks::Then then{fabric_latency(from, to), &crossed_pcie_, index};
+  // Between the NICs that it takes, which under PXN are not its ranks' own.
+  const auto [source, destination] = nics_of(flight.message);
+  fabric_->router().find_route(source, destination, 0, route_);
+  const DeviceLinks::Then then{route_.latency, &crossed_pcie_, index};
   const HostGraph& graph = links_->graph();
   const Seat& sender = seats_[from];
   const Seat& receiver = seats_[to];

@@ -14,6 +14,12 @@ int calls_until_steady(const Job& job, int ranks, bool is_in_kernels) {
   return is_in_kernels && job.size() >= long_block * ranks ? 1 : 4;
 }
 
+/// Otherwise some ranks or links are slower than others, and calls overlap in changing ways.
+bool lies_evenly(const Allocation& job) {
+  return job.world.fewest_on_a_node() == job.world.most_on_a_node() &&
+         std::ranges::is_sorted(job.hosts);
+}
+
 }  // namespace
 
 CallSeries::CallSeries(const Timing& timing, Allocation& allocation, const Job& job,
@@ -23,7 +29,7 @@ CallSeries::CallSeries(const Timing& timing, Allocation& allocation, const Job& 
       simulated_(timing_.calls),
       scheduler_(allocation.context.scheduler),
       processors_(&allocation.processors) {
-  if (timing_.is_steady) {
+  if (timing_.is_steady && lies_evenly(allocation)) {
     simulated_ = std::min(simulated_, calls_until_steady(job, allocation.world.size(),
                                                          choice.has(&Algorithm::gpu_only)));
   }

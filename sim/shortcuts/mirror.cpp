@@ -45,7 +45,11 @@ class Mirror final : private Redirection {
     const std::optional<Outcome> slow = !fast || std::ranges::all_of(symmetry_.connections, is_even)
                                             ? fast
                                             : play_with(&Symmetry::Connection::most_latency);
-    if (!fast || !slow) return std::nullopt;
+    // Where latency matters more than this, one cell's times say little of another's.
+    constexpr double widest_difference = 0.1;
+    if (!fast || !slow || !are_close(length_of(*fast), length_of(*slow), widest_difference)) {
+      return std::nullopt;
+    }
     std::optional<std::vector<Time>> exits;
     if (!are_close(length_of(*fast), length_of(*slow))) exits = exits_by_cell(length_of(*fast));
     if (!exits) exits = exits_halfway(*fast, *slow);

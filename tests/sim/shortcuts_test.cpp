@@ -67,6 +67,12 @@ TEST(Shortcuts, HoldForALateRootAndOnLongLinks) {
             0.2);
 }
 
+TEST(Shortcuts, HoldForARingThatIsRelayedOntoItsRails) {
+  share_while_agreeing(rails + Overrides{"fabric={hosts: 23, hosts_per_leaf: 8, latency: 100us}",
+                                         "host={ranks: 2, nics: 2}", "fabric.bandwidth=100G",
+                                         "job.algorithm=nccl-ring", "job.size=128MiB"});
+}
+
 TEST(Shortcuts, APipelineIsSimulatedOnlyUntilItIsSteady) {
   for (const char* job :
        {"job.algorithm=nccl-tree", "job.algorithm=nccl-nvls", "job.collective=broadcast"}) {
