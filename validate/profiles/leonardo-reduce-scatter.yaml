@@ -13,7 +13,7 @@ calibration:
   points: 45
   sources: leonardo.csv
   timing_overhead: 13.6us         # within 8.1%
-  uncertainty: fabric.latency 0.417; host.nic_efficiency -0.004 0.129; host.pcie_bandwidth 0 0 0.5; host.link_bandwidth -0.001 0.049 0 0.245; host.post -0.148 -0.007 0 -0.006 0.783; calibration.timing_overhead 0.051 0.004 0 0 -0.005 0.058; host.message_rate 0 0 0 0 0 0 0.8; host.nic_latency -0.826 0.001 0 0.003 -0.212 -0.108 0 0.138; host.link_latency 0.009 0.089 0 0.008 -0.041 -0.153 0 -0.093 0.927; host.core_bandwidth 0 -0.023 0 -0.024 0.001 0.001 0 -0.001 0 0.046; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 1; host.cache 0.001 -0.001 0 0.01 -0.003 -0.003 0 0.002 0 -0.021 0 0.047; host.cache_speedup -0.003 -0.075 0 0.024 -0.011 0 0 0.02 0.002 -0.046 0 -0.011 0.064; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5
+  uncertainty: fabric.latency 0.417; host.nic_efficiency -0.004 0.129; host.pcie_bandwidth 0 0 0.5; host.link_bandwidth -0.001 0.049 0 0.245; host.post -0.148 -0.007 0 -0.006 0.783; calibration.timing_overhead 0.051 0.004 0 0 -0.005 0.058; host.message_rate 0 0 0 0 0 0 0.8; host.nic_latency -0.826 0.001 0 0.003 -0.213 -0.108 0 0.138; host.link_latency 0.009 0.089 0 0.008 -0.041 -0.153 0 -0.093 0.927; host.core_bandwidth 0 -0.023 0 -0.024 0.001 0.001 0 -0.001 0 0.046; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 1; host.cache 0.001 -0.001 0 0.01 -0.003 -0.003 0 0.002 0 -0.021 0 0.047; host.cache_speedup -0.003 -0.075 0 0.024 -0.011 0 0 0.02 0.002 -0.046 0 -0.011 0.064; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5
 
 fabric:
   bandwidth: 100Gbps

@@ -13,7 +13,7 @@ calibration:
   points: 23
   sources: nodes0512.csv
   timing_overhead: 7.87us         # within 17%
-  uncertainty: fabric.latency 0.458; host.nic_efficiency -0.003 0.094; host.pcie_bandwidth 0 0 0.5; host.post -0.152 -0.095 0 0.655; calibration.timing_overhead 0.091 -0.005 0 -0.012 0.131; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.681 0.057 0 -0.239 -0.072 0 0.103; host.core_bandwidth 0.007 -0.198 0 -0.004 -0.001 0 0.003 0.187; host.cache 0.006 0.102 0 0.01 -0.006 0 -0.012 -0.64 1.025; host.cache_speedup -0.021 -0.761 0 -0.17 0.011 0 0.161 -0.16 -0.031 0.645; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
+  uncertainty: fabric.latency 0.458; host.nic_efficiency -0.003 0.094; host.pcie_bandwidth 0 0 0.5; host.post -0.152 -0.095 0 0.655; calibration.timing_overhead 0.091 -0.005 0 -0.012 0.131; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.681 0.057 0 -0.239 -0.072 0 0.103; host.core_bandwidth 0.007 -0.198 0 -0.004 -0.001 0 0.003 0.187; host.cache 0.006 0.103 0 0.01 -0.006 0 -0.012 -0.64 1.025; host.cache_speedup -0.021 -0.761 0 -0.17 0.011 0 0.161 -0.16 -0.031 0.643; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 100Gbps
@@ -23,7 +23,7 @@ fabric:
 
 host:
   cache: 11300kB                  # not determined: within a factor of 3.4, and trades off with host.core_bandwidth. To settle it, run an allreduce from 64KiB to 256MiB on one node
-  cache_speedup: 7.99             # not determined: within a factor of 2.8, and trades off with host.nic_efficiency. To settle it, run an allreduce from 64KiB to 256MiB on one node
+  cache_speedup: 7.98             # not determined: within a factor of 2.8, and trades off with host.nic_efficiency. To settle it, run an allreduce from 64KiB to 256MiB on one node
   core_bandwidth: 17.7GB/s        # not determined: within a factor of 1.3, and trades off with host.nic_efficiency. To settle it, run an allreduce and an allgather at large sizes
   message_rate: 11000000          # not determined: within a factor of 2.2. To settle it, run osu_mbw_mr with all of a node's ranks
   nic_efficiency: 0.0947          # within 9.9%
