@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/group.hpp"
+#include "common/job/job.hpp"
 #include "models/hosts/interconnect.hpp"
 #include "models/hosts/processors.hpp"
 #include "sim/explain/critical_path.hpp"
@@ -26,6 +27,12 @@ struct RankContext {
   bool merges_in_nodes = true;
   bool merges_across_nodes = true;
 };
+
+/// How many of the job's messages a send of so many elements stands for: one in each lane that gets
+/// any.
+inline Count messages_in(const Protocol& protocol, Count elements) {
+  return protocol.kernel ? std::clamp<Count>(elements, 1, protocol.kernel->lanes) : 1;
+}
 
 /// A message between two ranks, from its send to its receive, with the causes of its time so far.
 struct Envelope {

@@ -28,9 +28,7 @@ class Ranks::Rank : public Endpoint {
     const Message message{rank(), posting.peer, lane_of(posting), size_of(posting.span),
                           posting.protocol};
     Envelope& envelope = all_->new_envelope(communicator, message, id);
-    if (const auto& kernel = posting.protocol->kernel) {
-      all_->log_->record.messages += std::clamp<Count>(posting.span.count, 1, kernel->lanes) - 1;
-    }
+    all_->log_->record.messages += messages_in(*posting.protocol, posting.span.count) - 1;
     all_->post_send(envelope, static_cast<std::uint32_t>(posting.tag), path);
     return envelope;
   }

@@ -17,9 +17,7 @@ class CellPrograms::Follower final : public DryRank {
               posting.protocol);
   }
   void start_send(OperationId id, const Posting& posting) override {
-    const auto& kernel = posting.protocol->kernel;
-    all_->traffic.messages +=
-        weight() * (kernel ? std::clamp<Count>(posting.span.count, 1, kernel->lanes) : 1);
+    all_->traffic.messages += weight() * messages_in(*posting.protocol, posting.span.count);
     all_->traffic.bytes += all_->script_->element_size * (weight() * posting.span.count);
     add(Kind::send, posting);
     complete(id);

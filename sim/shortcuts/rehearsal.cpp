@@ -29,7 +29,7 @@ Rehearsal::Rehearsal(Stage& stage, const Script& script, Cast cast, bool measure
   if (stage.fabric().has_packets() && cast_.group->node_count() > 1) return;
   DryRank first(stage.seating().context);
   first.run(script, *cast_.group, 0);
-  for (Cut cut; first.has_long_loop(cut); ++cut.level) cuts_.push_back(cut);
+  while (first.has_long_loop({levels_})) ++levels_;
 }
 
 std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
@@ -73,7 +73,7 @@ void Rehearsal::find_recurrence() {
   has_searched_ = true;
   double before = 0;
   int overloaded = 0;
-  for (const Cut cut : cuts_) {
+  for (Cut cut; cut.level < levels_; ++cut.level) {
     std::optional<Extended> found = extend(cut);
     if (!found) continue;
     const double seconds = length_of(found->outcome).seconds();

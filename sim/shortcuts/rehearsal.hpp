@@ -12,7 +12,7 @@ class Rehearsal {
   /// Without `measures_use`, the footprint is known only for a tape.
   Rehearsal(Stage& stage, const Script& script, Cast cast, bool measures_use);
 
-  bool has_long_loop() const { return !cuts_.empty(); }
+  bool has_long_loop() const { return levels_ > 0; }
   /// As Stage::play.
   std::optional<Outcome> play(std::span<const Time> arrivals);
 
@@ -53,7 +53,8 @@ class Rehearsal {
   Cast cast_;
   bool measures_use_;
   Footprint footprint_;
-  std::vector<Cut> cuts_;
+  /// How many levels of Cut shorten a loop.
+  int levels_ = 0;
   bool has_searched_ = false;
   std::optional<Extended> extended_;
   bool was_simulated_ = false;

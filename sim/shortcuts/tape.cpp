@@ -59,11 +59,9 @@ void Tape::sends(Doer doer, const Envelope& envelope) {
   timing.size = message.size;
   timing.most_ahead = envelope.most_ahead();
   timing.posting = envelope.since - context_.scheduler->now();
-  timing.messages = 1;
-  if (const auto& kernel = message.protocol->kernel) {
-    timing.messages = static_cast<int>(
-        std::clamp<Count>(message.size.count / element_size_.count, 1, kernel->lanes));
-  } else if (message.size > rendezvous_) {
+  timing.messages =
+      static_cast<int>(messages_in(*message.protocol, message.size.count / element_size_.count));
+  if (!message.protocol->kernel && message.size > rendezvous_) {
     timing.most_ahead = 0;
     timing.answer = context_.interconnect->latency(message);
     if (envelope.has_receive) timing.posting = timing.posting - timing.answer;
