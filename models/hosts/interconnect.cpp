@@ -123,7 +123,7 @@ void Interconnect::ship(const Message& message) {
   const Protocol& protocol = *message.protocol;
   const bool to_peer = are_peers(message.from, message.to, protocol);
   LinkTap* tap = links_->tap();
-  if (tap != nullptr) tap->shipped(message.from);
+  if (tap != nullptr) tap->shipped(message.from, protocol.kernel ? protocol.kernel->lanes : 1);
   if (adds_nothing_ && !to_peer && &protocol == &plain_protocol) {
     start(message, {seats_[message.from].nic, seats_[message.to].nic, connection_of(message, 0),
                     message.size, client_, message.id});

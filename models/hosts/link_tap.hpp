@@ -25,7 +25,7 @@ class LinkTap {
   /// The same for the launch of a kernel that stays resident.
   virtual void launches(int rank, Time length) = 0;
   /// One of the rank's messages is shipped, and has left the links.
-  virtual void shipped(int /*rank*/) {}
+  virtual void shipped(int /*rank*/, int /*lanes*/) {}
   virtual void drained(int /*rank*/) {}
   /// The delay that the rank's messages may have missed since this was last asked.
   virtual Time take_doubt(int /*rank*/) { return {}; }

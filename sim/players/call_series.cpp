@@ -29,7 +29,7 @@ CallSeries::CallSeries(const Timing& timing, Allocation& allocation, const Job& 
       simulated_(timing_.calls),
       scheduler_(allocation.context.scheduler),
       processors_(&allocation.processors) {
-  if (timing_.is_steady && lies_evenly(allocation)) {
+  if (timing_.is_steady && !choice.is_exact() && lies_evenly(allocation)) {
     simulated_ = std::min(simulated_, calls_until_steady(job, allocation.world.size(),
                                                          choice.has(&Algorithm::gpu_only)));
   }

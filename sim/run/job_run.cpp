@@ -24,7 +24,8 @@ std::unique_ptr<Activity> activity_of(const JobSpec& plan, Allocation& allocatio
                              job.seed);
   }
   Timing timing(plan.settings);
-  timing.is_steady = timing.is_steady && !plan.settings[keys::exact];
+  // Beside other jobs, no call is like the next.
+  timing.is_steady = timing.is_steady && !plan.settings[keys::exact] && plan.name.empty();
   return std::make_unique<CollectivePlayer>(allocation, job, algorithm, timing, calls);
 }
 
@@ -61,12 +62,12 @@ JobRun::JobRun(const Stage& stage, const JobSpec& plan, const Trial& trial, cons
 }
 
 void JobRun::allow_shortcuts() {
-  const bool is_exact = (*stage_.context.settings)[keys::exact] ||
-                        plan_->settings.find(keys::workload::exact).value_or(false);
+  const bool all_are_exact = (*stage_.context.settings)[keys::exact];
+  const bool is_exact =
+      all_are_exact || plan_->settings.find(keys::workload::exact).value_or(false);
   const bool has_several_jobs = stage_.shortcuts->fabric.has_several_jobs();
   // A job that skips nothing still has to book its traffic for those that do.
-  if (has_several_jobs ? !(*stage_.context.settings)[keys::exact]
-                       : !is_exact && plan_->uses_algorithm()) {
+  if (has_several_jobs ? !all_are_exact : !is_exact && plan_->uses_algorithm()) {
     allocation_.take_shortcuts(*stage_.shortcuts, static_cast<int>(plan_->place),
                                has_several_jobs || !plan_->is_collective(), stage_.watch);
   }

@@ -72,8 +72,9 @@ void CellPrograms::follow(int cell) {
     followers_.front()->run(*script_, *world_, rank_);
     flush();
     if (cell == 0) ends_of_ranks_.push_back(next_);
-    // Blocks differ by an element, and so may the ranks, if that is a small part of the whole.
-    constexpr Count parts = 200;
+    // Ranges of short blocks differ by more. Some are longer than the first cell's and some
+    // shorter.
+    constexpr Count parts = 64;
     differs_ = differs_ || !std::ranges::all_of(followers_, &DryRank::has_kept_count) ||
                next_ != ends_of_ranks_[index] || surplus_ > elements_ / parts;
   }
@@ -141,7 +142,8 @@ void CellPrograms::compare(const Operation& operation) {
              (operation.kind == Kind::send && shakes_hands(first) != shakes_hands(operation));
   if (differs_) return;
   elements_ += first.count * first.weight;
-  surplus_ += std::abs(first.count - operation.count) * first.weight;
+  // Blocks differ by an element, which takes no time beside a message's latency.
+  surplus_ += std::max<Count>(0, std::abs(first.count - operation.count) - 1) * first.weight;
   const int cuts = std::abs(operation.pieces - first.pieces);
   if (is_work) {
     first.other_pieces = std::max(first.other_pieces, cuts);

@@ -57,6 +57,12 @@ double Footprint::grow(const std::function<double(const PairKey&)>& growth) {
   return most;
 }
 
+double Footprint::rivals_on(const Use& use) const {
+  const double messages = use.is_shared && use.seconds > 0 ? use.seconds_present / use.seconds : 1;
+  // In the fabric, each lane has a transfer of its own.
+  return use.resource >= 0 && use.resource < processor_of(0) ? messages * lanes_ : messages;
+}
+
 bool Footprint::has_collisions() const {
   return std::ranges::any_of(uses_, [](const Use& each) {
     return each.resource < 0 && !each.is_ample && each.from == several && each.to == several;

@@ -43,6 +43,10 @@ class Footprint final : public Meter {
   /// Source NIC, destination NIC and label.
   const std::vector<PairKey>& connections() const { return connections_; }
 
+  /// How many messages compete on a resource.
+  double rivals_on(const Use& use) const;
+
+  void shipped(int /*rank*/, int lanes) override { lanes_ = std::max(lanes_, lanes); }
   void sends(const PairKey& ends, const Transfer& transfer, int stripes) override;
 
  private:
@@ -56,6 +60,8 @@ class Footprint final : public Meter {
 
   const Scheduler* scheduler_ = nullptr;
   bool keeps_log_ = false;
+  /// The most that one message has stood for.
+  int lanes_ = 1;
   std::vector<Use> uses_;
   FlatMap<std::uint32_t> use_of_resource_;
   std::vector<Entry> log_;

@@ -35,7 +35,7 @@ const std::vector<KnownCall::Load>& KnownCall::loads() {
   for (const int place : cast.places) places[cast.seats[place]] = place;
   const auto place_of = [&places](int rank) { return places.contains(rank) ? places[rank] : -1; };
   for (const Footprint::Use& use : rehearsal_.footprint().uses()) {
-    const double rivals = use.is_shared && use.seconds > 0 ? use.seconds_present / use.seconds : 1;
+    const double rivals = rehearsal_.footprint().rivals_on(use);
     loads_.push_back({use.seconds, static_cast<float>(rivals), place_of(use.from), place_of(use.to),
                       use.is_ample});
   }
@@ -81,10 +81,7 @@ const KnownCall::Take* KnownCall::find_similar(Bin& bin, Time lead, Time& credit
   if (bin.takes.empty()) return nullptr;
   const Time doubt{((bin.longest - bin.shortest).ps / 2) +
                    (lead.ps >> std::min(30, 2 * (bin.rehearsals - 1)))};
-  // Some credit stays, so that no early guess uses it all.
-  if (doubt.ps > credit.ps / 8) return nullptr;
-  credit = credit - doubt;
-  return &bin.takes[bin.turn++ % bin.takes.size()];
+  return spend(credit, doubt) ? &bin.takes[bin.turn++ % bin.takes.size()] : nullptr;
 }
 
 const KnownCall::Take* KnownCall::take(std::span<const Time> arrivals, Time& credit) {

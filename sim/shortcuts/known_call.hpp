@@ -37,6 +37,12 @@ class KnownCall {
   /// rehearsal aborts.
   const Take* take(std::span<const Time> arrivals, Time& credit);
   const Take* keep(Outcome outcome, std::vector<std::pair<Time, Time>> spans);
+  /// Takes a guess's doubt off the credit, unless that would leave little for later ones.
+  static bool spend(Time& credit, Time doubt) {
+    if (doubt.ps >= credit.ps / 8) return false;
+    credit = credit - doubt;
+    return true;
+  }
   bool is_new() const { return usual_length_ == Time{}; }
   /// Under `packet`: whether equal calls have come out too differently to be reused.
   bool is_erratic() const { return is_erratic_; }

@@ -58,7 +58,7 @@ class Ledger final : public Meter {
   }
   /// Of the rank whose simulated messages have the most.
   Time simulated_doubt() const { return std::ranges::max(simulated_, {}, &Account::doubt).doubt; }
-  void shipped(int rank) override {
+  void shipped(int rank, int /*lanes*/) override {
     Account& account = simulated_[rank];
     if (account.under_way++ == 0) account.sending_since = scheduler_->now();
   }

@@ -1,5 +1,6 @@
 #include "sim/shortcuts/likeness.hpp"
 
+#include <ranges>
 #include <unordered_map>
 
 namespace collsim {
@@ -25,8 +26,9 @@ class Pairing {
 
 class Comparison {
  public:
-  Comparison(const Stage& stage, const Footprint& footprint)
-      : seating_(&stage.seating()),
+  Comparison(const Stage& stage, const Footprint& footprint, bool every_link)
+      : every_link_(every_link),
+        seating_(&stage.seating()),
         footprint_(&footprint),
         shared_(&stage.fabric()),
         live_(stage.fabric().context().fabric),
@@ -64,13 +66,24 @@ class Comparison {
       live_->router().find_route(*source, *destination, connection.label, other_route_);
       // Another group's connections have other labels, and so other hashes.
       if (live_->router().routing() == Routing::ecmp && own_route_.hops.size() > 2) return false;
-      return own_route_.latency == other_route_.latency &&
-             std::ranges::equal(own_route_.hops, other_route_.hops,
+      latencies_ += own_route_.latency;
+      gain_ += other_route_.latency - own_route_.latency;
+      differences_ += Time{std::abs((other_route_.latency - own_route_.latency).ps)};
+      const auto counts = std::views::filter(
+          [this](Route::Hop hop) { return every_link_ || !shared_->is_ample(hop.resource); });
+      return std::ranges::equal(own_route_.hops | counts, other_route_.hops | counts,
                                 [this](Route::Hop a, Route::Hop b) { return pair_hops(a, b); });
     });
   }
 
+  /// Longer and shorter routes mostly make up for each other along a chain of waits.
+  double latency_difference() const {
+    return (std::abs(gain_.seconds()) + (differences_.seconds() / 4)) /
+           std::max(latencies_, Time{1}).seconds();
+  }
+
   std::optional<ResourceId> resource_for(ResourceId own) const {
+    if (own < 0 && !every_link_ && shared_->is_ample(~own)) return own;
     if (own < 0 || own >= footprint_->processor_of(0)) return resources_.find(own);
     const auto in_host = static_cast<int>(seating_->graph->resources().size());
     const std::optional<int> node = nodes_.find(own / in_host);
@@ -114,6 +127,7 @@ class Comparison {
            resources_.pair(~own.resource, ~other.resource);
   }
 
+  bool every_link_;
   const Seating* seating_;
   const Footprint* footprint_;
   SharedFabric* shared_;
@@ -124,20 +138,20 @@ class Comparison {
   int nic_shift_ = 0;
   Pairing nodes_, hosts_, domains_, devices_, resources_;
   Route own_route_, other_route_;
+  Time latencies_, gain_, differences_;
 };
 
 }  // namespace
 
-std::optional<std::vector<ResourceId>> resources_if_alike(const Stage& stage,
-                                                          const Rehearsal& rehearsed,
-                                                          const Group& group) {
+std::optional<Likeness> likeness_of(const Stage& stage, const Rehearsal& rehearsed,
+                                    const Group& group, bool every_link) {
   const Footprint& footprint = rehearsed.footprint();
   // Resources do not show a fault inside a bundle of links, nor the state of a transport.
   if (!footprint.connections().empty() &&
       (!stage.fabric().context().fabric->is_nominal() || stage.fabric().has_packets())) {
     return std::nullopt;
   }
-  Comparison comparison(stage, footprint);
+  Comparison comparison(stage, footprint, every_link);
   if (!comparison.pair_ranks(*rehearsed.cast().group, group) || !comparison.pair_routes()) {
     return std::nullopt;
   }
@@ -147,7 +161,7 @@ std::optional<std::vector<ResourceId>> resources_if_alike(const Stage& stage,
     if (!other) return std::nullopt;
     resources.push_back(*other);
   }
-  return resources;
+  return Likeness{std::move(resources), comparison.latency_difference()};
 }
 
 }  // namespace collsim

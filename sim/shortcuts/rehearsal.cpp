@@ -10,6 +10,7 @@ namespace {
 constexpr double bound_tolerance = 0.01;
 /// A tape that has not quite filled its busiest link is this much too fast at most.
 constexpr double most_shortfall = 0.03;
+constexpr double most_beyond_bound = 0.03;
 constexpr double agreement = 0.004;
 
 void put_off(Outcome& outcome, Time delay) {
@@ -54,7 +55,12 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
   const double added = (length_of(*outcome) - length_of(*taped)).seconds();
   const double slack = added / std::max(added_load, extension->added_pushing);
   const bool is_alone = !footprint_.has_shared_resources();
-  const bool is_certain = is_alone || slack <= 1 + bound_tolerance;
+  // Where routes collide, what a tape loses at its start and end may be made up for in a long call.
+  const bool is_near_bound =
+      !footprint_.has_collisions() ||
+      std::ranges::max(footprint_.uses(), {}, &Footprint::Use::seconds).seconds >=
+          (1 - most_beyond_bound) * length_of(*outcome).seconds();
+  const bool is_certain = is_alone || (slack <= 1 + bound_tolerance && is_near_bound);
   // Lateness changes who meets whom: at the start, and all along where routes collide.
   constexpr double long_call = 20;
   const bool is_robust = is_alone || (is_certain && !footprint_.has_collisions() &&
@@ -72,12 +78,16 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
 void Rehearsal::find_recurrence() {
   has_searched_ = true;
   double before = 0;
+  int agreeing = 0;
   int overloaded = 0;
   for (Cut cut; cut.level < levels_; ++cut.level) {
     std::optional<Extended> found = extend(cut);
     if (!found) continue;
     const double seconds = length_of(found->outcome).seconds();
-    const bool is_confirmed = std::abs(std::exchange(before, seconds) / seconds - 1) <= agreement;
+    agreeing =
+        std::abs(std::exchange(before, seconds) / seconds - 1) <= agreement ? agreeing + 1 : 0;
+    // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
+    const bool is_confirmed = agreeing >= (footprint_.has_collisions() && found->slack < 2 ? 2 : 1);
     if (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed)) {
       extended_ = std::move(found);
       return;

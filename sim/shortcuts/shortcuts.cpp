@@ -39,7 +39,8 @@ Shortcuts::Party& Shortcuts::add_party(int operation, const Group& group) {
   const auto ban = bans.from_call.find({job_, operation, group.world_rank(0)});
   std::int64_t banned_from = ban == bans.from_call.end() ? INT64_MAX : ban->second;
   if (only_books_ || bans.attempts >= most_attempts) banned_from = 0;
-  return parties_.emplace_back(&group, operation, uses_fabric, banned_from);
+  return parties_.emplace_back(&group, operation, uses_fabric, banned_from,
+                               group.size() < stage_.seating().ranks && watch_ == nullptr);
 }
 
 bool Shortcuts::allows(const Party& party, std::int64_t call) const {
@@ -70,32 +71,50 @@ Shortcuts::Party::Binding& Shortcuts::bind(Party& party, const Script& script) {
   std::vector<std::unique_ptr<KnownCall>>& known = known_[&script];
   for (const auto& call : std::span(known).last(std::min(known.size(), most_comparisons))) {
     if (call->is_new()) continue;
-    if (auto resources = resources_if_alike(stage_, call->rehearsal(), *party.group)) {
-      return binding = {call.get(), std::move(*resources)};
+    std::optional<Likeness> likeness =
+        likeness_of(stage_, call->rehearsal(), *party.group, watch_ != nullptr);
+    if (!likeness) continue;
+    const double difference = likeness->latency_difference;
+    if (difference == 0) return binding = {call.get(), std::move(likeness->resources)};
+    if (party.tolerates_latency &&
+        (binding.call == nullptr || difference < binding.latency_difference)) {
+      binding = {call.get(), std::move(likeness->resources), difference};
     }
   }
+  if (binding.call != nullptr) return binding;
   known.push_back(
       std::make_unique<KnownCall>(stage_, script, *party.group, ledger_ || watch_ != nullptr));
   binding.call = known.back().get();
   return binding;
 }
 
-void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
-                     std::span<const Time> arrivals, Time last) {
-  if (!ledger_ && watch_ == nullptr) return;
-  const std::vector<KnownCall::Load>& loads = binding.call->loads();
+void Shortcuts::book_loads(Party& party, Party::Binding& binding, std::int64_t calls,
+                           auto span_of) {
   if (binding.resources.empty()) {
     for (const Footprint::Use& use : binding.call->rehearsal().footprint().uses()) {
       binding.resources.push_back(use.resource);
     }
   }
-  const Time first = std::ranges::min(arrivals);
+  const std::vector<KnownCall::Load>& loads = binding.call->loads();
   party.account.worst = {};
   for (std::size_t index = 0; index < loads.size(); ++index) {
     const KnownCall::Load& load = loads[index];
     const ResourceId resource = binding.resources[index];
-    if (watch_ != nullptr && resource < 0) watch_->count_skipped(~resource, load.seconds);
+    const double seconds = load.seconds * static_cast<double>(calls);
+    if (watch_ != nullptr && resource < 0) watch_->count_skipped(~resource, seconds);
     if (!ledger_ || load.is_ample) continue;
+    const auto [begin, busy_from, end] = span_of(load, index);
+    if (begin >= end) continue;
+    const double share = std::min(1.0, seconds / (end - busy_from).seconds());
+    ledger_->book(resource, {begin, end, static_cast<float>(share), load.rivals, &party.account});
+  }
+}
+
+void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
+                     std::span<const Time> arrivals, Time last) {
+  if (!ledger_ && watch_ == nullptr) return;
+  const Time first = std::ranges::min(arrivals);
+  book_loads(party, binding, 1, [&](const KnownCall::Load& load, std::size_t index) {
     // No message leaves before its sender has entered, or is under way after either end has left.
     Time begin = load.from < 0 ? first : arrivals[load.from];
     Time end = last + std::min(load.from < 0 ? take.length : take.outcome.exits[load.from],
@@ -104,21 +123,34 @@ void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Tak
       begin = std::max(begin, last + take.spans[index].first);
       end = std::min(end, last + take.spans[index].second);
     }
-    if (begin >= end) continue;
-    const double share =
-        load.seconds / (end - std::max(begin, std::min(last, end - Time{1}))).seconds();
-    ledger_->book(resource, {begin, end, static_cast<float>(std::min(1.0, share)), load.rivals,
-                             &party.account});
-  }
+    return std::array{begin, std::max(begin, std::min(last, end - Time{1})), end};
+  });
+}
+
+const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& script,
+                                                 std::span<const Time> arrivals, Time& credit) {
+  const Party::Binding& binding = bind(party, script);
+  const KnownCall::Take* take = binding.call->take(arrivals, credit);
+  if (take == nullptr || binding.latency_difference == 0) return take;
+  const Time doubt{static_cast<std::int64_t>(take->outcome.path[static_cast<int>(Cause::latency)] *
+                                             binding.latency_difference)};
+  if (KnownCall::spend(credit, doubt)) return take;
+  party.tolerates_latency = false;
+  party.bindings.erase(&script);
+  party.latest = {};
+  return bind(party, script).call->take(arrivals, credit);
 }
 
 const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t call,
                                        std::span<Time> times) {
-  Party::Binding& binding = bind(party, script);
   const Time last = std::ranges::max(times);
-  const Time earned{std::max(last - last_arrival_, least_length_).ps / parts_for_guesses};
+  // Where calls are known to meet, the least shift may decide who meets whom.
+  const Time earned{shared_->bans->attempts > 0
+                        ? 0
+                        : std::max(last - last_arrival_, least_length_).ps / parts_for_guesses};
   Time credit = earned - party.guessed;
-  const KnownCall::Take* take = binding.call->take(times, credit);
+  const KnownCall::Take* take = take_on_credit(party, script, times, credit);
+  Party::Binding& binding = bind(party, script);
   party.guessed = earned - credit;
   party.account.call = call;
   if (take == nullptr || binding.call->is_erratic()) {
@@ -140,24 +172,15 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
 void Shortcuts::end_series(Party& party, const Script& script, std::span<const Time> exits) {
   const std::int64_t calls = std::exchange(party.in_series, 0) - booked_singly;
   if (calls <= 0 || (!ledger_ && watch_ == nullptr)) return;
-  const Party::Binding& binding = bind(party, script);
-  const std::vector<KnownCall::Load>& loads = binding.call->loads();
   party.account.doubt += Time{party.doubt_of_call.ps * calls};
   party.account.blame += Time{party.doubt_of_call.ps * calls};
-  party.account.worst = {};
   const Time last_exit = std::ranges::max(exits);
-  for (std::size_t index = 0; index < loads.size(); ++index) {
-    const KnownCall::Load& load = loads[index];
-    const ResourceId resource = binding.resources[index];
-    const double seconds = load.seconds * static_cast<double>(calls);
-    if (watch_ != nullptr && resource < 0) watch_->count_skipped(~resource, seconds);
-    const Time end = std::min(load.from < 0 ? last_exit : exits[load.from],
-                              load.to < 0 ? last_exit : exits[load.to]);
-    if (!ledger_ || load.is_ample || end <= party.booked_until) continue;
-    const double share = std::min(1.0, seconds / (end - party.booked_until).seconds());
-    ledger_->book(resource, {party.booked_until, end, static_cast<float>(share), load.rivals,
-                             &party.account});
-  }
+  book_loads(party, bind(party, script), calls,
+             [&](const KnownCall::Load& load, std::size_t /*index*/) {
+               return std::array{party.booked_until, party.booked_until,
+                                 std::min(load.from < 0 ? last_exit : exits[load.from],
+                                          load.to < 0 ? last_exit : exits[load.to])};
+             });
 }
 
 void Shortcuts::fail(Party& party) const {
@@ -227,9 +250,11 @@ bool Shortcuts::can_trust_step(const CriticalPath& path) const {
   }
   Time doubt = ledger_->simulated_doubt();
   for (const auto& [operation, most] : by_operation) doubt += most;
-  // Jobs that meet at all tend to go on meeting, and to push each other out of step.
+  // Jobs that meet at all tend to go on meeting, and to push each other out of step. A packet waits
+  // behind a whole queue, which is more than its fair share would cost it.
+  const SharedFabric& fabric = shared_->fabric;
   const std::int64_t parts =
-      shared_->fabric.has_several_jobs() ? parts_among_jobs : parts_for_doubts;
+      fabric.has_several_jobs() || fabric.has_packets() ? parts_among_jobs : parts_for_doubts;
   return std::max(doubt, path.doubt()).ps <= elapsed().ps / parts;
 }
 

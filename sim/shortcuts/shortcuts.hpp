@@ -36,12 +36,15 @@ class Shortcuts {
     struct Binding {
       KnownCall* call = nullptr;
       std::vector<ResourceId> resources;
+      double latency_difference = 0;
     };
 
     const Group* group;
     int operation;
     bool uses_fabric;
     std::int64_t banned_from;
+    /// Whether it may take the outcomes of a group whose routes are longer or shorter.
+    bool tolerates_latency;
     Account account{};
     /// What taking the outcomes of other arrivals may have got wrong in this step.
     Time guessed{};
@@ -97,7 +100,11 @@ class Shortcuts {
   Party::Binding& bind(Party& party, const Script& script);
   const KnownCall::Take* take_whole(Party& party, const Script& script,
                                     std::span<const Time> arrivals, bool will_repeat);
+  const KnownCall::Take* take_on_credit(Party& party, const Script& script,
+                                        std::span<const Time> arrivals, Time& credit);
   void fail(Party& party) const;
+  /// `span_of` gives the time for which so many calls are on the resource of a load.
+  void book_loads(Party& party, Party::Binding& binding, std::int64_t calls, auto span_of);
   void book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
             std::span<const Time> arrivals, Time last);
   Time elapsed() const { return shared_->fabric.context().scheduler->now() - last_arrival_; }

@@ -8,13 +8,17 @@ namespace {
 /// The latencies of routes that only their two host links can limit.
 class OpenRoutes {
  public:
-  explicit OpenRoutes(SharedFabric& fabric) : shared_(&fabric), live_(fabric.context().fabric) {}
+  explicit OpenRoutes(SharedFabric& fabric)
+      : shared_(&fabric),
+        live_(fabric.context().fabric),
+        kinds_(live_->router().classes().count(), -1) {}
 
   /// Needs all host links to be equal.
   std::optional<Time> latency(NicId source, NicId destination) {
     const Fabric& fabric = live_->nominal();
-    const auto [entry, is_new] =
-        known_.insert({fabric.leaf_of(source), fabric.leaf_of(destination), 0});
+    const VertexId from = fabric.leaf_of(source);
+    const VertexId to = fabric.leaf_of(destination);
+    const auto [entry, is_new] = known_.insert({kind_of(from), kind_of(to), from == to ? 1U : 0U});
     if (is_new) {
       live_->router().find_route(source, destination, 0, route_);
       const auto limits = [this](Route::Hop hop) { return !shared_->is_ample(hop.resource); };
@@ -24,8 +28,25 @@ class OpenRoutes {
   }
 
  private:
+  /// Leaves that hang in the same way on one class of switches, as a pod's do, have like routes. A
+  /// large fabric has too many pairs of leaves to remember each.
+  int kind_of(VertexId leaf) {
+    const SwitchClasses& classes = live_->router().classes();
+    const int own = classes.class_of(leaf);
+    int& kind = kinds_[own];
+    if (kind >= 0) return kind;
+    const auto [first, end] = classes.bundles_from(own);
+    if (first + 1 != end) return kind = own;
+    const SwitchClasses::Bundle& up = classes.bundles()[first];
+    const bool is_ample =
+        shared_->is_ample(static_cast<int>(live_->nominal().links().size()) + first);
+    return kind = first_of_kind_.try_emplace({up.to, up.latency, is_ample}, own).first->second;
+  }
+
   SharedFabric* shared_;
   LiveFabric* live_;
+  std::vector<int> kinds_;  ///< by class
+  std::map<std::tuple<int, Time, bool>, int> first_of_kind_;
   FlatMap<std::optional<Time>> known_;
   Route route_;
 };

@@ -1,6 +1,7 @@
 #include "study/workers/worker_pool.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -47,6 +48,24 @@ void impose(const Limits& limits) {
     const itimerval timer{{}, {us / 1'000'000, us % 1'000'000}};
     setitimer(ITIMER_PROF, &timer, nullptr);
   }
+}
+
+/// A large simulation misses the TLB on most messages. So the heap's next part gets huge pages, but
+/// for its start, which is all that a small one touches.
+void prefer_huge_pages() {
+  constexpr std::uintptr_t huge_page = 2 << 20;
+  constexpr std::uintptr_t reserve = 512 * huge_page;
+  const auto begin = reinterpret_cast<std::uintptr_t>(sbrk(0));
+  mallopt(M_TOP_PAD, reserve);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  mallopt(M_MMAP_THRESHOLD, 16 * huge_page);
+  void* volatile block = std::malloc(4 * huge_page);
+  std::free(block);
+  const std::uintptr_t first = ((begin / huge_page) + 2) * huge_page;
+  const auto end = reinterpret_cast<std::uintptr_t>(sbrk(0));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  if (end > first) madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+  mallopt(M_TOP_PAD, huge_page);
 }
 
 /// The running workers. The destructor kills those that are left.
@@ -137,6 +156,8 @@ class Processes {
     int status = 1;
     try {
       impose(limits_);
+      // The reserve would count against a limit on memory.
+      if (!limits_.memory) prefer_huge_pages();
       text = pool_->task(started_);
       status = 0;
     } catch (const std::bad_alloc&) {
