@@ -80,7 +80,9 @@ Rate channel_rate_in(const Settings& keys, const Plan& plan, Time hop) {
       wire_factor(keys, site_keys::speed, plan.wire);
   if (plan.pattern == Pattern::peer_send) speed = format.send_speed;
   if (plan.pattern == Pattern::network_send) speed = network_send_speed;
-  const Rate rate = keys.find(site_keys::channel_bandwidth).value_or(unlimited) * speed;
+  const std::optional<Rate> usual = keys.find(site_keys::channel_bandwidth);
+  const Rate rate = usual ? *usual * (speed * plan.thread_share) : unlimited * speed;
+  if (usual && plan.pattern == Pattern::network_send) return std::min(rate, network_send_rate);
   const auto losing = [rate](Time time, Bytes each) {
     if (time == Time{} || each.count == 0) return rate;
     return Rate{1 / ((1 / rate.bytes_per_second) + (time.seconds() / each.real()))};

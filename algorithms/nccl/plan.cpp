@@ -14,10 +14,12 @@ std::vector<ChannelGroup> channel_groups(const Plan& plan, const Group& ranks, b
       (plan.pattern == Pattern::tree || plan.pattern == Pattern::nvls) && nodes > 1;
   const int routes = plan.orders > 1 ? plan.orders : rails * (has_trees ? 2 : 1);
   // Channels stay in step only in groups of one size, as each group gets the same share of a link.
-  // At a NIC they drift apart, which matters unless they are two and few hops cross the network.
+  // At a NIC they drift apart, which matters unless they are two and few hops cross the network,
+  // and always in a chain, which nothing brings back into step.
   // Those that a switch serves count as in step.
   const int on_route = plan.channels % routes == 0 ? plan.channels / routes : 1;
-  const bool hardly_drift = nodes == 1 || (on_route <= 2 && ranks.fewest_on_a_node() >= 8);
+  const bool hardly_drift =
+      nodes == 1 || (on_route <= 2 && ranks.fewest_on_a_node() >= 8 && !plan.is_chain);
   const bool in_step = has_heads(plan.pattern) || (merged && hardly_drift);
   const int alike = in_step ? on_route : 1;
   std::vector<ChannelGroup> groups;

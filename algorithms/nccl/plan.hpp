@@ -67,6 +67,8 @@ struct Plan final : Decisions {
   Exit exit = Exit::entry_nic;
   /// A short allreduce goes round in a few chunks of this length, not in one for each rank.
   Bytes least_chunk{};
+  /// Of a thread block, what a short broadcast or reduce under LL is given.
+  double thread_share = 1;
   /// The share of NVLink's rate that the switch's reductions and multicasts reach.
   double nvls_efficiency = 1;
   /// NCCL's own estimate. It ranks the candidates, and is no prediction.

@@ -100,12 +100,19 @@ class Tuner : Situation {
     plan.exit = search.exit;
     // LL's slots for the network are in host memory.
     if (plan.exit == Exit::relayed && plan.wire == ll) plan.exit = Exit::entry_nic;
-    if (plan.wire != ll || collective != Collective::allreduce) return;
-    plan.least_chunk = {16};
-    if (rules.least_threads == 0) return;
-    int threads = 512;
+    if (plan.wire != ll) return;
+    constexpr int all_threads = 512;
+    int threads = all_threads;
     while (bytes < 8.0 * threads * ranks * plan.channels && threads > 64) threads /= 2;
-    plan.least_chunk = {Count{8} * std::max(threads, rules.least_threads)};
+    // The other collectives keep enough threads for a block in one pass, but a chain carries the
+    // whole vector.
+    if (plan.is_chain) {
+      const int least = rules.least_threads > 0 ? rules.least_threads : 96;
+      plan.thread_share = 1.0 * std::max(threads, least) / all_threads;
+    }
+    if (collective != Collective::allreduce) return;
+    plan.least_chunk = {rules.least_threads == 0 ? 16
+                                                 : Count{8} * std::max(threads, rules.least_threads)};
   }
 
   int channels(const Plan& plan) const {

@@ -24,7 +24,7 @@ const Implied gpu_software{{"job.algorithm", "nccl"},         {"host.post", "0.3
                            {"host.core_bandwidth", "20GB/s"}, {"host.kernel_launch", "2.5us"},
                            {"host.kernel_sync", "4.1us"},     {"host.copy_latency", "6.5us"},
                            {"host.kernel_hop", "0.6us"},      {"host.proxy_hop", "2.1us"},
-                           {"host.proxy_step", "1us"}};
+                           {"host.proxy_step", "1.5us"}};
 
 const Implied a100_host = changed(gpu_software, {{"fabric.bandwidth", "200Gbps"},
                                                  {"host.ranks", "8"},

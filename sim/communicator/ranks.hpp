@@ -40,6 +40,7 @@ class Ranks final : private NetworkClient {
     observer_ = observer;
     redirection_ = redirection;
   }
+  void merge_no_lanes() { context_.merges_in_nodes = context_.merges_across_nodes = false; }
   /// Communicators count from 0. Their connections, and so their hashes, go by `label`.
   void add_communicator(Bytes element_size, int label);
   Endpoint& endpoint(int communicator, int rank);

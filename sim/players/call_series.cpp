@@ -11,7 +11,11 @@ int calls_until_steady(const Job& job, int ranks, bool is_in_kernels) {
   if (!needs_every_rank(job.collective)) return INT32_MAX;
   // With this much for each, every rank's kernel is busy to the end, and the calls cannot overlap.
   constexpr Bytes long_block{16 << 10};
-  return is_in_kernels && job.size() >= long_block * ranks ? 1 : 4;
+  if (!is_in_kernels) return 4;
+  if (job.collective != Collective::allreduce) return job.size() >= long_block * ranks ? 1 : 4;
+  // A tree lets its ranks go some hops apart. But it gathers them all first, so its second call is
+  // like all later ones.
+  return job.size() >= long_block * (8 * std::int64_t{ranks}) ? 1 : 2;
 }
 
 /// Otherwise some ranks or links are slower than others, and calls overlap in changing ways.

@@ -23,7 +23,9 @@ class CallSeries {
   Task run(const Choice& choice, Comm comm, Call call, int calls);
   /// Turns the record of the simulated calls into that of one call of the whole series.
   void average(CallRecord& record);
+  int calls() const { return timing_.calls; }
   int simulated() const { return simulated_; }
+  void simulate_all() { simulated_ = timing_.calls; }
   /// See Processors::queue_kernels.
   std::optional<Time> issue() const {
     return timing_.waits_once() ? std::optional(timing_.issue) : std::nullopt;

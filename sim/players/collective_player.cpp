@@ -1,4 +1,5 @@
 #include "sim/players/collective_player.hpp"
+#include "sim/shortcuts/dry_rank.hpp"
 
 namespace collsim {
 
@@ -22,8 +23,33 @@ CollectivePlayer::CollectivePlayer(Allocation& allocation, const Job& job, Choic
 
 std::optional<std::string> CollectivePlayer::prepare() {
   std::optional<std::string> refusal = choice_.refusal(problem_);
-  if (!refusal) choice_ = choice_.resolve(problem_);
-  return refusal;
+  if (refusal) return refusal;
+  choice_ = choice_.resolve(problem_);
+  if (choice_.takes_tickets()) {
+    series_.simulate_all();
+  } else {
+    simulate_all_if_short();
+  }
+  return std::nullopt;
+}
+
+/// A shortcut may be off by a hop's time, which counts in a short call. It saves little there.
+void CollectivePlayer::simulate_all_if_short() {
+  constexpr Count few_messages = 20'000;
+  const Group& world = *problem_.group;
+  if (party_ == nullptr || world.size() > few_messages / 2) return;
+  // The first rank of a tree or a chain is unlike the rest.
+  DryRank sample(allocation_->context);
+  const std::array places{0, world.size() / 2, world.size() - 1};
+  for (const int place : places) sample.run(script_of(1), world, place);
+  const Count messages = sample.messages() * world.size() / std::ssize(places);
+  if (messages * series_.simulated() > few_messages) return;
+  if (allocation_->shortcuts->tap() != nullptr) return;  // the job has company
+  // Under `packet`, the bytes make a call dear, and it is worth making only once.
+  if (allocation_->network->counters()) return;
+  party_ = nullptr;
+  ranks_.merge_no_lanes();
+  if (messages * series_.calls() <= few_messages) series_.simulate_all();
 }
 
 Task CollectivePlayer::run(Comm comm, int calls) {

@@ -24,6 +24,7 @@ class CollectivePlayer final : public Activity, private Ranks::Listener {
  private:
   Task run(Comm comm, int calls);
   Script script_of(int calls);
+  void simulate_all_if_short();
   std::optional<CallRecord> skip(const std::vector<Time>& delays);
   void arrive(std::uint64_t index);
   void left(int /*communicator*/, int rank, const CriticalPath& path) override {

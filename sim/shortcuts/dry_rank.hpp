@@ -29,12 +29,17 @@ class DryRank : public Endpoint {
   bool has_kept_count() const { return open_.empty() && !has_spawned_in_loop_; }
   /// Of all loops so far: whether such a tape would shorten one.
   bool has_long_loop(Cut cut) const;
+  /// That the programs so far have sent.
+  Count messages() const { return messages_; }
 
  protected:
   /// For how many the operation that starts now stands.
   Count weight() const { return weight_; }
 
-  void start_send(OperationId id, const Posting& /*posting*/) override { complete(id); }
+  void start_send(OperationId id, const Posting& posting) override {
+    messages_ += weight_ * messages_in(*posting.protocol, posting.span.count);
+    complete(id);
+  }
   void start_receive(OperationId id, const Posting& /*posting*/) override { complete(id); }
   void start_reduce(OperationId id, Span /*target*/, std::span<const Span> /*sources*/,
                     const Protocol& /*protocol*/) override {
@@ -70,6 +75,7 @@ class DryRank : public Endpoint {
   std::vector<Loop> open_;
   std::vector<Loop> seen_;
   Count weight_ = 1;
+  Count messages_ = 0;
   bool has_spawned_in_loop_ = false;
 };
 

@@ -11,7 +11,14 @@ constexpr double bound_tolerance = 0.01;
 /// A tape that has not quite filled its busiest link is this much too fast at most.
 constexpr double most_shortfall = 0.03;
 constexpr double most_beyond_bound = 0.03;
+constexpr double most_lead = 0.08;
 constexpr double agreement = 0.004;
+
+double mean_exit(const Outcome& outcome) {
+  double sum = 0;
+  for (const Time exit : outcome.exits) sum += exit.seconds();
+  return sum / static_cast<double>(outcome.exits.size());
+}
 
 void put_off(Outcome& outcome, Time delay) {
   for (Time& exit : outcome.exits) exit += delay;
@@ -60,7 +67,10 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
       !footprint_.has_collisions() ||
       std::ranges::max(footprint_.uses(), {}, &Footprint::Use::seconds).seconds >=
           (1 - most_beyond_bound) * length_of(*outcome).seconds();
-  const bool is_certain = is_alone || (slack <= 1 + bound_tolerance && is_near_bound);
+  // A full link settles when the last rank leaves, but not how long before it the others do.
+  const bool ends_together = mean_exit(*outcome) >= (1 - most_lead) * length_of(*outcome).seconds();
+  const bool is_certain =
+      is_alone || (slack <= 1 + bound_tolerance && is_near_bound && ends_together);
   // Lateness changes who meets whom: at the start, and all along where routes collide.
   constexpr double long_call = 20;
   const bool is_robust = is_alone || (is_certain && !footprint_.has_collisions() &&
@@ -77,15 +87,15 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
 /// busiest link or kernel full. Otherwise a longer tape has to confirm them.
 void Rehearsal::find_recurrence() {
   has_searched_ = true;
-  double before = 0;
+  std::array<double, 2> before{};
   int agreeing = 0;
   int overloaded = 0;
   for (Cut cut; cut.level < levels_; ++cut.level) {
     std::optional<Extended> found = extend(cut);
     if (!found) continue;
-    const double seconds = length_of(found->outcome).seconds();
-    agreeing =
-        std::abs(std::exchange(before, seconds) / seconds - 1) <= agreement ? agreeing + 1 : 0;
+    const std::array seconds{length_of(found->outcome).seconds(), mean_exit(found->outcome)};
+    const auto agree = [](double a, double b) { return std::abs((a / b) - 1) <= agreement; };
+    agreeing = std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
     // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
     const bool is_confirmed = agreeing >= (footprint_.has_collisions() && found->slack < 2 ? 2 : 1);
     if (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed)) {
@@ -101,7 +111,8 @@ std::optional<Outcome> Rehearsal::play(std::span<const Time> arrivals) {
   if (!has_searched_) find_recurrence();
   if (extended_) {
     const auto [first, last] = std::ranges::minmax(arrivals);
-    constexpr double slight_skew = 0.01;
+    // Where routes collide, a skew of one message decides whether those of a step meet.
+    const double slight_skew = footprint_.has_collisions() ? 0.0005 : 0.01;
     was_simulated_ = false;
     if (extended_->is_robust || last - first <= length_of(extended_->outcome) * slight_skew) {
       std::optional<Outcome> outcome =

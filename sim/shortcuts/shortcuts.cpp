@@ -127,6 +127,15 @@ void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Tak
   });
 }
 
+/// Where calls are known to meet, the least shift may decide who meets whom. It also decides which of
+/// the tenants' flows a call meets, and that evens out only in a long step.
+bool Shortcuts::may_guess() const {
+  constexpr std::int64_t messages_of_long_step = 500'000;
+  const SharedFabric& fabric = shared_->fabric;
+  return shared_->bans->attempts == 0 &&
+         (fabric.may_become_predictable() || fabric.rehearsed_messages() > messages_of_long_step);
+}
+
 const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& script,
                                                  std::span<const Time> arrivals, Time& credit) {
   const Party::Binding& binding = bind(party, script);
@@ -144,10 +153,8 @@ const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& scr
 const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t call,
                                        std::span<Time> times) {
   const Time last = std::ranges::max(times);
-  // Where calls are known to meet, the least shift may decide who meets whom.
-  const Time earned{shared_->bans->attempts > 0
-                        ? 0
-                        : std::max(last - last_arrival_, least_length_).ps / parts_for_guesses};
+  const Time earned{
+      may_guess() ? std::max(last - last_arrival_, least_length_).ps / parts_for_guesses : 0};
   Time credit = earned - party.guessed;
   const KnownCall::Take* take = take_on_credit(party, script, times, credit);
   Party::Binding& binding = bind(party, script);

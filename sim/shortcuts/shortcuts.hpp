@@ -102,6 +102,7 @@ class Shortcuts {
                                     std::span<const Time> arrivals, bool will_repeat);
   const KnownCall::Take* take_on_credit(Party& party, const Script& script,
                                         std::span<const Time> arrivals, Time& credit);
+  bool may_guess() const;
   void fail(Party& party) const;
   /// `span_of` gives the time for which so many calls are on the resource of a load.
   void book_loads(Party& party, Party::Binding& binding, std::int64_t calls, auto span_of);

@@ -201,7 +201,9 @@ std::vector<Alternative> alternatives_for(const Settings& cluster,
   std::vector<Alternative> alternatives;
   const auto offer = [&](const std::string& key, const std::string& text, double penalty) {
     const Value value = find_scenario_key(key)->parse(text);
-    if (to_text(value) != cluster.text_of(key)) alternatives.push_back({key, value, penalty});
+    if (to_text(value) != cluster.text_of(key)) {
+      alternatives.push_back({key, value, penalty, penalty >= unlikely ? 0.1 : 0});
+    }
   };
   const auto offer_each = [&](const char* key, std::initializer_list<const char*> texts,
                               double penalty) {

@@ -28,6 +28,8 @@ struct Alternative {
   Value value;
   /// What it must gain, in Objective::loss, to replace the scenario's value.
   double penalty;
+  /// And what share of the loss, since a fit that the model limits gains from any more freedom.
+  double penalty_share = 0;
 };
 
 /// Those that the measured libraries and memories depend on.

@@ -112,7 +112,9 @@ Vector Fitter::log_ratios(const std::vector<Prediction>& predictions) const {
 
 double Fitter::loss_of(const Guess& guess, const Vector& ratios) const {
   double loss = objective_of({}).loss(guess.logarithms, ratios);
-  for (const std::size_t index : guess.taken) loss += alternatives_[index].penalty;
+  for (const std::size_t index : guess.taken) {
+    loss += alternatives_[index].penalty + (loss * alternatives_[index].penalty_share);
+  }
   return loss;
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/base/text.hpp"
 #include "tests/support/process.hpp"
+#include <set>
 
 namespace collsim {
 namespace {
@@ -75,15 +76,16 @@ std::vector<HeldOut> by_collective(const Measurements& all, const std::string& n
   return rows;
 }
 
-/// For a source with one node count.
+/// For a source with too few node counts to predict larger ones.
 DataSet by_alternate_sizes(std::string name, std::string cluster, const Measurements& all) {
-  DataSet set{std::move(name),
-              std::move(cluster),
-              "every second size",
-              {},
-              {{"allreduce, the other sizes", {}}}};
-  for (std::size_t i = 0; i < all.size(); ++i)
-    (i % 2 == 0 ? set.fitted : set.held_out[0].measurements).push_back(all[i]);
+  const std::string others = fmt::format("{}, the other sizes", name_of(all.at(0).collective));
+  DataSet set{std::move(name), std::move(cluster), "every second size", {}, {{others, {}}}};
+  std::set<Bytes> sizes;
+  for (const Measurement& run : all) sizes.insert(run.size);
+  for (const Measurement& run : all) {
+    const bool is_fitted = std::distance(sizes.begin(), sizes.find(run.size)) % 2 == 0;
+    (is_fitted ? set.fitted : set.held_out[0].measurements).push_back(run);
+  }
   return set;
 }
 
@@ -125,16 +127,21 @@ std::vector<DataSet> presets_alone(const fs::path& measurements) {
                               {"job.calls", std::int64_t{100}},
                               {"host.nccl.version", std::string("2.29")}};
   std::vector<DataSet> sets;
-  for (const auto& [name, file] :
-       {std::pair{"h100", "h100_sxm"}, {"h200", "h200_sxm"}, {"gb200", "gb200"}}) {
-    const fs::path table = measurements / "aiconfigurator-one-node" / (std::string(file) + ".csv");
-    sets.push_back({std::string("node-") + name,
-                    name,
+  const std::string goal = "10%, 25%";
+  for (const auto& [name, cluster, file, its_goal] :
+       std::vector<std::array<std::string, 4>>{{"h100", "h100", "h100_sxm", goal},
+                                               {"h200", "h200", "h200_sxm", goal},
+                                               {"gb200", "gb200", "gb200", goal},
+                                               {"gb300", "gb200", "gb300", ""},
+                                               {"rtx", "rtx", "rtx_pro_6000_server", ""}}) {
+    const fs::path table = measurements / "aiconfigurator-one-node" / (file + ".csv");
+    sets.push_back({"node-" + name,
+                    cluster,
                     "nothing",
                     {},
                     {{"four collectives, 1 node",
                       made_with(Statistic::mean, nccl_tests, rows_with(table, "dtype", "half")),
-                      "10%, 25%"}}});
+                      its_goal}}});
   }
   const fs::path samples = measurements / "format-samples";
   const Measurements gb300 = read(samples / "oci", "gb300");
@@ -173,6 +180,9 @@ std::vector<DataSet> nccl_sets(const fs::path& measurements) {
   const fs::path aws = measurements / "aws-efa";
   // The source's job file sets NCCL_ALGO=ring, which this version does not log.
   const Measurements p3dn = read(aws, "p3dn", {.algorithm = "nccl-ring"});
+  std::vector<HeldOut> larger_h100 = by_collective(read(h100, "nccl_N10_"), "10 nodes", "10%, 25%");
+  std::ranges::move(by_collective(read(measurements / "h100-pairs", "nccl_"), "45 pairs of nodes"),
+                    std::back_inserter(larger_h100));
   const LogHints two_nodes{.nodes = 2, .ranks = 16};
   return {{"marenostrum5",
            "marenostrum5",
@@ -186,7 +196,7 @@ std::vector<DataSet> nccl_sets(const fs::path& measurements) {
            {{"allreduce, 8 and 16 nodes", on_nodes(only(allreduce, abci), 8, 16), "7%"},
             {"broadcast, 8 and 16 nodes", on_nodes(only(broadcast, abci), 8, 16), "20%"}}},
           {"h100", "h100", "1 and 2 nodes", read(h100, "nccl_N1_") + read(h100, "pair_"),
-           by_collective(read(h100, "nccl_N10_"), "10 nodes", "10%, 25%")},
+           larger_h100},
           {"leonardo-nccl", "leonardo-gpu", "1 to 8 nodes", on_nodes(blink, 1, 8),
            by_collective(on_nodes(blink, 16, 256), "16 to 256 nodes", "7%, 22%")},
           {"frontier", "frontier", "1 to 8 nodes", on_nodes(frontier, 1, 8),
@@ -266,6 +276,19 @@ std::vector<DataSet> mpi_sets(const fs::path& measurements) {
                                     machine, collective, as_run(quiet), 16));
     }
   }
+  const fs::path small = measurements / "roce-nanjing-haicgu";
+  for (const Collective collective : {allgather, alltoall}) {
+    for (const std::string name : {"haicgu-ib", "haicgu-eth", "nanjing"}) {
+      const fs::path table = small / (name + ".csv");
+      Measurements quiet = only(collective, as_run(rows_with(table, "condition", "none")));
+      sets.push_back(by_alternate_sizes(fmt::format("{}-{}", name, name_of(collective)),
+                                        name.substr(0, name.find('-')), std::move(quiet)));
+    }
+  }
+  sets.push_back(by_alternate_sizes("alaska", "alaska",
+                                    read(measurements / "stackhpc-ib-vs-roce/alaska" /
+                                             "ib-gcc9-openmpi4-ucx",
+                                         "Osu_allreduce", {.nodes = 2, .ranks = 64})));
   return sets;
 }
 
