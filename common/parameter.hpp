@@ -79,6 +79,8 @@ struct Declaration {
   /// The key has an effect only while all of these hold. Setting it otherwise draws a warning.
   std::vector<Condition> only_with{};
   ListUse list = ListUse::refused;
+  /// Defaults that other keys get where this one is swept, or set to other than its own default.
+  std::vector<std::pair<std::string, std::string>> implies{};
 
   /// Throws an InputError for text of the wrong form or a value out of range.
   Value parse(std::string_view text) const;

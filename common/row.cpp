@@ -82,8 +82,9 @@ std::span<const RowField> row_fields() {
        "Workloads: each collective's exposed time over the step, as `name=share` words. In JSON, "
        "`operations` has more."},
       {"total_us", &Row::total_us, "Several jobs: the time of all this job's timed iterations."},
-      {"alone_us", &Row::alone_us, "Several jobs: the same without the other jobs."},
-      {"slowdown", &Row::slowdown, "Several jobs: `total_us` over `alone_us`."},
+      {"alone_us", &Row::alone_us,
+       "Several jobs: the same without the other jobs. With a neighbour: `time_us` without it."},
+      {"slowdown", &Row::slowdown, "`total_us`, or with a neighbour `time_us`, over `alone_us`."},
       {"ecmp_draw", &Row::ecmp_draw,
        "1 if the time depends on which paths ECMP's hashes chose, so that another seed or repeat "
        "may give another."},

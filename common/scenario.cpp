@@ -208,6 +208,8 @@ std::vector<std::pair<std::string, Value>> Scenario::swept_values(std::size_t in
 Settings Scenario::point(std::size_t index) const {
   Settings settings = fixed_;
   visit_point(axes_, index, std::bind_front(&Settings::set, &settings));
+  // All points of a sweep get the same, or they could not be compared.
+  for (const Axis& axis : axes_) settings.imply(find_scenario_key(axis.key)->implies);
   settings.add_implied();
   // A list that was written overrides what an option implies, as a single value does.
   for (const auto& [key, values] : lists_) settings.erase(key);
@@ -218,7 +220,9 @@ Settings Scenario::shared_settings() const {
   // Only a choice among names changes which defaults hold.
   Scenario choices = *this;
   for (const Axis& axis : axes_) {
-    if (find_scenario_key(axis.key)->kind != Kind::name) choices.forget(axis.key);
+    const Declaration& key = *find_scenario_key(axis.key);
+    choices.fixed_.imply(key.implies);
+    if (key.kind != Kind::name) choices.forget(axis.key);
   }
   const Settings first = choices.point(0);
   std::vector<const Declaration*> shared = scenario_keys();

@@ -14,11 +14,12 @@ const Key<Bytes> header_size{{.key = "network.header",
 }  // namespace
 
 namespace keys {
-const Key<std::string> network_model{{.key = "network.model",
-                                      .kind = Kind::name,
-                                      .help = "How the fabric is simulated.",
-                                      .fallback = "flow",
-                                      .options = Registry<NetworkModel>::options}};
+const Key<std::string> network_model{
+    {.key = "network.model",
+     .kind = Kind::name,
+     .help = "How the fabric is simulated. A scenario that sets loss, buffers or ECN gets packet.",
+     .fallback = "flow",
+     .options = Registry<NetworkModel>::options}};
 const Key<Bytes> mtu{{.key = "network.mtu",
                       .kind = Kind::size,
                       .help = "Payload per packet.",
@@ -28,10 +29,11 @@ const Key<Bytes> mtu{{.key = "network.mtu",
 const Key<double> loss{{.key = "network.loss",
                         .kind = Kind::share,
                         .help = "The chance that a packet is lost on each link that it crosses. "
-                                "Needs network.model=packet.",
+                                "Only the packet model has it.",
                         .fallback = "0",
                         .min = "0",
-                        .max = "1"}};
+                        .max = "1",
+                        .implies = {{"network.model", "packet"}}}};
 }  // namespace keys
 
 Framing::Framing(const Settings& settings)

@@ -98,6 +98,9 @@ struct NetworkContext {
   Scheduler* scheduler;
   LiveFabric* fabric;
   Seed seed;
+  /// By host: whose traffic it sends. Null if all is one job's. The flow model has traffic wait
+  /// only for that of others, since a collective ends with the flows that hold up its other ones.
+  const std::vector<int>* parties = nullptr;
 };
 
 /// Define a `Registered<NetworkModel>` to add one.

@@ -56,7 +56,7 @@ const std::map<std::string, std::vector<Names>> parts{
       {"library/"}}},
     {"topologies", {{"."}, {"routing/"}, {"builders/"}, {"survey/"}, {"files/"}, {"devices/"}}},
     {"models",
-     {{"events/"}, {"links/"}, {"."}, {"flow/"}, {"packet/"}, {"gpu/"}, {"hosts/"}, {"traffic/"}}},
+     {{"events/"}, {"links/"}, {"."}, {"packet/"}, {"flow/"}, {"gpu/"}, {"hosts/"}, {"traffic/"}}},
     {"sim",
      {{"simgrid/"},
       {"explain/"},

@@ -27,6 +27,8 @@ struct Topology {
   std::vector<const Declaration*> reads{};
   /// Needed only if a key other than fabric.hosts can give its size. See `make_room`.
   void (*make_room)(Settings& settings, int hosts, const Origin& origin) = nullptr;
+  /// Its defaults for other keys.
+  std::vector<std::pair<std::string, std::string>> implies{};
 };
 
 FabricPlan plan_fabric(const Settings& settings);

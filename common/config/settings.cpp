@@ -35,17 +35,24 @@ void Settings::erase_all(std::string_view prefix) {
                 [prefix](const auto& each) { return each.first.starts_with(prefix); });
 }
 
+void Settings::imply(const std::vector<std::pair<std::string, std::string>>& defaults) {
+  for (const auto& [key, text] : defaults) {
+    assignments_.try_emplace(key, Assignment{find_scenario_key(key)->parse(text), {}});
+  }
+}
+
 void Settings::add_implied() {
+  for (const Declaration* key : scenario_keys()) {
+    if (!key->implies.empty() && given(*key) && value_of(*key) != Settings().value_of(*key))
+      imply(key->implies);
+  }
   for (const Declaration* chooser : scenario_keys()) {
     if (chooser->kind != Kind::name) continue;
     const auto set = assignments_.find(chooser->key);
     const std::string chosen =
         set == assignments_.end() ? chooser->fallback : to_text(set->second.value);
     for (const Option& option : chooser->options()) {
-      if (chosen != option.name) continue;
-      for (const auto& [key, text] : option.implies) {
-        assignments_.try_emplace(key, Assignment{find_scenario_key(key)->parse(text), {}});
-      }
+      if (chosen == option.name) imply(option.implies);
     }
   }
 }

@@ -59,6 +59,8 @@ class Settings {
   void erase_all(std::string_view prefix);
   /// Fills in the defaults that the chosen options imply, such as a preset's.
   void add_implied();
+  /// Sets those of the keys that have no value yet.
+  void imply(const std::vector<std::pair<std::string, std::string>>& defaults);
   const std::map<std::string, Assignment>& assignments() const { return assignments_; }
 
   /// The entries of a section declared as `section.*.key`, with what stands for the `*`. Each is

@@ -112,12 +112,14 @@ const Key<std::string> op{
      .help = "The reduction. All take the same simulated time.",
      .fallback = "sum",
      .options = fixed_options({{"sum", ""}, {"prod", ""}, {"min", ""}, {"max", ""}})}};
-const Key<std::int64_t> warmup{{.key = "job.warmup",
-                                .kind = Kind::integer,
-                                .help = "Calls before the timed ones, on the same connections.",
-                                .fallback = "0",
-                                .min = "0",
-                                .max = "1000000"}};
+const Key<std::int64_t> warmup{
+    {.key = "job.warmup",
+     .kind = Kind::integer,
+     .help = "Calls before the timed ones, on the same connections.",
+     .when_absent = "for one collective under packet or beside a neighbour, as many as take 1ms, "
+                    "from 1 to 8; otherwise 0",
+     .min = "0",
+     .max = "1000000"}};
 const Key<std::int64_t> iterations{
     {.key = "job.iterations",
      .kind = Kind::integer,
@@ -211,7 +213,7 @@ Job make_job(const Settings& settings, Bytes size) {
   return {.collective = collective,
           .count = has_size(collective) ? size.count / element.count : 0,
           .element_size = element,
-          .warmup = settings.count(warmup),
+          .warmup = static_cast<int>(settings.find(warmup).value_or(0)),
           .iterations = settings.count(iterations),
           .takes_mean = settings[average] == "mean"};
 }

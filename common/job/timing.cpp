@@ -50,7 +50,7 @@ bool calls_are_alike(const Settings& settings) {
   const auto disturbs = [](const auto& entry) {
     const auto& [key, assignment] = entry;
     return (key.starts_with("background.") || key.starts_with("faults.") ||
-            key.starts_with("job.arrival.")) &&
+            key.starts_with("neighbour.") || key.starts_with("job.arrival.")) &&
            assignment.value != Settings().value_of(*find_scenario_key(key));
   };
   return settings.text_of("network.model") != "packet" &&

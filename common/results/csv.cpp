@@ -32,13 +32,18 @@ std::string csv_line(const Cells& cells) {
 
 std::string csv_header(const Scenario& scenario, Cells cells) {
   Cells keys;
-  for (const Axis& axis : scenario.axes()) keys.emplace_back(axis.key, std::nullopt);
+  for (const Axis& axis : scenario.axes()) {
+    keys.emplace_back(axis.key, std::nullopt);
+    if (const std::string name = number_field_of(axis.key); !name.empty())
+      cells.emplace_back(name, std::nullopt);
+  }
   cells.insert(cells.begin(), keys.begin(), keys.end());
   return csv_header(cells);
 }
 
 std::string csv_line(const Row& row, Cells cells) {
   cells.insert(cells.begin(), row.point.begin(), row.point.end());
+  std::ranges::move(numbers_of(row), std::back_inserter(cells));
   return csv_line(cells);
 }
 

@@ -21,6 +21,7 @@ Json row_json(const Row& row, const Cells& cells) {
   Json json = Json::object();
   json["point"] = point_json(row.point);
   add_cells(cells, json);
+  add_cells(numbers_of(row), json);
   for (const OperationShare& each : row.operations) {
     json["operations"].push_back({{"name", each.name},
                                   {"collective", each.collective},

@@ -104,6 +104,35 @@ Cells cells_of(const Row& row) {
   return cells;
 }
 
+std::string number_field_of(const std::string& key) {
+  const Declaration* declaration = find_scenario_key(key);
+  switch (declaration == nullptr ? Kind::text : declaration->kind) {
+    case Kind::size:
+      return key + "_bytes";
+    case Kind::rate:
+      return key + "_bps";
+    case Kind::time:
+      return key + "_us";
+    default:
+      return "";
+  }
+}
+
+Cells numbers_of(const Row& row) {
+  Cells cells;
+  for (const auto& [key, stored] : row.point) {
+    const std::string name = number_field_of(key);
+    if (name.empty()) continue;
+    // A stored row has the value as text.
+    const Value value = find_scenario_key(key)->parse(to_text(stored));
+    if (const auto* size = std::get_if<Bytes>(&value)) cells.emplace_back(name, size->count);
+    if (const auto* rate = std::get_if<Rate>(&value))
+      cells.emplace_back(name, 8 * rate->bytes_per_second);
+    if (const auto* time = std::get_if<Time>(&value)) cells.emplace_back(name, time->us());
+  }
+  return cells;
+}
+
 Cells cells_of(const Summary& summary) {
   const Row& row = summary.typical.row;
   return {{"collective", cell(row.collective)},
@@ -130,7 +159,10 @@ Cells cells_of(const Summary& summary) {
           {"exposed_us", cell(row.exposed_us)},
           {"waiting_us", cell(row.waiting_us)},
           {"shares", cell(row.shares)},
-          {"slowdown", cell(row.slowdown)}};
+          {"slowdown", cell(row.slowdown)},
+          {"drops", cell(row.drops)},
+          {"pauses", cell(row.pauses)},
+          {"ecn_marks", cell(row.ecn_marks)}};
 }
 
 Cells cells_of(const std::optional<Explanation>& explanation) {

@@ -39,6 +39,11 @@ bool is_last_repeat(const Scenario& scenario, const Row& row);
 
 /// Named values, in output order, for CSV and JSON.
 using Cells = std::vector<std::pair<std::string, std::optional<Value>>>;
+/// The name of a swept key's plain number, such as fabric.bandwidth_bps. Empty if the key's own
+/// value is one.
+std::string number_field_of(const std::string& key);
+/// The swept sizes, rates and times as plain numbers.
+Cells numbers_of(const Row& row);
 Cells cells_of(const Row& row);
 Cells cells_of(const Summary& summary);
 /// All but the links. Without an explanation, the values are empty.

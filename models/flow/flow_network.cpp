@@ -1,13 +1,9 @@
 #include "models/flow/flow_network.hpp"
 
-#include <fmt/format.h>
-
 #include "common/machine/machine.hpp"
 #include "models/flow/fluid.hpp"
 #include "models/flow/non_bottleneck_links.hpp"
-#include "models/links/faults.hpp"
-#include "topologies/files/fabric_file.hpp"
-#include "topologies/survey/survey.hpp"
+#include "models/packet/transport.hpp"
 
 namespace collsim {
 namespace {
@@ -23,28 +19,27 @@ const Key<double> tolerance{
      .max = "0.1",
      .only_with = {{"network.model", {"flow"}}}}};
 
-/// Adaptive routing steers around a weak link further on by the queues that back up from it.
-std::vector<std::string> warn_of_missing_backpressure(const Settings& settings) {
-  if (routing_of(settings) != Routing::adaptive) return {};
-  const bool has_faults = Faults::any(settings);
-  if (!has_faults &&
-      !(is_from_file(settings) && Survey(plan_fabric(settings).build()).has_uneven_paths)) {
-    return {};
-  }
-  return {fmt::format(
-      "the flow model's adaptive routing feels no backpressure, so with {} it can be several times "
-      "too slow; check with network.model=packet",
-      has_faults ? "faults" : "this fabric's uneven links")};
+const Key<bool> queueing{{.key = "network.queueing",
+                          .kind = Kind::flag,
+                          .help =
+                              "Whether flows wait in the queues of other jobs and tenants, and "
+                              "feel their back-pressure. Without, links are only shared fairly.",
+                          .fallback = "true",
+                          .only_with = {{"network.model", {"flow"}}}}};
+
+void check_for_flows(const Settings& settings) {
+  refuse_loss(settings);
+  packet::check_transport(settings);
 }
 
 const Registered<NetworkModel> flow{
     {.name = "flow",
-     .help = "Flows share links max-min fairly. Fast, and without queues or loss.",
-     .check = refuse_loss,
+     .help =
+         "Flows share links max-min fairly, with queues and back-pressure. Fast, and without loss.",
+     .check = check_for_flows,
      .make = [](const NetworkContext& context) -> std::unique_ptr<Network> {
        return std::make_unique<FlowNetwork>(context);
-     },
-     .warnings = warn_of_missing_backpressure}};
+     }}};
 
 }  // namespace
 
@@ -52,17 +47,30 @@ FlowNetwork::FlowNetwork(const NetworkContext& context)
     : FlowNetwork(context, [&context](Scheduler& scheduler, DrainListener& listener) {
         return std::make_unique<Fluid>(scheduler, listener, (*context.settings)[tolerance]);
       }) {
-  if (!fabric_->is_nominal()) return;
+  window_ = context.settings->find<Bytes>("network.window");
+  if (context.parties != nullptr && (*context.settings)[queueing]) {
+    queues_ = std::make_unique<Queues>(context, *sharing_, outline());
+    queues_->set_resources(router().resources());
+  }
+  if (router().takes_detours()) {
+    detours_ = std::make_unique<Detours>();
+    detours_->reset(router());
+  }
+  if (!fabric_->is_nominal() || detours_) return;
   lone_ = std::make_unique<LoneFlows>(router().resources().size());
-  if (!has_one_path(router().routing()))
+  // Back-pressure can block a link that is never full.
+  if (!has_one_path(router().routing()) && !(queues_ && queues_->spreads()))
     non_bottleneck_ = non_bottleneck_links(fabric_->nominal(), router());
 }
 
 FlowNetwork::FlowNetwork(const NetworkContext& context, const MakeSharing& make_sharing)
-    : scheduler_(context.scheduler),
+    : context_(context),
+      scheduler_(context.scheduler),
       fabric_(context.fabric),
       framing_(*context.settings),
       sharing_(make_sharing(*scheduler_, *this)),
+      // There are no more bundles than links.
+      first_limit_(2 * static_cast<int>(fabric_->nominal().links().size())),
       hashes_connections_(router().routing() == Routing::ecmp),
       route_indices_(fabric_->nominal().nic_count(), no_route) {
   set_capacities();
@@ -82,7 +90,13 @@ void FlowNetwork::set_capacities() {
   }
 }
 
-inline FlowNetwork::CachedRoute& FlowNetwork::route_of(const Transfer& transfer) {
+/// Finding the fabric's longest path takes a while, and most runs need none of this.
+const packet::Outline& FlowNetwork::outline() {
+  if (!outline_) outline_.emplace(context_);
+  return *outline_;
+}
+
+FlowNetwork::CachedRoute& FlowNetwork::route_of(const Transfer& transfer) {
   std::uint32_t& index = route_indices_[transfer.source];
   if (index == no_route) [[unlikely]]
     index = routes_.acquire();
@@ -138,7 +152,8 @@ void FlowNetwork::start(const Transfer& transfer) {
     if (lone_->in_the_way(route.hops, scheduler_->now())) {
       clear_way(route);
     } else if (!transfer.tenant && bytes > 0 && !route.hops.empty() &&
-               (connections_.empty() || sharing_->is_idle(route.hops))) {
+               (connections_.empty() || (sharing_->is_idle(route.hops) && !is_busy(transfer))) &&
+               !(window_ && window_rate(bytes, route))) {
       send_alone(index, bytes, route);
       return;
     }
@@ -146,6 +161,11 @@ void FlowNetwork::start(const Transfer& transfer) {
   state.stage = Stage::queued;
   state.contended = Delivery::no_link;
   begin_progress(index, bytes);
+  if (queues_) {
+    const Queues::Wait wait = queues_->wait_on(route_of(transfer).hops, party_of(transfer));
+    progress_[index].first_in_line = scheduler_->now() + wait.time;
+    note(index, {wait.resource, wait.for_tenants});
+  }
   if (connections_.push(connection_of(transfer), index)) send(index);
 }
 
@@ -179,9 +199,8 @@ void FlowNetwork::end_solitude(std::uint32_t index) {
       (lone_->release(route->hops) - scheduler_->now()).seconds() * lone_rate(*route);
   begin_progress(index, bytes);
   ++state.epoch;
-  state.stage = Stage::draining;
   connections_.push(connection_of(state.transfer), index);
-  state.flow = sharing_->add(route->hops, bytes, index, false);
+  begin_draining(index, *route);
 }
 
 void FlowNetwork::forbid_lone_flows() {
@@ -195,31 +214,100 @@ inline void FlowNetwork::schedule_end(std::uint32_t index, Time delay) {
   scheduler_->after(delay, *this, (std::uint64_t{transfers_[index].epoch} << 32) | index);
 }
 
+/// The first window leaves at once, and each of the others a round trip after the one before.
+std::optional<Rate> FlowNetwork::window_rate(double bytes, const CachedRoute& route) {
+  if (!window_) return std::nullopt;
+  const double window = framing_.on_wire(*window_).real();
+  const double line_rate = router().resources()[route.hops[0].resource].rate.bytes_per_second;
+  const double waits = std::ceil(bytes / window) - 1;
+  const double seconds =
+      (waits * 2 * route.latency.seconds()) + ((bytes - (waits * window)) / line_rate);
+  return waits > 0 && seconds > bytes / line_rate ? std::optional(Rate{bytes / seconds})
+                                                  : std::nullopt;
+}
+
+void FlowNetwork::begin_draining(std::uint32_t index, const CachedRoute& route) {
+  TransferState& state = transfers_[index];
+  const Transfer& transfer = state.transfer;
+  const double bytes = progress_[index].bytes;
+  state.stage = Stage::draining;
+  if (!queues_ && !detours_ && !window_) {
+    state.flow = sharing_->add(route.hops, bytes, index, transfer.tenant);
+    return;
+  }
+  found_.hops.assign(route.hops.begin(), route.hops.end());
+  found_.latency = route.latency;
+  if (detours_) {
+    detours_->add(
+        index, transfer.source, transfer.destination,
+        context_.seed.child(transfer.source).child(transfer.destination).child(transfer.connection),
+        found_);
+    state.latency = found_.latency;
+  }
+  const std::size_t links = found_.hops.size();
+  const auto add_limit = [&](int resource, Rate rate) {
+    sharing_->set_capacity(resource, rate);
+    found_.hops.push_back({resource, 1});
+  };
+  const int limit = first_limit_ + (2 * static_cast<int>(index));
+  if (queues_ && queues_->spreads())
+    add_limit(limit, router().resources()[route.hops[0].resource].rate * 2);
+  if (const std::optional<Rate> rate = window_rate(bytes, route)) add_limit(limit + 1, *rate);
+  state.flow = sharing_->add(found_.hops, bytes, index, transfer.tenant);
+  if (queues_) {
+    queues_->add(index, state.flow, std::span(found_.hops).first(links), party_of(transfer), limit);
+  }
+}
+
+void FlowNetwork::end_draining(std::uint32_t index, const Contention& contention) {
+  if (detours_) detours_->remove(index);
+  const Queues::Wait blocked = queues_ ? queues_->remove(index) : Queues::Wait{};
+  progress_[index].recovery += contention.stalled;
+  note(index, contention.resource < first_limit_
+                  ? contention
+                  : Contention{blocked.resource, blocked.for_tenants});
+}
+
 void FlowNetwork::send(std::uint32_t index) {
   while (index != KeyedQueues::none) {
     TransferState& state = transfers_[index];
+    Progress& progress = progress_[index];
     const CachedRoute& route = route_of(state.transfer);
     state.latency = route.latency;
-    if (fabric_->is_cut_for_good(state.transfer.source, state.transfer.destination)) {
-      index = leave_connection(index, Stage::lost);
-      continue;
-    }
-    if (route.hops.empty() ||
-        !fabric_->is_attached(state.transfer.source, state.transfer.destination)) {
-      if (fabric_->is_final()) {
+    if (route.hops.empty() || (!fabric_->is_nominal() && is_broken(state.transfer, route)))
+        [[unlikely]] {
+      if (is_hopeless(state.transfer, route)) {
         index = leave_connection(index, Stage::lost);
         continue;
       }
-      state.stage = Stage::cut_off;
-      progress_[index].cut_off_at = scheduler_->now();
-      return;
+      progress.cut_off_at = scheduler_->now();
+      progress.timeouts = 0;
+      wake_at(scheduler_->now() + outline().retries.first, index, Stage::cut_off);
+    } else if (progress.first_in_line > scheduler_->now()) {
+      wake_at(progress.first_in_line, index, Stage::waiting);
+    } else if (progress.bytes > 0) {
+      begin_draining(index, route);
+    } else {
+      index = leave_connection(index, Stage::arriving);
+      continue;
     }
-    if (const double bytes = progress_[index].bytes; bytes > 0) {
-      state.stage = Stage::draining;
-      state.flow = sharing_->add(route.hops, bytes, index, state.transfer.tenant);
-      return;
-    }
-    index = leave_connection(index, Stage::arriving);
+    return;
+  }
+}
+
+void FlowNetwork::wake_at(Time when, std::uint32_t index, Stage stage) {
+  TransferState& state = transfers_[index];
+  state.stage = stage;
+  scheduler_->at(when, waker_, (std::uint64_t{++state.epoch} << 32) | index);
+}
+
+void FlowNetwork::wake(std::uint64_t argument) {
+  const auto index = static_cast<std::uint32_t>(argument);
+  if (argument >> 32 != transfers_[index].epoch) return;
+  if (transfers_[index].stage == Stage::cut_off) {
+    retry(index);
+  } else {
+    send(index);
   }
 }
 
@@ -232,14 +320,13 @@ std::uint32_t FlowNetwork::leave_connection(std::uint32_t index, Stage stage) {
 
 void FlowNetwork::note(std::uint32_t index, const Contention& contention) {
   TransferState& state = transfers_[index];
-  progress_[index].recovery += contention.stalled;
   if (contention.resource < 0) return;
   state.contended = router().resources()[contention.resource].example;
   state.with_tenants = contention.with_tenants;
 }
 
 void FlowNetwork::drained(std::uint32_t index, const Contention& contention) {
-  note(index, contention);
+  end_draining(index, contention);
   progress_[index].bytes = 0;
   send(leave_connection(index, Stage::arriving));
 }
@@ -254,7 +341,7 @@ void FlowNetwork::handle(std::uint64_t argument) {
   if (transfer.tenant)
     finished_tenant_bytes_ += framing_.on_wire(transfer.size).real() - progress_[index].bytes;
   if (stage == Stage::lost) [[unlikely]] {
-    report_loss(transfer);
+    report_loss(transfer, progress_[index].timeouts);
     return;
   }
   // One of its ends is likely to send next.
@@ -294,13 +381,6 @@ bool FlowNetwork::prefetch(std::uint64_t argument, int depth) const {
   return state.transfer.client->prefetch(state.transfer.id, depth - 1);
 }
 
-[[gnu::noinline]] void FlowNetwork::report_loss(const Transfer& transfer) const {
-  const Fabric& fabric = fabric_->nominal();
-  transfer.client->aborted(
-      transfer.id, fmt::format("no path is left from {} to {}", fabric.name(transfer.source),
-                               fabric.name(transfer.destination)));
-}
-
 double FlowNetwork::bytes_left(std::uint32_t index) const {
   const TransferState& state = transfers_[index];
   if (state.stage == Stage::alone) return framing_.on_wire(state.transfer.size).real();
@@ -326,50 +406,6 @@ std::vector<Transfer> FlowNetwork::unfinished() const {
     transfers.back().size = {static_cast<std::int64_t>(bytes_left(index) * framing_.efficiency())};
   }
   return transfers;
-}
-
-void FlowNetwork::link_changed(LinkId link) {
-  forbid_lone_flows();
-  if (has_one_path(fabric_->router().routing())) {
-    sharing_->set_capacity(link, fabric_->rate(link));
-  } else if (link > reverse(link)) {
-    routes_changed();
-  }
-}
-
-void FlowNetwork::abandon_stalled() {
-  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
-    TransferState& state = transfers_[index];
-    if (state.stage != Stage::draining && state.stage != Stage::cut_off) continue;
-    const double left = bytes_left(index);
-    if (std::exchange(progress_[index].bytes_when_watched, left) != left) continue;
-    if (state.stage == Stage::draining) sharing_->cancel(state.flow);
-    progress_[index].bytes = left;
-    send(leave_connection(index, Stage::lost));
-  }
-}
-
-void FlowNetwork::routes_changed() {
-  forbid_lone_flows();
-  non_bottleneck_.clear();
-  std::vector<std::uint32_t> moved;
-  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
-    TransferState& state = transfers_[index];
-    if (state.stage == Stage::draining) {
-      progress_[index].bytes = sharing_->bytes_left(state.flow);
-      note(index, sharing_->cancel(state.flow));
-    } else if (state.stage == Stage::cut_off) {
-      progress_[index].recovery += scheduler_->now() - progress_[index].cut_off_at;
-    } else {
-      continue;
-    }
-    moved.push_back(index);
-  }
-  if (!has_one_path(fabric_->router().routing()))
-    spraying_router_ = fabric_->router_at_present_rates();
-  for (std::uint32_t index = 0; index < routes_.size(); ++index) routes_[index].destination = -1;
-  set_capacities();
-  for (const std::uint32_t index : moved) send(index);
 }
 
 }  // namespace collsim

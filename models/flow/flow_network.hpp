@@ -5,7 +5,9 @@
 #include "common/base/inline_vector.hpp"
 #include "common/base/keyed_queues.hpp"
 #include "common/base/pool.hpp"
+#include "models/flow/detours.hpp"
 #include "models/flow/lone_flows.hpp"
+#include "models/flow/queues.hpp"
 #include "models/flow/sharing.hpp"
 #include "models/network.hpp"
 
@@ -25,7 +27,6 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   double tenant_bytes() const override;
   void link_changed(LinkId link) override;
   void routes_changed() override;
-  void abandon_stalled() override;
 
   /// The undelivered transfers, each cut to the payload that it has yet to send.
   std::vector<Transfer> unfinished() const;
@@ -33,7 +34,16 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
  private:
   static constexpr std::uint32_t no_route = UINT32_MAX;
 
-  enum class Stage : std::uint8_t { unused, alone, queued, cut_off, draining, arriving, lost };
+  enum class Stage : std::uint8_t {
+    unused,
+    alone,
+    queued,
+    waiting,
+    cut_off,
+    draining,
+    arriving,
+    lost
+  };
 
   /// All that a lone flow needs. It fills one cache line.
   struct alignas(64) TransferState {
@@ -48,9 +58,11 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   };
   /// Of a transfer that is not alone.
   struct Progress {
-    double bytes = 0;                ///< on the wire, left when it last began to drain
-    double bytes_when_watched = -1;  ///< left at the last `abandon_stalled`
+    double bytes = 0;  ///< on the wire, left when it last began to drain
+    /// When the queues that it found on its way are through.
+    Time first_in_line{};
     Time cut_off_at{};
+    int timeouts = 0;
     Time recovery{};
   };
   struct alignas(64) CachedRoute {
@@ -71,6 +83,10 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
     return route.destination == transfer.destination &&
            (route.connection == transfer.connection || !hashes_connections_);
   }
+  /// Whether an earlier transfer of its connection may be waiting in a queue.
+  bool is_busy(const Transfer& transfer) {
+    return queues_ && connections_.first(connection_of(transfer)) != KeyedQueues::none;
+  }
   CachedRoute& route_of(const Transfer& transfer);
   void find_route(const Transfer& transfer, CachedRoute& route);
   double lone_rate(CachedRoute& route);
@@ -90,9 +106,29 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   void handle(std::uint64_t argument) override;
   bool prefetch_drained(std::uint32_t index, int depth) const override;
   bool prefetch(std::uint64_t argument, int depth) const override;
-  void report_loss(const Transfer& transfer) const;
+  void report_loss(const Transfer& transfer, int timeouts) const;
   void set_capacities();
 
+  const packet::Outline& outline();
+  int party_of(const Transfer& transfer) const {
+    return transfer.tenant ? Queues::tenants
+                           : (*context_.parties)[fabric_->nominal().host_of(transfer.source)];
+  }
+  /// The rate that the window allows so many bytes, if that is less than the link's.
+  std::optional<Rate> window_rate(double bytes, const CachedRoute& route);
+  void begin_draining(std::uint32_t index, const CachedRoute& route);
+  void end_draining(std::uint32_t index, const Contention& contention);
+  void wake_at(Time when, std::uint32_t index, Stage stage);
+  void wake(std::uint64_t argument);
+
+  // Links that are down.
+  bool is_broken(const Transfer& transfer, const CachedRoute& route);
+  bool is_hopeless(const Transfer& transfer, const CachedRoute& route);
+  void retry(std::uint32_t index);
+  void resume(std::uint32_t index);
+  void look_at_cut_off();
+
+  NetworkContext context_;
   Scheduler* scheduler_;
   LiveFabric* fabric_;
   Framing framing_;
@@ -103,6 +139,13 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::unique_ptr<LoneFlows> lone_;
   /// Likewise, and only for sprayed traffic: the resources that routes leave out.
   std::vector<bool> non_bottleneck_;
+  std::optional<packet::Outline> outline_;
+  /// These are null or empty unless they can matter.
+  std::unique_ptr<Queues> queues_;
+  std::unique_ptr<Detours> detours_;
+  std::optional<Bytes> window_;
+  /// From here on, each transfer has a resource of its own, which limits its rate.
+  int first_limit_;
   bool hashes_connections_;
   /// The last route from each NIC. Most algorithms send to one peer many times over.
   Pool<CachedRoute> routes_;
@@ -115,6 +158,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::vector<Progress> progress_;
   KeyedQueues connections_;
   double finished_tenant_bytes_ = 0;
+  MemberHandler<FlowNetwork, &FlowNetwork::wake> waker_{*this};
 };
 
 }  // namespace collsim

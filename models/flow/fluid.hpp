@@ -18,6 +18,12 @@ class Fluid final : public Sharing {
   FlowId add(std::span<const Route::Hop> hops, double bytes, std::uint32_t token,
              bool tenant) override;
   bool is_idle(std::span<const Route::Hop> hops) const override { return max_min_.is_idle(hops); }
+  FlowPace pace(FlowId id) const override {
+    const Flow& flow = flows_[id];
+    const int first = flow.first_resource;
+    return {flow.rate, max_min_.capacity(first) / max_min_.flows_on(first),
+            max_min_.bottleneck(id)};
+  }
   double bytes_left(FlowId id) const override;
   Contention cancel(FlowId id) override;
 

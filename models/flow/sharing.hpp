@@ -13,6 +13,14 @@ struct Contention {
   Time stalled{};  ///< at a rate of 0
 };
 
+/// How a flow fares now, in bytes a second.
+struct FlowPace {
+  double rate = 0;
+  /// Its share of its sender's link.
+  double offered = 0;
+  int bottleneck = -1;  ///< -1 until it has a rate
+};
+
 class DrainListener {
  public:
   DrainListener() = default;
@@ -46,6 +54,7 @@ class Sharing {
                      bool tenant) = 0;
   /// Whether the resources are known to have no flow.
   virtual bool is_idle(std::span<const Route::Hop> /*hops*/) const { return false; }
+  virtual FlowPace pace(FlowId /*id*/) const { return {}; }
   virtual double bytes_left(FlowId id) const = 0;
   virtual Contention cancel(FlowId id) = 0;
 };

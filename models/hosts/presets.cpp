@@ -62,10 +62,10 @@ const Implied b200_host = changed(h100_host, {{"host.gpu", "blackwell"},
 const Implied rccl_software =
     changed(gpu_software, {{"host.ranks", "8"}, {"host.nccl.protocols", "no-ll128"}});
 
-const Implied efa{{"host.nccl.plugin", "aws"},     {"host.nccl.plugin_latency", "75us"},
-                  {"host.nccl.buffer", "8MiB"},    {"host.nccl.send_chunk", "512KiB"},
-                  {"fabric.bandwidth", "100Gbps"}, {"host.nic_latency", "20us"},
-                  {"host.proxy_hop", "20us"}};
+const Implied on_efa{{"network.transport", "efa"},         {"host.nccl.plugin", "aws"},
+                     {"host.nccl.plugin_latency", "75us"}, {"host.nccl.buffer", "8MiB"},
+                     {"host.nccl.send_chunk", "512KiB"},   {"fabric.bandwidth", "100Gbps"},
+                     {"host.nic_latency", "20us"},         {"host.proxy_hop", "20us"}};
 
 const Registered<HostPreset> ideal{{"ideal", "No overheads, no rendezvous, free reductions.", {}}};
 
@@ -128,11 +128,11 @@ const Registered<HostPreset> mi300x{
 
 const Registered<HostPreset> aws_p4d{
     {"aws-p4d", "8 A100 on NVSwitch, 4 EFAs of 100Gbps.",
-     changed(changed(a100_host, efa), {{"host.nics", "4"}, {"host.proxy_hop", "75us"}})}};
+     changed(changed(a100_host, on_efa), {{"host.nics", "4"}, {"host.proxy_hop", "75us"}})}};
 
 const Registered<HostPreset> aws_p5{
     {"aws-p5", "8 H100 on an NVSwitch that reduces, 32 EFAs of 100Gbps.",
-     changed(changed(h100_host, efa),
+     changed(changed(h100_host, on_efa),
              {{"host.nics", "32"}, {"host.proxy_step", "2us"}, {"host.nccl.cpu", "amd"}})}};
 
 const Registered<HostPreset> cpu{{"cpu",

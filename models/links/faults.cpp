@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "common/base/text.hpp"
@@ -192,33 +191,6 @@ void Faults::start(Scheduler& scheduler, LiveFabric& fabric) {
   for (const Fault& fault : faults_) {
     if (!fault.at && fault.rate == Rate{}) fabric.give_up_on(fault.link);
   }
-  if (const std::optional<Time> cycle = common_period()) {
-    // In the first cycle, routing may still remember what came before.
-    patience_ = *cycle + *cycle + reroute_delay_;
-    scheduler.after(patience_, watchdog_);
-  }
-}
-
-std::optional<Time> Faults::common_period() const {
-  constexpr std::int64_t longest_ps = Time::limit_ps / 16;
-  std::int64_t common = 1;
-  for (const Fault& fault : faults_) {
-    if (fault.repeats_left) continue;
-    const std::int64_t factor = fault.period.ps / std::gcd(common, fault.period.ps);
-    if (common > longest_ps / factor) return std::nullopt;
-    common *= factor;
-  }
-  return Time{common};
-}
-
-/// Links may flap so that they are never up together. What has not moved in a whole cycle of all of
-/// them never will.
-void Faults::watch(std::uint64_t /*unused*/) {
-  const bool only_cycles = std::ranges::all_of(faults_, [](const Fault& fault) {
-    return !fault.at || (fault.repeats_left ? fault.is_over : fault.has_begun);
-  });
-  if (only_cycles) fabric_->abandon_stalled();
-  scheduler_->after(patience_, watchdog_);
 }
 
 void Faults::schedule(Time delay, std::uint64_t argument) {
@@ -230,7 +202,6 @@ void Faults::schedule(Time delay, std::uint64_t argument) {
 void Faults::toggle(std::size_t index) {
   Fault& fault = faults_[index];
   fault.active = !fault.active;
-  fault.has_begun = true;
   if (const std::optional<Time> length = fault.duration; length && fault.active) {
     schedule(*length, index);
   } else if (length && (!fault.repeats_left || --*fault.repeats_left > 0)) {

@@ -29,7 +29,6 @@ class Faults final : private Handler {
     /// Empty for a link that never stops flapping.
     std::optional<std::int64_t> repeats_left = 1;
     bool active = false;
-    bool has_begun = false;
     bool is_over = false;  ///< it will not change again
   };
   /// An event is a fault's index, or with this bit a link whose change routing may now learn.
@@ -38,9 +37,6 @@ class Faults final : private Handler {
   static Fault read(const Settings& entry, const Fabric& fabric, LinkId link, double nic_share);
   void handle(std::uint64_t argument) override;
   void toggle(std::size_t index);
-  /// After which the endless faults repeat. Empty if it is longer than any job.
-  std::optional<Time> common_period() const;
-  void watch(std::uint64_t /*unused*/);
   void schedule(Time delay, std::uint64_t argument);
   /// The lowest rate among the cable's active faults.
   Rate rate_of(LinkId link, const Fabric& fabric) const;
@@ -52,8 +48,6 @@ class Faults final : private Handler {
   Scheduler* scheduler_ = nullptr;
   LiveFabric* fabric_ = nullptr;
   bool is_endless_ = false;  ///< some link never stops flapping, so the fabric is never final
-  Time patience_;
-  MemberHandler<Faults, &Faults::watch> watchdog_{*this};
 };
 
 }  // namespace collsim

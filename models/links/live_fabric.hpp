@@ -20,9 +20,6 @@ class FabricObserver {
   virtual void link_changed(LinkId link) = 0;
   /// There is a new router. Nothing that came from the old one holds.
   virtual void routes_changed() = 0;
-  /// Transfers that have not advanced since the last such call never will. A model whose
-  /// transports give up by themselves needs no telling.
-  virtual void abandon_stalled() {}
 };
 
 /// The fabric as it is now: each link's rate, and the routes, which lag behind a fault.
@@ -66,9 +63,6 @@ class LiveFabric {
   void give_up_on(LinkId link);
   /// Whether such cables leave no path, whatever the others do.
   bool is_cut_for_good(NicId a, NicId b) { return best_case_ && !has_path_at_best(a, b); }
-  void abandon_stalled() {
-    if (observer_ != nullptr) observer_->abandon_stalled();
-  }
   /// Whether routing takes both NICs' own links to be up.
   bool is_attached(NicId a, NicId b) const {
     return !has_rerouted_ || (is_known_up(fabric_->uplink(a)) && is_known_up(fabric_->uplink(b)));

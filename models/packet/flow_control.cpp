@@ -33,63 +33,100 @@ constexpr std::int32_t resume_frame = -1;
   }
 }
 
-void Switches::count_input(const Port& port, LinkId input, std::int32_t bytes) {
-  if (port.from_nic) return;
-  Input& count = inputs_[input];
-  count.queued += bytes;
-  if (count.over_limit == (count.queued > input_levels_[static_cast<int>(count.over_limit)]))
+std::int64_t Switches::pause_level(int gate) const {
+  std::int64_t level = policy_.input_limit > Bytes{} ? policy_.input_limit.count : INT32_MAX;
+  if (policy_.pool > Bytes{}) {
+    level = std::min(level, threshold_at(far_ends_[gate / channels_]));
+  } else if (pauses_by_input_) {
+    level = std::min(level, policy_.buffer.count);
+  }
+  const Input& input = inputs_[gate];
+  level = std::max<std::int64_t>(level, 0);
+  return (input.over_limit ? level / 5 * 4 : level) + input.headroom;
+}
+
+void Switches::count_queued(LinkId link, const Packet& packet, std::int32_t bytes) {
+  std::int64_t& pool = pools_[far_ends_[reverse(link)]];
+  if (policy_.overflow != Overflow::pause) {
+    pool += bytes;
     return;
-  count.over_limit = !count.over_limit;
-  if (count.over_limit) ++counters_.pauses;
-  send_signal(input, count.over_limit ? pause_frame : resume_frame);
+  }
+  const int gate = gate_of(packet);
+  Input& input = inputs_[gate];
+  // An input's headroom is its own, and no part of the pool.
+  pool -= std::max(0, input.queued - input.headroom);
+  input.queued += bytes;
+  pool += std::max(0, input.queued - input.headroom);
+  if (!input.over_limit && input.queued <= input.headroom) return;
+  if (input.over_limit == (input.queued > pause_level(gate))) return;
+  input.over_limit = !input.over_limit;
+  if (input.over_limit) ++counters_.pauses;
+  send_signal(gate, input.over_limit ? pause_frame : resume_frame);
 }
 
 /// The packet gives up its room in this switch and takes room in the next. NICs always have room.
 void Switches::exchange_credits(LinkId link, const Packet& packet) {
-  Port& port = ports_[link];
+  const Port& port = ports_[link];
   if (!port.from_nic) free_credits(packet);
   if (port.to_nic) return;
-  gates_[link].credits -= packet.size;
-  set_blocked(port, gates_[link].credits < sizes_.full.count);
+  Gate& gate = next_gate(link, packet);
+  gate.credits -= packet.size;
+  set_closed(static_cast<int>(&gate - gates_.data()), gate.credits < sizes_.full.count);
 }
 
 /// Credits go back in lumps, which saves events. A link that waits is always owed a whole lump.
 void Switches::free_credits(const Packet& packet) {
-  std::int32_t& owed = gates_[packet.link].owed;
+  std::int32_t& owed = gates_[gate_of(packet)].owed;
   owed += packet.size;
-  if (owed <= std::min(policy_.buffer.count / 32, (policy_.buffer - sizes_.full).count)) return;
-  send_signal(packet.link, std::exchange(owed, 0));
+  const std::int64_t lump = policy_.buffer.count / (policy_.follows_length ? 8 : 32);
+  if (owed <= std::min(lump, (policy_.buffer - sizes_.full).count)) return;
+  send_signal(gate_of(packet), std::exchange(owed, 0));
 }
 
-[[gnu::noinline]] void Switches::send_signal(LinkId link, std::int32_t value) {
-  ++gates_[link].signals;
-  const Speed& speed = speeds_[ports_[link].speed];
+[[gnu::noinline]] void Switches::send_signal(int gate, std::int32_t value) {
+  ++gates_[gate].signals;
+  const Speed& speed = speeds_[ports_[gate / channels_].speed];
   schedule(speed, Kind::signal, scheduler_->now() + speed.latency, on_signal_,
-           (static_cast<std::uint64_t>(link) << 32) | static_cast<std::uint32_t>(value));
+           (static_cast<std::uint64_t>(gate) << 32) | static_cast<std::uint32_t>(value));
 }
 
 [[gnu::noinline]] void Switches::signal_arrives(std::uint64_t argument) {
-  const auto link = static_cast<LinkId>(argument >> 32);
+  const auto index = static_cast<int>(argument >> 32);
   const auto value = static_cast<std::int32_t>(argument);
-  Gate& gate = gates_[link];
+  Gate& gate = gates_[index];
   --gate.signals;
   gate.last_signal = scheduler_->now();
   if (policy_.overflow == Overflow::credits) {
     gate.credits += value;
-    set_blocked(ports_[link], gate.credits < sizes_.full.count);
+    set_closed(index, gate.credits < sizes_.full.count);
   } else {
     gate.pauses += value;
-    set_blocked(ports_[link], gate.pauses > 0);
+    set_closed(index, gate.pauses > 0);
   }
-  wake(link);
+  wake(index / channels_);
 }
 
-void Switches::set_blocked(Port& port, bool blocked) {
-  if (port.blocked == blocked) return;
-  port.blocked = blocked;
-  blocked_links_ += blocked ? 1 : -1;
-  if (!blocked) port.busy_until = std::max(port.busy_until, scheduler_->now());  // it was not idle
-  if (blocked) edge_->link_blocked();
+/// A closed gate blocks its whole port, unless packets in other channels can pass it.
+void Switches::set_closed(int gate, bool is_closed) {
+  if (std::exchange(gates_[gate].is_closed, is_closed) == is_closed) return;
+  Port& port = ports_[gate / channels_];
+  // It was not idle.
+  if (!is_closed) port.busy_until = std::max(port.busy_until, scheduler_->now());
+  if (channels_ > 1 && !port.from_nic) {
+    if (!is_closed) port.queue.take_first(packets_, gates_[gate].parked);
+    return;
+  }
+  port.blocked = is_closed;
+  blocked_links_ += is_closed ? 1 : -1;
+  if (is_closed) edge_->link_blocked();
+}
+
+[[gnu::noinline]] void Switches::park_closed(LinkId link, Port& port) {
+  while (!port.queue.empty()) {
+    Gate& gate = next_gate(link, packets_[port.queue.head]);
+    if (!gate.is_closed) return;
+    gate.parked.push(packets_, port.queue.pop(packets_));
+  }
 }
 
 /// Maps each of the links that the others keep blocked to one of those that do.
@@ -119,9 +156,11 @@ std::map<LinkId, LinkId> Switches::held_among(const std::vector<LinkId>& links) 
     // One packet in headroom keeps a pause on, but any packet that moves may bring credits.
     const Gate& gate = gates_[link];
     const Held& held = found->second;
-    const bool stays_paused = held.in_headroom || (inputs_[link].over_limit &&
-                                                   held.bytes > policy_.input_resumes_at().count);
-    const std::int64_t unfreed = policy_.buffer.count - gate.credits - gate.owed;
+    const Input& input = inputs_[link];
+    const bool stays_paused =
+        held.in_headroom ||
+        (input.over_limit && (held.bytes == input.queued || held.bytes > pause_level(link)));
+    const std::int64_t unfreed = policy_.buffer.count + input.headroom - gate.credits - gate.owed;
     if (by_credits ? held.bytes == unfreed : stays_paused) result[link] = held.by;
   }
   return result;
@@ -129,6 +168,7 @@ std::map<LinkId, LinkId> Switches::held_among(const std::vector<LinkId>& links) 
 
 Deadlock Switches::find_deadlock(Time idle_since) const {
   Deadlock deadlock;
+  if (channels_ > 1) return deadlock;
   std::vector<LinkId>& links = deadlock.links;
   for (LinkId link = 0; link < std::ssize(ports_); ++link) {
     const Gate& gate = gates_[link];

@@ -7,7 +7,8 @@
 
 namespace collsim::packet {
 
-[[gnu::noinline]] bool Switches::survives_link(PacketId id) {
+[[gnu::noinline]] bool Switches::survives_link(std::uint64_t arrival) {
+  const auto id = static_cast<PacketId>(arrival);
   const Packet& packet = packets_[id];
   if (packet.on_dead_link || (dead_links_ > 0 && ports_[packet.link].down)) {
     discard(id, {Loss::Cause::link_down, packet.link});
@@ -15,7 +16,14 @@ namespace collsim::packet {
   }
   if (--until_corruption_ > 0) return true;
   draw_next_corruption();
-  discard(id, {Loss::Cause::corrupted, packet.link});
+  // A link that corrupts nearly everything counts as down, and is left to the transport.
+  if (policy_.retries_on_links && loss_ < 0.5) {
+    const Speed& speed = speeds_[ports_[packet.link].speed];
+    scheduler_->after(speed.latency + speed.latency + speed.time_for(packet.size), on_arrival_,
+                      arrival);
+  } else {
+    discard(id, {Loss::Cause::corrupted, packet.link});
+  }
   return false;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "common/base/pool.hpp"
 #include "topologies/fabric.hpp"
@@ -60,6 +61,8 @@ struct alignas(64) Packet {
   /// On its way to a switch: among how many links that one will choose, or 0 if that is not known.
   /// The event of its arrival names the only link, or the first port.
   std::uint8_t choices = 0;
+  /// The virtual channel in which it has crossed `link`.
+  std::uint8_t channel : 4 = 0;
 
   bool is_feedback() const { return kind >= PacketKind::ack; }
 };
@@ -79,6 +82,13 @@ struct PacketQueue {
     const PacketId id = head;
     head = packets[id].next;
     return id;
+  }
+  /// Puts the other's packets in front of its own.
+  void take_first(Packets& packets, PacketQueue& other) {
+    if (other.empty()) return;
+    packets[other.tail].next = head;
+    if (empty()) tail = other.tail;
+    head = std::exchange(other.head, no_packet);
   }
 
   PacketId head = no_packet;

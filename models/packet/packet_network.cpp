@@ -25,15 +25,15 @@ PacketNetwork::PacketNetwork(const NetworkContext& context)
       longest_(finder_.longest()),
       settings_(*context.settings, longest_),
       stack_(transport_of(*context.settings).make(*context.settings, longest_)),
-      switches_(context, switch_policy(*context.settings, *stack_), packet_sizes(*context.settings),
-                *this),
+      switches_(context, switch_policy(*context.settings, *stack_, fabric_->nominal(), longest_),
+                packet_sizes(*context.settings), *this),
       commons_{context.scheduler, &switches_, &on_alarm_, Framing(*context.settings),
                packet_sizes(*context.settings)},
       lines_(fabric_->nominal().nic_count()) {}
 
 /// Enough to fill and drain a queue twice, and for windows to open.
 Time PacketNetwork::settling_time() const {
-  constexpr Bytes deepest_usual_queue{4 << 20};
+  constexpr Bytes deepest_usual_queue{1 << 20};
   const Time drain = std::min(settings_.buffer, deepest_usual_queue) / longest_.line_rate;
   return (drain * 4) + (longest_.round_trip * 32);
 }

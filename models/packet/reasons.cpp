@@ -47,7 +47,7 @@ std::string deadlock_reason(const Fabric& fabric, const std::vector<LinkId>& cyc
   for (const LinkId link : cycle) switches.push_back(fabric.name(fabric.link(link).to));
   return fmt::format(
       "{} deadlock: each link of the cycle {} waits for room that the next holds. "
-      "All data shares one virtual lane; a deeper network.buffer makes this rarer",
+      "All data shares one virtual lane; network.virtual_channels=true prevents this",
       overflow == Overflow::credits ? "credit" : "PFC pause", join(switches, " > "));
 }
 

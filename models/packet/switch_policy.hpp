@@ -23,13 +23,22 @@ struct Marking {
 };
 
 struct SwitchPolicy {
+  /// The most that one queue holds: of an output, or under credits of an input.
   Bytes buffer;
   Overflow overflow = Overflow::drop;
   std::optional<Marking> marking{};
   /// PFC also pauses an input that has more than this in the switch's queues. 0 for no such limit.
   Bytes input_limit{};
-
-  Bytes input_resumes_at() const { return {input_limit.count / 5 * 4}; }
+  /// All ports of a switch share so much, and a queue may hold `pool_share` times what is free of
+  /// it. 0 if each port has its own buffer.
+  Bytes pool{};
+  double pool_share = 0;
+  /// An input has room for its link's round trip besides, so that a long link stays full.
+  bool follows_length = false;
+  /// Each hop of a path has buffers of its own, so that no cycle of links can wait for itself.
+  bool has_virtual_channels = false;
+  /// A link sends a corrupted packet again by itself.
+  bool retries_on_links = false;
 };
 
 /// The two sizes of packet, on the wire.

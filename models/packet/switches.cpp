@@ -4,6 +4,12 @@
 #include <cmath>
 
 namespace collsim::packet {
+namespace {
+
+/// More than the hops of a dragonfly's longest detour.
+constexpr int virtual_channels = 8;
+
+}  // namespace
 
 Switches::Switches(const NetworkContext& context, const SwitchPolicy& policy, PacketSizes sizes,
                    Edge& edge)
@@ -13,12 +19,16 @@ Switches::Switches(const NetworkContext& context, const SwitchPolicy& policy, Pa
       policy_(policy),
       sizes_(sizes),
       ports_(fabric_->nominal().links().size()),
-      gates_(ports_.size(), {.credits = static_cast<std::int32_t>(policy.buffer.count)}),
-      inputs_(ports_.size()),
-      input_levels_{policy.input_limit.count, policy.input_resumes_at().count},
+      channels_(policy.has_virtual_channels ? virtual_channels : 1),
+      gates_(ports_.size() * channels_),
+      inputs_(gates_.size()),
+      pools_(fabric_->nominal().vertex_count()),
+      pauses_by_input_(policy.overflow == Overflow::pause &&
+                       (policy.pool > Bytes{} || policy.has_virtual_channels)),
+      counts_queued_(pauses_by_input_ || policy.pool > Bytes{} || policy.input_limit > Bytes{}),
       is_adaptive_(fabric_->router().routing() == Routing::adaptive),
       is_lossy_((*context.settings)[keys::loss] > 0),
-      has_extras_(policy.overflow == Overflow::credits),
+      has_extras_(policy.overflow == Overflow::credits || policy.has_virtual_channels),
       loss_((*context.settings)[keys::loss]),
       corruption_random_(context.seed.child("loss")),
       route_random_(context.seed.child("spray")),
@@ -31,6 +41,13 @@ Switches::Switches(const NetworkContext& context, const SwitchPolicy& policy, Pa
     port.from_nic = fabric.is_nic(link.from);
     port.to_nic = fabric.is_nic(link.to);
     far_ends_.push_back(link.to);
+    const double round_trip = 2 * link.latency.seconds() * link.rate.bytes_per_second;
+    const auto headroom =
+        static_cast<std::int32_t>(policy.follows_length ? std::min(round_trip, 1e9) : 0);
+    for (int gate = id * channels_; gate < (id + 1) * channels_; ++gate) {
+      inputs_[gate].headroom = headroom;
+      gates_[gate].credits = static_cast<std::int32_t>(policy.buffer.count) + headroom;
+    }
     link_changed(id);
   }
   for (NicId nic = 0; nic < fabric.nic_count(); ++nic) {
@@ -45,6 +62,7 @@ void Switches::link_changed(LinkId link) {
   Port& port = ports_[link];
   const Rate rate = fabric_->rate(link);
   const bool down = rate == Rate{};
+  plans_paths_ = is_adaptive_ && (fabric_->router().takes_detours() || fabric_->has_uneven_paths());
   dead_links_ += static_cast<int>(down) - static_cast<int>(port.down);
   port.down = down;
   if (down) {
@@ -138,7 +156,7 @@ void Switches::offer(NicId nic) {
 
 void Switches::arrive(std::uint64_t argument) {
   const auto id = static_cast<PacketId>(argument);
-  if (is_lossy_ && !survives_link(id)) return;
+  if (is_lossy_ && !survives_link(argument)) return;
   const auto ahead = static_cast<std::int32_t>(argument >> 32);
   if (ahead < 0) {
     const Packet packet = packets_[id];
@@ -154,7 +172,7 @@ void Switches::arrive(std::uint64_t argument) {
                .port(ahead + static_cast<int>(draw_choice(packet.choices)))
                .link;
   } else if (packet.choices == 0) {
-    link = choose_link(packet);
+    link = choose_link(id, packet);
     if (link == no_link) {
       discard(id, {Loss::Cause::no_route, packet.link});
       return;
@@ -172,6 +190,10 @@ inline std::int32_t Switches::look_ahead(const Port& port, Packet& packet) {
   const VertexId at = far_ends_[packet.link];
   const auto [leaf, last_link] = accesses_[packet.destination];
   if (at == leaf) return last_link;
+  if (plans_paths_) {
+    packet.choices = 0;
+    return 0;
+  }
   Router& router = fabric_->router();
   const auto [first, count] = router.next_port_run(at, leaf);
   if (count == 1) return router.classes().port(first).link;
@@ -179,36 +201,10 @@ inline std::int32_t Switches::look_ahead(const Port& port, Packet& packet) {
   return first;
 }
 
-[[gnu::noinline]] LinkId Switches::choose_link(const Packet& packet) {
-  const VertexId at = far_ends_[packet.link];
-  const auto [leaf, last_link] = accesses_[packet.destination];
-  if (at == leaf) return last_link;
-
-  Router& router = fabric_->router();
-  const std::span<const int> choices = router.next_ports(at, leaf);
-  if (choices.size() <= 1) return choices.empty() ? no_link : router.link_at(at, choices[0]);
-  const std::size_t drawn = draw_choice(choices.size());
-  if (!is_adaptive_) return router.link_at(at, choices[drawn]);
-
-  // Starting at a random port spreads the packets that find several equally short queues.
-  LinkId best = no_link;
-  double least = INFINITY;
-  for (std::size_t i = 0; i < choices.size() && least > 0; ++i) {
-    const std::size_t index = drawn + i < choices.size() ? drawn + i : drawn + i - choices.size();
-    const LinkId link = router.link_at(at, choices[index]);
-    const Port& port = ports_[link];
-    const Time sending = std::max(port.busy_until - scheduler_->now(), Time{});
-    const Bytes waiting = Bytes{port.bytes} + (port.blocked ? policy_.buffer : Bytes{});
-    const double backlog =
-        waiting.real() + (static_cast<double>(sending.ps) / speeds_[port.speed].ps_per_byte);
-    if (backlog < least) std::tie(best, least) = std::pair{link, backlog};
-  }
-  return best;
-}
-
 inline void Switches::forward(LinkId link, PacketId id, Packet& packet) {
   Port& port = ports_[link];
-  if (!port.waking && !port.blocked && port.busy_until <= scheduler_->now()) {
+  if (!port.waking && !port.blocked && port.busy_until <= scheduler_->now() &&
+      (channels_ == 1 || !next_gate(link, packet).is_closed)) {
     transmit(link, port, id, packet);
   } else if (packet.urgent) {
     enqueue_urgent(link, id);
@@ -217,13 +213,18 @@ inline void Switches::forward(LinkId link, PacketId id, Packet& packet) {
   }
 }
 
+inline bool Switches::has_room(LinkId link, const Port& port, const Packet& packet) const {
+  if (pauses_by_input_ || port.from_nic || policy_.overflow == Overflow::credits) return true;
+  const std::int64_t most =
+      policy_.pool > Bytes{} ? threshold_at(far_ends_[reverse(link)]) : policy_.buffer.count;
+  return port.first_spilled == no_packet && port.bytes + packet.size <= most;
+}
+
 inline void Switches::enqueue(LinkId link, Port& port, PacketId id, const Packet& packet) {
   if (!packet.tenant && packet.kind == PacketKind::data && port.bytes > 0) {
     note_queue(packet.connection, port.bytes, link, port.tenant_packets > 0);
   }
-  const bool fits =
-      port.first_spilled == no_packet && port.bytes + packet.size <= policy_.buffer.count;
-  if (fits || port.from_nic || policy_.overflow == Overflow::credits) {
+  if (has_room(link, port, packet)) {
     port.bytes += packet.size;
     port.contenders = 1;
   } else if (policy_.overflow == Overflow::pause) {
@@ -232,7 +233,7 @@ inline void Switches::enqueue(LinkId link, Port& port, PacketId id, const Packet
     turn_away(link, id);
     return;
   }
-  if (policy_.input_limit > Bytes{}) count_input(port, packet.link, packet.size);
+  if (counts_queued_ && !port.from_nic) count_queued(link, packet, packet.size);
   port.tenant_packets += static_cast<int>(packet.tenant);
   port.queue.push(packets_, id);
   if (!port.waking) wake(link);
@@ -274,6 +275,7 @@ void Switches::serve(std::uint64_t link) {
 }
 
 inline PacketId Switches::next_packet(LinkId link, Port& port) {
+  if (channels_ > 1 && !port.from_nic) park_closed(link, port);
   const bool others_wait = !port.blocked && (port.has_data || !port.queue.empty());
   // Priority is good for a quarter of the link. With more, the headers trimmed from a large incast
   // would leave no room for its data.
@@ -285,23 +287,23 @@ inline PacketId Switches::next_packet(LinkId link, Port& port) {
   }
   if (!others_wait) return no_packet;
   port.urgent_run = 0;
-  if (!port.queue.empty() && !port.has_data) return dequeue(port);
+  if (!port.queue.empty() && !port.has_data) return dequeue(link, port);
   constexpr int longest_feedback_run = 64;
   // A NIC's feedback goes first. But on a paused link it could come faster than it leaves.
-  if (!port.queue.empty() && port.feedback_run++ < longest_feedback_run) return dequeue(port);
+  if (!port.queue.empty() && port.feedback_run++ < longest_feedback_run) return dequeue(link, port);
   port.feedback_run = 0;
   const Edge::Turn turn = edge_->pull(far_ends_[reverse(link)]);
   port.has_data = turn.more;
-  return turn.packet == no_packet && !port.queue.empty() ? dequeue(port) : turn.packet;
+  return turn.packet == no_packet && !port.queue.empty() ? dequeue(link, port) : turn.packet;
 }
 
-inline PacketId Switches::dequeue(Port& port) {
+inline PacketId Switches::dequeue(LinkId link, Port& port) {
   const PacketId id = port.queue.pop(packets_);
   Packet& packet = packets_[id];
   port.bytes -= packet.size;
   port.tenant_packets -= static_cast<int>(packet.tenant);
   port.contenders = 0;
-  if (policy_.input_limit > Bytes{}) count_input(port, packet.link, -packet.size);
+  if (counts_queued_ && !port.from_nic) count_queued(link, packet, -packet.size);
   if (port.first_spilled != no_packet) admit_spilled(port);
   if (policy_.marking && port.bytes > policy_.marking->min.count) {
     mark(packet, *policy_.marking, port.bytes);
@@ -321,6 +323,7 @@ inline PacketId Switches::dequeue(Port& port) {
 
 [[gnu::noinline]] void Switches::do_extras(LinkId link, Packet& packet) {
   if (policy_.overflow == Overflow::credits) exchange_credits(link, packet);
+  packet.channel = next_channel(link, packet);
   packet.on_dead_link = ports_[link].down;
   if (!usages_.empty()) note_usage(link, packet);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <vector>
 
@@ -164,9 +165,12 @@ class Switches final : private EventStream {
     Time last_end;   ///< of such a packet
   };
 
-  /// A link's flow control, and what else is seldom needed.
+  /// The flow control of one virtual channel of a link.
   struct Gate {
     Time last_signal{};
+    /// Packets that have come to the head of the port's queue while the channel was closed.
+    PacketQueue parked{};
+    bool is_closed = false;
     /// Its packets in the next switch's headroom.
     std::int32_t spilled = 0;
     /// Bytes that have left the next switch, whose credits are yet to be returned.
@@ -177,10 +181,19 @@ class Switches final : private EventStream {
     /// Pause, resume and credit frames on their way.
     std::int32_t signals = 0;
   };
-  /// A link's bytes in the next switch's queues, counted only under an input limit.
+  /// A gate's bytes in the next switch's queues, counted only if PFC goes by them.
   struct Input {
     std::int32_t queued = 0;
+    /// What its link carries in a round trip, if the room follows that.
+    std::int32_t headroom = 0;
     bool over_limit = false;
+  };
+  /// A path that the first switch has chosen, and what it should take, in picoseconds.
+  struct PlannedPath {
+    std::array<LinkId, 13> links;
+    int length = 0;
+    double latency = 0;
+    double backlog = 0;
   };
 
   Time next_time() const override;
@@ -206,24 +219,29 @@ class Switches final : private EventStream {
   /// if the link ends at a NIC, and otherwise its next link, as far as that is known.
   void arrive(std::uint64_t argument);
   void serve(std::uint64_t link);
-  /// The high half of the argument is the link; the low half is credits, or a change to its pauses.
+  /// The high half of the argument is the gate; the low half is credits, or a change to its pauses.
   void signal_arrives(std::uint64_t argument);
 
-  bool survives_link(PacketId id);
+  bool survives_link(std::uint64_t arrival);
   void draw_next_corruption();
   std::int32_t look_ahead(const Port& port, Packet& packet);
-  LinkId choose_link(const Packet& packet);
+  LinkId choose_link(PacketId id, Packet& packet);
+  /// In bytes.
+  double backlog_at(LinkId link) const;
+  LinkId plan_path(PacketId id, Packet& packet);
+  bool draw_path(VertexId at, VertexId leaf, int side_steps, PlannedPath& path);
   std::size_t draw_choice(std::size_t choices) {
     return ((route_random_.bits() >> 32) * choices) >> 32;
   }
   void forward(LinkId link, PacketId id, Packet& packet);
   void enqueue(LinkId link, Port& port, PacketId id, const Packet& packet);
+  bool has_room(LinkId link, const Port& port, const Packet& packet) const;
   void enqueue_urgent(LinkId link, PacketId id);
   void turn_away(LinkId link, PacketId id);
   void contend_for_last_place(Port& port, Packet& packet);
   void wake(LinkId link);
   PacketId next_packet(LinkId link, Port& port);
-  PacketId dequeue(Port& port);
+  PacketId dequeue(LinkId link, Port& port);
   void mark(Packet& packet, const Marking& marking, std::int64_t queued);
   void transmit(LinkId link, Port& port, PacketId id, Packet& packet);
   /// What only credits, faults and a watcher need of a transmission.
@@ -234,11 +252,27 @@ class Switches final : private EventStream {
 
   void spill(Port& port, PacketId id);
   void admit_spilled(Port& port);
-  void count_input(const Port& port, LinkId input, std::int32_t bytes);
+  /// The packet joins or leaves the queue of a switch's link.
+  void count_queued(LinkId link, const Packet& packet, std::int32_t bytes);
+  /// What a queue of the switch may hold now.
+  std::int64_t threshold_at(VertexId at) const {
+    return static_cast<std::int64_t>(policy_.pool_share *
+                                     static_cast<double>(policy_.pool.count - pools_[at]));
+  }
+  /// The bytes above which an input is paused, or stays so.
+  std::int64_t pause_level(int gate) const;
+  int gate_of(const Packet& packet) const { return (packet.link * channels_) + packet.channel; }
+  int next_channel(LinkId link, const Packet& packet) const {
+    return ports_[link].from_nic ? 0 : std::min(packet.channel + 1, channels_ - 1);
+  }
+  Gate& next_gate(LinkId link, const Packet& packet) {
+    return gates_[(link * channels_) + next_channel(link, packet)];
+  }
+  void park_closed(LinkId link, Port& port);
   void exchange_credits(LinkId link, const Packet& packet);
   void free_credits(const Packet& packet);
-  void send_signal(LinkId link, std::int32_t value);
-  void set_blocked(Port& port, bool blocked);
+  void send_signal(int gate, std::int32_t value);
+  void set_closed(int gate, bool is_closed);
 
   std::map<LinkId, LinkId> held_among(const std::vector<LinkId>& links) const;
 
@@ -249,8 +283,14 @@ class Switches final : private EventStream {
   PacketSizes sizes_;
   Packets packets_;
   std::vector<Port> ports_;
+  int channels_;
+  /// These two go by link, and then by virtual channel.
   std::vector<Gate> gates_;
   std::vector<Input> inputs_;
+  /// By vertex: what a switch holds of its shared buffer.
+  std::vector<std::int64_t> pools_;
+  /// By packet. A deque, as packets point into it.
+  std::deque<PlannedPath> planned_;
   /// Empty until `watch`.
   std::vector<Usage> usages_;
   std::vector<Speed> speeds_;
@@ -262,9 +302,12 @@ class Switches final : private EventStream {
   std::vector<Access> accesses_;
   std::array<EventFifos, most_sorts> fifos_;
   int sorts_ = 0;
-  /// The bytes above which an input is paused: while it is not, and while it is.
-  std::array<std::int64_t, 2> input_levels_;
+  /// PFC goes by what each input has queued, and not by full outputs.
+  bool pauses_by_input_;
+  bool counts_queued_;
   bool is_adaptive_;
+  /// The first switch chooses the whole path, since the next queue alone would mislead it.
+  bool plans_paths_ = false;
   /// Links may lose packets, as they corrupt them or one has been down.
   bool is_lossy_;
   bool has_extras_;

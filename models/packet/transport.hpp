@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "models/packet/connection.hpp"
+#include "models/packet/retry_schedule.hpp"
 
 namespace collsim::packet {
 
@@ -25,6 +26,8 @@ struct TransportSettings {
   /// By how much, at most, unless links are paused or slow.
   Time reordering;
   Time timeout;
+  /// From network.first_timeout up to `timeout`.
+  RetrySchedule ramp;
   /// The most packets from the first unacknowledged one to the last one sent.
   int window;
 };
@@ -39,6 +42,10 @@ class Stack {
 
   /// The ECN thresholds that it wants where the user gives none. Nothing if it ignores marks.
   virtual std::optional<Marking> marking() const { return std::nullopt; }
+  virtual RetrySchedule retry_schedule() const = 0;
+  /// The queue that its congestion control lets stand at a bottleneck, if it heeds no marks.
+  /// Nothing if it fills the buffer.
+  virtual std::optional<Bytes> standing_queue() const { return std::nullopt; }
   /// For a connection that has none. Null if the transport learns nothing.
   virtual std::unique_ptr<History> new_history(const Connection& /*connection*/) const {
     return nullptr;
@@ -51,7 +58,7 @@ class Stack {
 struct Transport {
   std::string name;
   std::string help;
-  /// Its defaults for network.header, pfc, congestion_control, recovery, retries and ack_every,
+  /// Its defaults for network.header, pfc, congestion_control, retries and ack_every,
   /// and for any other key.
   std::vector<std::pair<std::string, std::string>> implies;
   /// What it accepts for network.congestion_control.
@@ -59,6 +66,8 @@ struct Transport {
   /// Those of them that heed ECN marks.
   std::vector<std::string> marked_controls{};
   bool can_go_back_n = false;
+  /// Its first retry comes before network.timeout.
+  bool adapts_timeout = false;
   /// What its switches do without PFC.
   Overflow overflow = Overflow::drop;
   /// `longest` is the fabric's longest path.
@@ -75,11 +84,12 @@ std::unique_ptr<Stack> make_stack(const Settings& settings, const PathScale& lon
 Option no_congestion_control();
 /// For Declaration::only_with.
 Condition under_packet_model();
+Condition under_own_models();
 
 const Transport& transport_of(const Settings& settings);
-Overflow overflow_of(const Settings& settings);
 PacketSizes packet_sizes(const Settings& settings);
-SwitchPolicy switch_policy(const Settings& settings, const Stack& stack);
+SwitchPolicy switch_policy(const Settings& settings, const Stack& stack, const Fabric& fabric,
+                           const PathScale& longest);
 /// Throws an InputError for keys that make no sense together.
 void check_transport(const Settings& settings);
 std::vector<std::string> transport_warnings(const Settings& settings);

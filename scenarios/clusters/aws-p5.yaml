@@ -10,7 +10,7 @@ host:
   preset: aws-p5            # 8 GPUs and 32 EFAs; `collsim calibrate` fits its costs to your logs
 
 network:
-  model: flow               # packet adds queues, loss and pauses, and is slower
+  model: flow               # packet adds loss and buffer sizes, and is slower
 
 job:
   collective: allreduce

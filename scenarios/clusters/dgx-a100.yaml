@@ -14,7 +14,7 @@ host:
   # nics: 4
 
 network:
-  model: flow               # packet adds queues, loss and pauses, and is slower
+  model: flow               # packet adds loss and buffer sizes, and is slower
   transport: infiniband
 
 job:

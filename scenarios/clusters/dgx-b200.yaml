@@ -16,7 +16,7 @@ host:
   # nccl: {version: 2.21}
 
 network:
-  model: flow               # packet adds queues, loss and pauses, and is slower
+  model: flow               # packet adds loss and buffer sizes, and is slower
   transport: infiniband
 
 job:

@@ -13,7 +13,7 @@ host:
   # nvlink_domain: 16       # hosts that share NVLink, if a job gets fewer of a rack
 
 network:
-  model: flow               # packet adds queues, loss and pauses, and is slower
+  model: flow               # packet adds loss and buffer sizes, and is slower
   transport: infiniband
 
 job:

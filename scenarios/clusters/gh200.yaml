@@ -4,13 +4,14 @@ fabric:
   hosts: 16
   bandwidth: 200Gbps        # of each NIC and each link
   latency: 400ns            # of each link, with its switch
-  routing: spray            # over the shortest paths
+  routing: adaptive         # with detours where the shortest paths are busy
 
 host:
   preset: gh200             # 4 GPUs and 4 NICs; `collsim calibrate` fits its costs to your logs
 
 network:
-  model: flow               # packet adds queues, loss and pauses, and is slower
+  model: flow               # packet adds loss and buffer sizes, and is slower
+  transport: slingshot
 
 job:
   collective: allreduce

@@ -10,7 +10,8 @@ host:
   preset: mi250x            # 8 dies and 4 NICs; `collsim calibrate` fits its costs to your logs
 
 network:
-  model: flow               # packet adds queues, loss and pauses, and is slower
+  model: flow               # packet adds loss and buffer sizes, and is slower
+  transport: slingshot
 
 job:
   collective: allreduce

@@ -12,7 +12,7 @@ host:
   preset: mi300x            # 8 GPUs and 8 NICs; `collsim calibrate` fits its costs to your logs
 
 network:
-  model: flow               # packet adds queues, loss and pauses, and is slower
+  model: flow               # packet adds loss and buffer sizes, and is slower
 
 job:
   collective: allreduce

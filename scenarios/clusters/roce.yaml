@@ -12,7 +12,7 @@ host:
   preset: dgx-h100          # 8 GPUs and 8 NICs; `collsim calibrate` fits its costs to your logs
 
 network:
-  model: flow               # packet adds queues, PFC and DCQCN, and is slower
+  model: flow               # packet adds ECN marks, pauses and loss, and is slower
   transport: roce
   queue_pairs: 1            # as NCCL_IB_QPS_PER_CONNECTION
 

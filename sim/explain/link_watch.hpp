@@ -28,7 +28,6 @@ class LinkWatch final : public Network, private Handler {
   double tenant_bytes() const override { return network_->tenant_bytes(); }
   void link_changed(LinkId link) override;
   void routes_changed() override { next_observer_->routes_changed(); }
-  void abandon_stalled() override { next_observer_->abandon_stalled(); }
 
  private:
   /// What a NIC has sent on one connection in a row, which needs one search for a route.

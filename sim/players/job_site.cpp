@@ -131,6 +131,7 @@ std::optional<double> JobSite::trial(const Choice& choice, const Problem& proble
 
   Scheduler scheduler;
   context.scheduler = &scheduler;
+  context.parties = nullptr;
   FlowNetwork network(context);
   Allocation copy(context, network, job.host, job.hosts, problem.ranks(), nullptr);
   CollectivePlayer player(copy, problem.job, choice);

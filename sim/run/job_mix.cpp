@@ -33,6 +33,7 @@ Placement place_job(JobSpec& job, int fabric_hosts, int ranks_per_host) {
     settle_ranks(settings, keys::workload::data, *ranks, room);
   }
   if (job.measured) settle_ranks(settings, keys::arrival_file, job.measured->ranks, room);
+  if (Neighbour::any(settings)) Neighbour::leave_room(settings, fabric_hosts, ranks_per_host);
   return {settings, fabric_hosts, ranks_per_host};
 }
 
@@ -282,6 +283,22 @@ JobMix::JobMix(const Settings& settings, int fabric_hosts, const HostSpec& host)
                      fmt::format("jobs: there are more than {}; list fewer", most_jobs));
   }
   if (entries.empty()) jobs.emplace_back(settings, fabric_hosts, host);
+  if (Neighbour::any(settings)) {
+    if (!entries.empty()) {
+      throw InputError(entries[0].origin,
+                       "jobs: a neighbour goes beside one job; make it one of the jobs instead");
+    }
+    neighbour.emplace(settings, own().placement.nodes(), fabric_hosts, host.ranks);
+    JobSpec& job = neighbours_job.emplace(neighbour->settings, fabric_hosts, host);
+    job.name = "neighbour";
+    job.place = 1;
+    job.size = job.settings[keys::size];
+    job.algorithm = Choice::parse(job.preset_algorithm_fails ? keys::algorithm.fallback
+                                                             : job.settings[keys::algorithm]);
+  } else if (has_section(settings, "neighbour") &&
+             !settings.given(*find_scenario_key("neighbour.collective"))) {
+    warnings.emplace_back("there is no neighbour without neighbour.collective");
+  }
   std::vector<std::string> names;
   int hosts_taken = 0;
   Settings shared = settings;
@@ -307,6 +324,7 @@ JobMix::JobMix(const Settings& settings, int fabric_hosts, const HostSpec& host)
 
 std::vector<std::vector<int>> JobMix::hosts(const Fabric& fabric, Seed seed) const {
   if (is_list()) return allot_hosts(jobs, fabric, seed);
+  if (neighbour) return neighbour->share_hosts(fabric, seed);
   return {own().placement.hosts(fabric, seed)};
 }
 

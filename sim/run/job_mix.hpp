@@ -5,6 +5,7 @@
 #include "sim/importers/traces/trace_file.hpp"
 #include "sim/importers/workloads/workload.hpp"
 #include "sim/run/experiment.hpp"
+#include "sim/run/neighbour.hpp"
 
 namespace collsim {
 
@@ -65,11 +66,14 @@ struct JobMix {
   bool is_list() const { return !own().name.empty(); }
   /// The job that the point's rows describe.
   const JobSpec& own() const { return jobs[own_index]; }
-  /// For each job, the host of each of its nodes.
+  /// For each job and then for the neighbour, the host of each of its nodes.
   std::vector<std::vector<int>> hosts(const Fabric& fabric, Seed seed) const;
 
   std::vector<JobSpec> jobs;
   std::size_t own_index = 0;
+  /// Both or neither.
+  std::optional<Neighbour> neighbour;
+  std::optional<JobSpec> neighbours_job;
   std::vector<std::string> warnings;
 };
 

@@ -57,11 +57,23 @@ JobRun::JobRun(const Stage& stage, const JobSpec& plan, const Trial& trial, cons
       problem_{job_of(plan, trial_, seed_), &allocation_.world, &allocation_.machine},
       timed_calls_(problem_.job.iterations * std::max<std::int64_t>(1, std::ssize(plan.steps))) {
   allow_shortcuts();
+  if (warms_up()) problem_.job.warmup = 1;
   activity_ = activity_of(plan, allocation_, problem_.job, trial_.algorithm,
                           problem_.job.warmup + timed_calls_);
 }
 
+/// Only transports and a neighbour make a later call differ from the first. A workload's step is
+/// warm for nearly all of its calls, and several jobs keep to their times of start.
+bool JobRun::warms_up() const {
+  return !plan_->settings.find<std::int64_t>("job.warmup") && plan_->is_collective() &&
+         plan_->name.empty() && (stage_.network->counters() || Neighbour::any(plan_->settings));
+}
+
 void JobRun::allow_shortcuts() {
+  if (stage_.shortcuts == nullptr) {
+    allocation_.context.merges_across_nodes = false;
+    return;
+  }
   const bool all_are_exact = (*stage_.context.settings)[keys::exact];
   const bool is_exact =
       all_are_exact || plan_->settings.find(keys::workload::exact).value_or(false);
@@ -81,6 +93,11 @@ std::optional<std::string> JobRun::prepare() {
     expected_step_ = Time::from_seconds(
         std::min(activity_->expected_seconds(), Time{Time::limit_ps / 2}.seconds()));
   }
+  if (warms_up()) {
+    constexpr double least_seconds = 1e-3;
+    const double calls = least_seconds / std::max(activity_->expected_seconds(), 1e-9);
+    problem_.job.warmup = static_cast<int>(std::clamp(calls, 1.0, 8.0));
+  }
   row_.selected = activity_->selected().empty() ? row_.algorithm : activity_->selected();
   if (stage_.watch != nullptr) explainer_.emplace(allocation_, problem_);
   if (stage_.timeline != nullptr)
@@ -91,6 +108,7 @@ std::optional<std::string> JobRun::prepare() {
 
 void JobRun::start(Time delay, const Tenants* tenants) {
   tenants_ = tenants;
+  burst_began_ = stage_.context.scheduler->now() + delay;
   stage_.context.scheduler->after(delay + plan_->start, begin_call_);
 }
 
@@ -150,6 +168,10 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     return;
   }
   activity_->check_finished();
+  if (neighbour_ != nullptr) {
+    call_again();
+    return;
+  }
   if (allocation_.shortcuts && !allocation_.shortcuts->can_trust_step(call.path)) {
     on_failed_attempt();
     return;
@@ -170,6 +192,14 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
   }
   sum_up();
   on_end();
+}
+
+void JobRun::call_again() {
+  Scheduler& scheduler = *stage_.context.scheduler;
+  // A call that takes no time must not hold the clock still.
+  Time next = std::max(scheduler.now(), before_.time + Time::from_us(1));
+  if (next - burst_began_ >= neighbour_->burst) burst_began_ = next += neighbour_->pause;
+  scheduler.at(next, begin_call_);
 }
 
 bool JobRun::rests_on_hashes(const CallRecord& call) const {

@@ -10,7 +10,7 @@ namespace collsim {
 /// One job in a simulation: makes its calls one after another, and fills in its row.
 class JobRun {
  public:
-  /// What the job runs on, and who watches it. Only the last two may be null.
+  /// What the job runs on, and who watches it. Only the last three may be null.
   struct Stage {
     NetworkContext context;
     Network* network;
@@ -25,6 +25,8 @@ class JobRun {
   /// Why the job cannot run, if it cannot.
   std::optional<std::string> prepare();
   void start(Time delay, const Tenants* tenants);
+  /// It then makes calls for ever, and has no row.
+  void loop_as(const Neighbour& neighbour) { neighbour_ = &neighbour; }
   double expected_seconds() const;
   Result result();
 
@@ -44,6 +46,8 @@ class JobRun {
   };
 
   void allow_shortcuts();
+  bool warms_up() const;
+  void call_again();
   Reading take_reading() const;
   std::vector<Time> delays_of(int timed_call) const;
   void begin_call(std::uint64_t /*unused*/);
@@ -62,6 +66,8 @@ class JobRun {
   std::int64_t timed_calls_;
   std::unique_ptr<Activity> activity_;
   const Tenants* tenants_ = nullptr;
+  const Neighbour* neighbour_ = nullptr;
+  Time burst_began_;
   std::optional<Explainer> explainer_;
 
   Time expected_step_;

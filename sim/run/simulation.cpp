@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/links/faults.hpp"
+#include "models/packet/outline.hpp"
 #include "sim/run/job_run.hpp"
 #include "sim/run/progress.hpp"
 #include "sim/simgrid/engine.hpp"
@@ -10,10 +11,30 @@
 namespace collsim {
 namespace {
 
+constexpr Time head_start = Time::from_us(200);
+
 enum class Company : std::uint8_t { all_jobs, alone };
 
 /// By the job's place. A result is empty until its job has ended.
 using WantedResults = std::map<std::size_t, std::optional<Result>>;
+
+/// See NetworkContext::parties. The messages of a trace have no common end, so under back-pressure
+/// each of its hosts is a party.
+std::vector<int> parties_of(const Experiment& experiment,
+                            const std::vector<std::vector<int>>& hosts) {
+  const auto is_loose = [&](std::size_t place) {
+    const std::vector<JobSpec>& jobs = experiment.jobs->jobs;
+    return place < jobs.size() && !jobs[place].uses_algorithm() &&
+           packet::spreads_congestion(experiment.settings);
+  };
+  if (hosts.size() == 1 && !is_loose(0) && !Tenants::any(experiment.settings)) return {};
+  std::vector<int> parties(experiment.fabric.hosts);
+  for (std::size_t place = 0; place < hosts.size(); ++place) {
+    const bool each_alone = is_loose(place);
+    for (const int host : hosts[place]) parties[host] = each_alone ? host : hosts[place].front();
+  }
+  return parties;
+}
 
 }  // namespace
 
@@ -25,10 +46,12 @@ class Simulation {
         seed_(seed_of(experiment.settings, trial.repeat)),
         fabric_(experiment.build_fabric()),
         live_fabric_(fabric_, routing_of(experiment.settings), seed_),
-        context_{&experiment.settings, &scheduler_, &live_fabric_, seed_},
+        hosts_(experiment.jobs->hosts(fabric_, seed_)),
+        parties_(parties_of(experiment, hosts_)),
+        context_{&experiment.settings, &scheduler_, &live_fabric_, seed_,
+                 parties_.empty() ? nullptr : &parties_},
         faults_(experiment.settings, fabric_, experiment.host.costs.nic_share),
-        network_(network_model_of(experiment.settings).make(context_)),
-        hosts_(experiment.jobs->hosts(fabric_, seed_)) {}
+        network_(network_model_of(experiment.settings).make(context_)) {}
 
   /// Does now what each of many forks would otherwise do.
   void prepare_for_forks() {
@@ -73,6 +96,13 @@ class Simulation {
       jobs_.emplace_back(&plans[place], std::make_unique<JobRun>(stage, plans[place], trial_,
                                                                  experiment_->host, hosts_[place]));
     }
+    const JobMix& mix = *experiment_->jobs;
+    if (!mix.neighbour || !mix.neighbours_job || company == Company::alone) return;
+    const JobRun::Stage stage{context_, network_.get(), nullptr};
+    jobs_.emplace_back(&*mix.neighbours_job,
+                       std::make_unique<JobRun>(stage, *mix.neighbours_job, trial_,
+                                                experiment_->host, hosts_.back()));
+    jobs_.back().second->loop_as(*mix.neighbour);
   }
 
   /// If one job cannot run, all rows say so.
@@ -94,10 +124,12 @@ class Simulation {
 
   /// Returns false if the attempt has failed, and adds to the bans.
   bool attempt(WantedResults& wanted, const Recording& recording, Company company, Bans& bans) {
-    shortcuts_ = std::make_unique<SharedShortcuts>(
-        SharedShortcuts{{context_, Tenants::any(experiment_->settings),
-                         company == Company::all_jobs && hosts_.size() > 1},
-                        &bans});
+    const JobMix& mix = *experiment_->jobs;
+    const bool has_company = company == Company::all_jobs;
+    shortcuts_ = std::make_unique<SharedShortcuts>(SharedShortcuts{
+        {context_, Tenants::any(experiment_->settings) || (has_company && mix.neighbour),
+         has_company && mix.jobs.size() > 1},
+        &bans});
     add_jobs(wanted, recording, company);
     if (!prepare_jobs(wanted)) return true;
     // Choosing an algorithm may have tried others on these routes.
@@ -107,7 +139,7 @@ class Simulation {
     if (Tenants::any(experiment_->settings))
       tenants_ = std::make_unique<Tenants>(context_, *network_);
     const Time settled = tenants_ ? network_->settling_time() : Time{};
-    if (experiment_->jobs->is_list()) {
+    if (mix.is_list()) {
       scheduler_.after(settled, start_faults_);
     } else {
       jobs_.front().second->on_first_timed_call = [this] { start_faults(0); };
@@ -129,7 +161,10 @@ class Simulation {
           if (--running == 0) stop();
         };
       }
-      job->start(settled, tenants_.get());
+      // The neighbour has filled its queues by the time that the job begins.
+      job->start(
+          mix.neighbour && has_company && plan == &mix.own() ? settled + head_start : settled,
+          tenants_.get());
     }
 
     const SimulationProgress::Sampler sampler(scheduler_, expected_seconds);
@@ -153,10 +188,11 @@ class Simulation {
   Scheduler scheduler_;
   Fabric fabric_;
   LiveFabric live_fabric_;
+  std::vector<std::vector<int>> hosts_;
+  std::vector<int> parties_;
   NetworkContext context_;
   Faults faults_;
   std::unique_ptr<Network> network_;
-  std::vector<std::vector<int>> hosts_;
   std::unique_ptr<Timeline> timeline_;
   std::deque<LinkWatch> watches_;
   /// The first to hear of the fabric's changes.
@@ -169,10 +205,22 @@ class Simulation {
 };
 
 Result simulate(const Experiment& experiment, const Trial& trial, const Recording& recording) {
-  auto simulation = std::make_unique<Simulation>(experiment, trial);
-  return Simulation::run_until_trusted(simulation, {experiment.jobs->own_index}, recording,
-                                       Company::all_jobs)
-      .front();
+  const auto run = [&](const Recording& its_recording, Company company) {
+    auto simulation = std::make_unique<Simulation>(experiment, trial);
+    return Simulation::run_until_trusted(simulation, {experiment.jobs->own_index}, its_recording,
+                                         company)
+        .front();
+  };
+  Result result = run(recording, Company::all_jobs);
+  Row& row = result.row;
+  // SimGrid's own network can be built only once in a process.
+  if (!experiment.jobs->neighbour || !row.time_us ||
+      network_model_of(experiment.settings).name == "simgrid") {
+    return result;
+  }
+  row.alone_us = run({}, Company::alone).row.time_us;
+  if (row.alone_us > 0) row.slowdown = *row.time_us / *row.alone_us;
+  return result;
 }
 
 SharedRun::SharedRun(const Experiment& experiment, const Trial& trial)

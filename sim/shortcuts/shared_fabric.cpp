@@ -3,6 +3,7 @@
 #include "models/flow/flow_network.hpp"
 #include "models/flow/non_bottleneck_links.hpp"
 #include "models/links/faults.hpp"
+#include "models/packet/outline.hpp"
 
 namespace collsim {
 namespace {
@@ -22,7 +23,9 @@ bool can_predict(const Settings& settings, bool has_several_jobs) {
 SharedFabric::SharedFabric(const NetworkContext& context, bool has_tenants, bool has_several_jobs)
     : context_(context),
       has_several_jobs_(has_several_jobs),
-      is_predictable_(!has_tenants && can_predict(*context.settings, has_several_jobs)),
+      is_predictable_(!has_tenants && can_predict(*context.settings, has_several_jobs) &&
+                      // No route says which links a call takes there.
+                      !context.fabric->router().takes_detours()),
       has_packets_(is_predictable_ && is_packet_model(*context.settings)) {}
 
 bool SharedFabric::allows_skipping() const {
@@ -42,7 +45,8 @@ void SharedFabric::find_ample() {
   LiveFabric& fabric = *context_.fabric;
   ample_version_ = fabric.version();
   ample_.clear();
-  if (fabric.is_nominal() && !has_one_path(fabric.router().routing())) {
+  const bool can_be_blocked = has_several_jobs_ && packet::spreads_congestion(*context_.settings);
+  if (fabric.is_nominal() && !has_one_path(fabric.router().routing()) && !can_be_blocked) {
     ample_ = non_bottleneck_links(fabric.nominal(), fabric.router());
   }
 }
@@ -57,6 +61,7 @@ const std::shared_ptr<SharedFabric::Twin>& SharedFabric::twin() {
   twin_->version = fabric.version();
   twin_->context = context_;
   twin_->context.scheduler = &twin_->scheduler;
+  twin_->context.parties = nullptr;
   if (has_packets_) {
     twin_->network = network_model_of(*context_.settings).make(twin_->context);
   } else {

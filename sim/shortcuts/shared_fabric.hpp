@@ -7,7 +7,7 @@ namespace collsim {
 /// What the shortcuts of all jobs know of the fabric, as it is now.
 class SharedFabric {
  public:
-  /// `has_tenants`: traffic that is no job's may be on any link.
+  /// `has_tenants`: traffic that no job books, a neighbour's too, may be on any link.
   SharedFabric(const NetworkContext& context, bool has_tenants, bool has_several_jobs);
 
   const NetworkContext& context() const { return context_; }

@@ -88,6 +88,12 @@ class SweepData {
     return {parts, explanation.lower_bound_us, index_of(explanation.bound_by), links};
   }
 
+  static Json counters_of(const Row& row) {
+    if (!row.drops && !row.slowdown) return Json::array();
+    const auto count = [](const Row::Whole& number) { return number ? Json(*number) : Json(); };
+    return {count(row.drops), count(row.pauses), count(row.ecn_marks), or_null(row.slowdown)};
+  }
+
   Json list_of(const Summary& summary) {
     const Row& row = summary.typical.row;
     Json point = Json::array();
@@ -109,7 +115,8 @@ class SweepData {
         times,
         or_null(summary.busbw),
         index_of(row.status == status::ok ? row.bottleneck + mark : row.status + ": " + row.reason),
-        summary.typical.explanation ? list_of(*summary.typical.explanation) : Json()};
+        summary.typical.explanation ? list_of(*summary.typical.explanation) : Json(),
+        counters_of(row)};
   }
 
   ResultFolder* folder_;

@@ -4,10 +4,11 @@
 const text = (index) => data.texts[index];
 
 /** One for each point, algorithm and size. */
-const summaries = data.summaries.map(([point, algorithm, size, ranks, counts, times, busbw, words, explanation]) => {
+const summaries = data.summaries.map(([point, algorithm, size, ranks, counts, times, busbw, words, explanation, counters]) => {
+  const [drops = null, pauses = null, marks = null, slowdown = null] = counters;
   const [repeats, ok, aborted, failed] = counts;
   const [median, p99, low, high, min, max] = times.length === 1 ? [times[0], times[0], null, null, times[0], times[0]] : times;
-  return { point, algorithm: text(algorithm), size, ranks, repeats, ok, aborted, failed, median, p99, low, high, min, max, busbw, words: text(words), explanation };
+  return { point, algorithm: text(algorithm), size, ranks, repeats, ok, aborted, failed, median, p99, low, high, min, max, busbw, words: text(words), explanation, drops, pauses, marks, slowdown };
 });
 const hasRepeats = summaries.some((summary) => summary.repeats > 1);
 
@@ -83,5 +84,7 @@ function hoverText(summary, where) {
   const lines = [`${summary.algorithm}, ${where}`, `${summary.repeats > 1 ? "median" : "time"} ${timeText(summary.median)}`];
   if (summary.low !== null) lines.push(`95% interval ${timeText(summary.low)} to ${timeText(summary.high)}`);
   if (summary.repeats > 1) lines.push(`p99 ${timeText(summary.p99)} of ${summary.repeats} repeats`);
+  if (summary.slowdown !== null) lines.push(`${summary.slowdown.toFixed(2)} times its time alone`);
+  if (summary.drops !== null) lines.push(`${summary.drops} drops, ${summary.pauses} pauses, ${summary.marks} marks`);
   return [...lines, `bus bandwidth ${rateText(summary.busbw)}`, setbackText(summary), summary.words].filter(Boolean);
 }

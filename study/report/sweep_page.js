@@ -23,6 +23,19 @@ function dimensionAxis(dimension, places) {
 const timeMeasure = { name: "Time", format: timeText, of: (summary) => summary.median, hasSpread: hasRepeats };
 const bandwidthMeasure = { name: "Bus bandwidth", format: rateText, of: (summary) => summary.busbw };
 
+const countText = (count) => (Number.isInteger(count) ? count.toLocaleString("en") : "");
+const counterMeasures = [["Drops", "drops"], ["Pauses", "pauses"], ["ECN marks", "marks"]]
+  .map(([name, field]) => ({ name, format: countText, of: (summary) => summary[field] }));
+
+/** Against the job alone, where rows have that. Otherwise against its best time along the key. */
+function slowdownMeasure(dimension) {
+  const all = slice(dimension);
+  const best = new Map([...groupBy(all, ({ algorithm }) => algorithm)].map(([name, own]) => [name, fastestFirst(own)[0]?.median]));
+  const isOwn = all.every(({ slowdown, median }) => slowdown !== null || median === null);
+  const of = ({ slowdown, median, algorithm }) => (isOwn || median === null ? slowdown : median / best.get(algorithm));
+  return { name: isOwn ? "Slowdown against running alone" : "Slowdown against the fastest value", format: (factor) => `${Number(factor.toPrecision(3))}×`, of };
+}
+
 function addCurves(parent, dimension, measure) {
   const all = slice(dimension);
   const present = [...new Set(all.map((summary) => summary.place(dimension)))];
@@ -99,6 +112,17 @@ function addByKey(parent) {
   const section = addSection(parent, "What does each setting change?", "One key varies in each plot, and the others are as chosen above. Lower is better." + spreadNote);
   const plots = add(section, "div", "", "plots");
   for (const dimension of keyDimensions) addCurves(plots, dimension, timeMeasure);
+}
+
+function addCongestion(parent) {
+  if (keyDimensions.length === 0) return;
+  const section = addSection(parent, "What does congestion cost?",
+    `Drops and pauses count other tenants' too, and marks only the job's. A counter that stays at zero has no plot.${hasRepeats ? " They are of the repeat nearest to the median." : ""}`);
+  const plots = add(section, "div", "", "plots");
+  for (const dimension of keyDimensions) {
+    const counted = counterMeasures.filter((measure) => slice(dimension).some((summary) => measure.of(summary) > 0));
+    for (const measure of [slowdownMeasure(dimension), ...counted]) addCurves(plots, dimension, measure);
+  }
 }
 
 const cellLabels = {
@@ -257,6 +281,7 @@ function showSweep() {
     addBySize(view);
     addWinners(view, redraw);
     addByKey(view);
+    addCongestion(view);
     const explained = finishedHere().filter(({ explanation }) => explanation);
     if (explained.length > 0) addCauses(view, explained);
     addLinks(view, explained);

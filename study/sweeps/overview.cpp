@@ -85,13 +85,18 @@ Overview::Overview(const Experiment& experiment) {
   if (const int hosts = experiment.host.hosts_per_domain; hosts > 1) {
     topics[0].facts.push_back(fmt::format("NVLink domains of {} hosts", hosts));
   }
-  if (has_packets) topics[1].facts.push_back(text("network.transport"));
+  if (has_packets || text("network.transport") != "roce")
+    topics[1].facts.push_back(text("network.transport"));
   fields = fields_for(mix.own());
   if (mix.is_list()) fields.insert(fields.end(), {"total_us", "alone_us", "slowdown"});
   if (Tenants::any(experiment.settings)) {
     topics[4].facts = {text("background.pattern"), "offered load " + text("background.load"),
                        "flows of " + text("background.flow_size")};
     fields.emplace_back("background_load");
+  }
+  if (mix.neighbour) {
+    topics[4].facts.push_back(mix.neighbour->summary());
+    fields.insert(fields.end(), {"alone_us", "slowdown"});
   }
   if (has_packets) fields.insert(fields.end(), {"drops", "timeouts", "pauses"});
 }

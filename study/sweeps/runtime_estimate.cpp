@@ -38,7 +38,11 @@ float RuntimeEstimate::of(const Trial& trial) const {
       call += of_call(own.algorithm, job.collective, own.size, plan.placement.ranks(),
                       plan.placement.nodes());
     }
-    us += (job.warmup + job.iterations) * call;
+    // Transports get a call to warm up with.
+    const bool is_warmed = us_per_own_byte_ > 0 && plan.is_collective() && plan.name.empty();
+    const std::int64_t warmup =
+        plan.settings.find<std::int64_t>("job.warmup").value_or(is_warmed ? 1 : 0);
+    us += static_cast<double>(warmup + job.iterations) * call;
   }
   return static_cast<float>(us);
 }

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "topologies/routing/router.hpp"
 #include "topologies/topology.hpp"
 
 namespace collsim::dragonfly_builder {
@@ -109,11 +108,6 @@ FabricPlan plan(const Settings& settings) {
         "each group uses {} of its {} global ports, to have as many links to each of {} others",
         ports, size.a * size.h, groups - 1));
   }
-  if (routing_of(settings) == Routing::adaptive && groups > 2) {
-    warnings.emplace_back(
-        "adaptive routing chooses among minimal paths and makes no detour through a third group, "
-        "so traffic aimed at one group is slower than on a dragonfly with UGAL");
-  }
   return {cabling.hosts,
           fmt::format("dragonfly (p={}, a={}, h={}, g={}) of {} hosts", size.p, size.a, size.h,
                       groups, cabling.hosts),
@@ -121,10 +115,10 @@ FabricPlan plan(const Settings& settings) {
 }
 
 const Registered<Topology> dragonfly{
-    {"dragonfly",
-     "Groups of fully linked routers, with global links between every two groups. Routing is "
-     "minimal only.",
-     plan}};
+    {.name = "dragonfly",
+     .help = "Groups of fully linked routers, with global links between every two groups.",
+     .plan = plan,
+     .implies = {{"fabric.routing", "adaptive"}}}};
 
 }  // namespace
 }  // namespace collsim::dragonfly_builder

@@ -1,6 +1,7 @@
 #include "topologies/routing/router.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 namespace collsim {
@@ -29,15 +30,16 @@ std::vector<std::uint32_t> addresses_by_leaf(const Fabric& fabric) {
 const Key<std::string> keys::routing{
     {.key = "fabric.routing",
      .kind = Kind::name,
-     .help = "How a switch chooses among equally short paths.",
+     .help = "How a switch chooses among paths.",
      .fallback = "ecmp",
-     .options = fixed_options(
-         {{"static", "By the destination, modulo the number of choices."},
-          {"ecmp", "By a hash of the connection, drawn anew for each repeat."},
-          {"spray", "Each packet by itself, evenly over the choices."},
-          {"adaptive",
-           "Each packet takes the shortest queue. The flow model splits a flow over the choices "
-           "by their present rates."}})}};
+     .options =
+         fixed_options({{"static", "By the destination, modulo the number of choices."},
+                        {"ecmp", "By a hash of the connection, drawn anew for each repeat."},
+                        {"spray", "Each packet by itself, evenly over the choices."},
+                        {"adaptive",
+                         "Each packet takes the shortest queue, and on a dragonfly a detour if "
+                         "that is faster. The "
+                         "flow model splits a flow over the choices by what they can carry."}})}};
 
 Routing routing_of(const Settings& settings) {
   const std::string name = settings[keys::routing];
@@ -69,9 +71,16 @@ Router::Router(const Fabric& fabric, Routing routing, Seed seed, std::vector<Rat
   for (const auto& bundle : classes_.bundles()) resources_.push_back({bundle.rate, bundle.example});
 }
 
-/// A queue drains at its link's rate, so keeping queues level feeds each link in that proportion.
-double Router::weight_of(const SwitchClasses::Bundle& bundle) const {
-  return routing_ == Routing::adaptive ? bundle.rate.bytes_per_second : bundle.ports;
+/// Keeping queues level feeds each way in proportion to what it can carry, all the way on. A
+/// dragonfly has too many ways to follow, and its detours even the load out.
+double Router::weight_of(const SwitchClasses::Bundle& bundle, int target) {
+  if (routing_ != Routing::adaptive) return bundle.ports;
+  if (bundle.to == target || takes_detours()) return bundle.rate.bytes_per_second;
+  double onward = 0;
+  for (const int index : next_hops(bundle.to, target).bundles) {
+    onward += weight_of(classes_.bundles()[index], target);
+  }
+  return std::min(bundle.rate.bytes_per_second, onward);
 }
 
 std::uint32_t Router::index_of_next_hops(const std::vector<int>& bundles) {
@@ -80,7 +89,6 @@ std::uint32_t Router::index_of_next_hops(const std::vector<int>& bundles) {
   NextHops& hops = next_hops_.emplace_back(NextHops{.bundles = bundles});
   for (const int index : bundles) {
     const SwitchClasses::Bundle& bundle = classes_.bundles()[index];
-    hops.total_weight += weight_of(bundle);
     for (int port = 0; port < bundle.ports; ++port) hops.ports.push_back(bundle.first_port + port);
     if (bundles.size() > 1) continue;
     hops.first_port = bundle.first_port;
@@ -126,13 +134,41 @@ void Router::find_route(NicId source, NicId destination, std::uint32_t connectio
   route.hops.clear();
   route.hops.emplace_back(accesses_[source].uplink, 1.0F);
   route.latency = accesses_[source].latency;
-  if (has_one_path(routing_) ? follow_one_path(source, destination, connection, route)
-                             : spread_over_paths(source, destination, route)) {
-    route.hops.emplace_back(reverse(accesses_[destination].uplink), 1.0F);
-    route.latency += accesses_[destination].latency;
-  } else {
+  finish(has_one_path(routing_)
+             ? follow_one_path(source, destination, connection, route)
+             : spread_over_paths(classes_.class_of(accesses_[source].leaf), destination, route),
+         destination, route);
+}
+
+inline void Router::finish(bool has_path, NicId destination, Route& route) const {
+  if (!has_path) {
     route.hops.clear();
+    return;
   }
+  route.hops.emplace_back(reverse(accesses_[destination].uplink), 1.0F);
+  route.latency += accesses_[destination].latency;
+}
+
+void Router::find_detour(NicId source, NicId destination, Seed draw, Route& route) {
+  route.hops.assign(1, {accesses_[source].uplink, 1.0F});
+  route.latency = accesses_[source].latency;
+  int at = classes_.class_of(accesses_[source].leaf);
+  const auto first_bundle_resource = static_cast<int>(fabric_->links().size());
+  for (std::uint64_t step = 0; step <= draw.value % 2; ++step) {
+    const auto [first, end] = classes_.bundles_from(at);
+    if (first == end) break;
+    const int index = first + static_cast<int>(draw.child(step).value % (end - first));
+    route.hops.push_back({first_bundle_resource + index, 1.0F});
+    route.latency += classes_.bundles()[index].latency;
+    at = classes_.bundles()[index].to;
+  }
+  finish(spread_over_paths(at, destination, route), destination, route);
+}
+
+LinkId Router::any_link_from(VertexId at, std::uint32_t draw) const {
+  const SwitchClasses::Bundle& last =
+      classes_.bundles()[classes_.bundles_from(classes_.class_of(at)).second - 1];
+  return link_at(at, static_cast<int>(draw % (last.first_port + last.ports)));
 }
 
 bool Router::follow_one_path(NicId source, NicId destination, std::uint32_t connection,
@@ -162,18 +198,23 @@ bool Router::follow_one_path(NicId source, NicId destination, std::uint32_t conn
   return true;
 }
 
-bool Router::spread_over_paths(NicId source, NicId destination, Route& route) {
+bool Router::spread_over_paths(int from, NicId destination, Route& route) {
   const int target = classes_.class_of(accesses_[destination].leaf);
   const auto first_bundle_resource = static_cast<int>(fabric_->links().size());
-  frontier_.assign(1, {classes_.class_of(accesses_[source].leaf), 1, route.latency});
+  frontier_.assign(1, {from, 1, route.latency});
   while (frontier_.front().a_class != target) {
     next_frontier_.clear();
     for (const Reached& at : frontier_) {
       const NextHops& hops = next_hops(at.a_class, target);
       if (hops.choices == 0) return false;
-      for (const int index : hops.bundles) {
+      weights_.assign(hops.bundles.size(), 1);
+      for (std::size_t way = 0; weights_.size() > 1 && way < weights_.size(); ++way) {
+        weights_[way] = weight_of(classes_.bundles()[hops.bundles[way]], target);
+      }
+      const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+      for (std::size_t way = 0; const int index : hops.bundles) {
         const SwitchClasses::Bundle& bundle = classes_.bundles()[index];
-        const double share = at.share * weight_of(bundle) / hops.total_weight;
+        const double share = at.share * weights_[way++] / total;
         route.hops.push_back({first_bundle_resource + index, static_cast<float>(share)});
         auto next = std::ranges::find(next_frontier_, bundle.to, &Reached::a_class);
         if (next == next_frontier_.end()) next = next_frontier_.insert(next, {bundle.to, 0, {}});

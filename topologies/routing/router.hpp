@@ -47,6 +47,16 @@ class Router {
   /// Leaves the route without hops if there is no path.
   void find_route(NicId source, NicId destination, std::uint32_t connection, Route& route);
 
+  /// Whether traffic may leave the shortest paths under load.
+  bool takes_detours() const {
+    return routing_ == Routing::adaptive && fabric_->has_global_links();
+  }
+  /// For sprayed traffic: a route that first takes a step or two at random. A step into another
+  /// group makes it one of Valiant's.
+  void find_detour(NicId source, NicId destination, Seed draw, Route& route);
+  /// Any of the links from a switch to another. There must be one.
+  LinkId any_link_from(VertexId at, std::uint32_t draw) const;
+
   /// The ports of a switch that lead closer to a leaf, for `link_at`. Empty at that leaf.
   std::span<const int> next_ports(VertexId at, VertexId leaf) {
     return next_hops(classes_.class_of(at), classes_.class_of(leaf)).ports;
@@ -75,7 +85,6 @@ class Router {
     std::uint32_t choices = 0;
     int first_port = several_bundles;
     Time latency{};
-    double total_weight = 0;
     std::vector<int> bundles;
     std::vector<int> ports{};
   };
@@ -109,10 +118,11 @@ class Router {
   }
   void find_approach(int destination);
   std::uint32_t index_of_next_hops(const std::vector<int>& bundles);
-  double weight_of(const SwitchClasses::Bundle& bundle) const;
+  double weight_of(const SwitchClasses::Bundle& bundle, int target);
   void build_table(int destination);
   bool follow_one_path(NicId source, NicId destination, std::uint32_t connection, Route& route);
-  bool spread_over_paths(NicId source, NicId destination, Route& route);
+  bool spread_over_paths(int from, NicId destination, Route& route);
+  void finish(bool has_path, NicId destination, Route& route) const;
 
   const Fabric* fabric_;
   Routing routing_;
@@ -129,6 +139,7 @@ class Router {
   std::map<std::vector<int>, std::uint32_t> next_hops_by_bundles_;
   std::vector<Reached> frontier_;
   std::vector<Reached> next_frontier_;
+  std::vector<double> weights_;
 };
 
 namespace keys {

@@ -10,6 +10,7 @@
 #include "common/job/timing.hpp"
 #include "common/results/json.hpp"
 #include "sim/run/experiment.hpp"
+#include "sim/run/neighbour.hpp"
 #include "study/workers/worker_pool.hpp"
 #include "validate/logs/conditions.hpp"
 
@@ -85,7 +86,11 @@ bool includes_timing_overhead(const Measurement& measurement) {
 Settings sized_for(Settings cluster, const Measurement& measurement) {
   take_conditions(measurement, cluster);
   size_hosts(cluster, measurement);
-  make_room(cluster, measurement.nodes, {});
+  const std::int64_t beside =
+      Neighbour::any(cluster)
+          ? cluster.find<std::int64_t>("neighbour.hosts").value_or(std::max(2, measurement.nodes))
+          : 0;
+  make_room(cluster, measurement.nodes + static_cast<int>(beside), {});
   put(cluster, keys::collective.key, std::string(name_of(measurement.collective)));
   put(cluster, keys::ranks.key, std::int64_t{measurement.ranks});
   if (make_job(cluster, measurement.size).size() != measurement.size)

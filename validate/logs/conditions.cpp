@@ -14,8 +14,8 @@ namespace collsim {
 namespace {
 
 constexpr std::string_view lateness = "job.arrival";
-constexpr std::array<std::string_view, 5> condition_sections{
-    lateness, "job.placement", "background", "faults", "network.loss"};
+constexpr std::array<std::string_view, 6> condition_sections{
+    lateness, "job.placement", "background", "neighbour", "faults", "network.loss"};
 
 /// Empty for a key that is no condition.
 std::string_view section_of_condition(std::string_view key) {

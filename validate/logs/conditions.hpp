@@ -1,8 +1,9 @@
 #pragma once
 
-// Late ranks, placement, other tenants, loss and faults are what a scenario asks "what if" about.
-// They say nothing of how a measurement was made, so each measurement brings its own. It may also
-// state facts, such as its timing or NCCL's version. Where it does not, the scenario's hold.
+// Late ranks, placement, other tenants, a neighbour, loss and faults are what a scenario asks "what
+// if" about. They say nothing of how a measurement was made, so each measurement brings its own. It
+// may also state facts, such as its timing or NCCL's version. Where it does not, the scenario's
+// hold.
 
 #include "common/config/settings.hpp"
 #include "validate/logs/measurement.hpp"

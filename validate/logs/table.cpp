@@ -60,7 +60,39 @@ class TableRow {
         return key->parse(decimal_mark_ == ',' ? with_decimal_point(cell, ',') : cell);
       });
     }
+    add_published_conditions(stated);
     return stated;
+  }
+
+  /// The columns in which studies of congestion and of late ranks give theirs.
+  void add_published_conditions(Conditions& stated) const {
+    const auto state = [&](const char* column, const char* key, const std::string& value) {
+      if (value.empty()) return;
+      stated.try_emplace(key, read(column, [&](const std::string& /*cell*/) {
+                           return find_scenario_key(key)->parse(value);
+                         }));
+    };
+    const auto number_and = [&](const char* column, const char* unit) {
+      return text(column).empty() ? "" : fmt::format("{}{}", number(column), unit);
+    };
+    if (!text("mif").empty() && number("mif") > 0) {
+      state("mif", "job.arrival.imbalance", number_and("mif", ""));
+      state("mif", "job.arrival.pattern", "random");
+    }
+    if (text("background_nodes").empty() || number("background_nodes") == 0) return;
+    std::string pattern = lower_case(text("condition"));
+    for (const std::string_view manner : {"-bursty", "-direct", "-mpi"}) {
+      if (pattern.ends_with(manner)) pattern.resize(pattern.size() - manner.size());
+    }
+    if (pattern.empty() || pattern == "none") return;
+    state("condition", "neighbour.collective", pattern);
+    state("background_nodes", "neighbour.hosts", number_and("background_nodes", ""));
+    state("burst_us", "neighbour.burst", number_and("burst_us", "us"));
+    state("pause_us", "neighbour.pause", number_and("pause_us", "us"));
+    const std::string placement = lower_case(text("placement"));
+    const std::map<std::string, std::string> aliases{{"linear", "apart"}, {"reshuffled", "random"}};
+    state("placement", "neighbour.placement",
+          aliases.contains(placement) ? aliases.at(placement) : placement);
   }
 
   double number(std::string_view column) const {

@@ -36,10 +36,10 @@ struct Ends {
     // A late acknowledgement restarts the sender's timer, so its delay must not grow with that.
     constexpr Time longest_delay = Time::from_us(1000);
     acknowledger.answer(is_due || acknowledger.owed() >= settings->ack_every,
-                        std::min(Time{settings->timeout.ps / 4}, longest_delay));
+                        std::min(Time{settings->ramp.first.ps / 4}, longest_delay));
   }
-  Time deadline() const { return now() + settings->timeout; }
-  bool may_retry() { return connection->may_retry(++timeouts, settings->retries); }
+  Time deadline() const { return now() + settings->ramp.wait_after(timeouts); }
+  bool may_retry() { return connection->may_retry(++timeouts, settings->ramp.most_timeouts); }
 
   Connection* connection;
   const TransportSettings* settings;
@@ -106,9 +106,13 @@ class GoBackN final : public Agent, private Ends {
 /// 2018).
 class SelectiveRepeat final : public Agent, private Ends {
  public:
-  using Ends::Ends;
+  SelectiveRepeat(Connection& connection, const TransportSettings& settings, RateControl* control,
+                  WindowControl* limit)
+      : Ends(connection, settings, control), limit_(limit) {}
 
-  bool can_send() override { return board_.has_work(settings->window) && pace_allows(); }
+  bool can_send() override {
+    return board_.has_work(settings->window) && has_room() && pace_allows();
+  }
 
   Emission send() override {
     if (board_.in_flight().packets == 0) {
@@ -118,7 +122,7 @@ class SelectiveRepeat final : public Agent, private Ends {
     const bool again = board_.lost() > 0;
     const Sequence sequence = board_.send();
     pace(sequence);
-    return {sequence, again || board_.span() == settings->window};
+    return {sequence, again || board_.span() == settings->window || !has_room()};
   }
 
   void on_data(const Packet& packet) override {
@@ -132,7 +136,8 @@ class SelectiveRepeat final : public Agent, private Ends {
       control->on_notification(now());
       return;
     }
-    if (board_.acknowledge(packet).arrived.packets > 0) {
+    if (const int arrived = board_.acknowledge(packet).arrived.packets; arrived > 0) {
+      if (limit_ != nullptr && !packet.delayed) limit_->on_ack(now(), now() - packet.sent, arrived);
       timeouts = 0;
       timeout_at_ = deadline();
     }
@@ -142,20 +147,28 @@ class SelectiveRepeat final : public Agent, private Ends {
   void on_timer(Timer timer) override {
     if (timer == Timer::acknowledgement) acknowledger.send(true);
     if (timer != Timer::recovery) return;
-    if (now() >= timeout_at_ && may_retry()) board_.lose_sent_by(now());
+    if (now() >= timeout_at_ && may_retry()) react(board_.lose_sent_by(now()));
     look_for_losses();
   }
 
   void prefetch() const override { board_.prefetch(); }
 
  private:
+  bool has_room() const {
+    return limit_ == nullptr || board_.in_flight().packets < limit_->window();
+  }
+  void react(const Scoreboard::Tally& lost) {
+    if (limit_ != nullptr && lost.packets > 0) limit_->on_loss(now());
+  }
   void look_for_losses() {
-    const Time look_again = board_.find_overtaken(settings->reordering).look_again;
+    const auto [lost, look_again] = board_.find_overtaken(settings->reordering);
+    react(lost);
     const bool waits = board_.in_flight().packets > 0;
     connection->set_timer(Timer::recovery,
                           waits ? std::min(look_again, timeout_at_) : Time::never());
   }
 
+  WindowControl* limit_;
   Scoreboard board_{*connection};
   Time timeout_at_;
 };
@@ -163,9 +176,10 @@ class SelectiveRepeat final : public Agent, private Ends {
 }  // namespace
 
 std::unique_ptr<Agent> QueuePairStack::new_agent(Connection& connection, History* history) const {
-  auto* const control = static_cast<RateControl*>(history);
+  auto* const control = dynamic_cast<RateControl*>(history);
   if (settings_.go_back_n) return std::make_unique<GoBackN>(connection, settings_, control);
-  return std::make_unique<SelectiveRepeat>(connection, settings_, control);
+  return std::make_unique<SelectiveRepeat>(connection, settings_, control,
+                                           dynamic_cast<WindowControl*>(history));
 }
 
 }  // namespace collsim::packet

@@ -14,13 +14,22 @@ class RateControl : public History {
   virtual Time on_send(Time now, Bytes size) = 0;
 };
 
-/// The reliable connection of InfiniBand and RoCE. Its history, if any, is a RateControl.
+/// Congestion control that limits a queue pair's packets in flight. It needs selective recovery.
+class WindowControl : public History {
+ public:
+  virtual int window() const = 0;
+  virtual void on_ack(Time /*now*/, Time /*round_trip*/, int /*packets*/) {}
+  virtual void on_loss(Time /*now*/) {}
+};
+
+/// The reliable connection of InfiniBand and RoCE. Its history, if any, is one of those two.
 class QueuePairStack : public Stack {
  public:
   QueuePairStack(const Settings& settings, const PathScale& longest)
       : settings_(settings, longest) {}
 
   std::unique_ptr<Agent> new_agent(Connection& connection, History* history) const override;
+  RetrySchedule retry_schedule() const override { return settings_.ramp; }
 
  protected:
   const TransportSettings& settings() const { return settings_; }
@@ -29,7 +38,7 @@ class QueuePairStack : public Stack {
   TransportSettings settings_;
 };
 
-/// For Transport::implies: 4.096 us times 2^14, the verbs' usual local acknowledgement timeout.
-inline constexpr const char* verbs_timeout = "67.108864ms";
+/// For Transport::implies: 4.096 us times 2^20, which is NCCL's and Open MPI's.
+inline constexpr const char* verbs_timeout = "4.294967296s";
 
 }  // namespace collsim::packet

@@ -61,6 +61,10 @@ class TcpStack : public Stack {
   TcpStack(const Settings& settings, const PathScale& longest) : settings_(settings, longest) {}
 
   std::unique_ptr<Agent> new_agent(Connection& connection, History* history) const final;
+  RetrySchedule retry_schedule() const final {
+    return {settings_.timeout, std::max(settings_.timeout, Time::from_us(120'000'000)),
+            settings_.retries};
+  }
 
  protected:
   const TransportSettings& settings() const { return settings_; }

@@ -1,9 +1,7 @@
-// RoCEv2: InfiniBand's reliable connections over Ethernet, paced by DCQCN (Zhu and others,
-// "Congestion Control for Large-Scale RDMA Deployments", SIGCOMM 2015).
+// RoCEv2: InfiniBand's reliable connections over Ethernet, paced by one of two forms of DCQCN.
 
-#include <cmath>
-
-#include "models/packet/reliability/queue_pair.hpp"
+#include "models/packet/transports/connectx.hpp"
+#include "models/packet/transports/dcqcn.hpp"
 
 namespace collsim::packet {
 namespace {
@@ -19,127 +17,59 @@ const Key<double> rate_step{
      .fallback = "0.1%",
      .min = "0.001%",
      .max = "20%",
-     .only_with = {under_packet_model(), {"network.congestion_control", {"dcqcn"}}}}};
-
-/// Rates are shares of the line rate. The NIC's two timers are not events: a connection catches up
-/// with them when it next sends or is notified.
-class Dcqcn final : public RateControl {
- public:
-  Dcqcn(Rate line_rate, double step) : line_rate_(line_rate), step_(step) {}
-
-  bool worth_keeping() const override { return notified_at_ != Time::never(); }
-
-  bool should_notify(Time now) override {
-    if (now < next_notification_) return false;
-    next_notification_ = now + notification_gap;
-    return true;
-  }
-
-  void on_notification(Time now) override {
-    if (notified_at_ != Time::never()) {
-      catch_up(now);
-      alpha_ *= std::pow(1 - gain, static_cast<double>(periods_until(now)));
-    }
-    target_ = rate_;
-    rate_ = std::max(rate_ * (1 - (alpha_ / 2)), least_rate);
-    alpha_ += gain * (1 - alpha_);
-    notified_at_ = now;
-    timer_steps_ = byte_steps_ = 0;
-    counted_ = {};
-  }
-
-  Time on_send(Time now, Bytes size) override {
-    if (rate_ == 1) return {};
-    catch_up(now);
-    counted_ += size;
-    if (counted_ >= bytes_per_step) {
-      counted_ = {};
-      ++byte_steps_;
-      increase();
-    }
-    return size / (line_rate_ * rate_);
-  }
-
- private:
-  static constexpr Time notification_gap = Time::from_us(50);
-  static constexpr Time period = Time::from_us(55);
-  static constexpr Bytes bytes_per_step{10'000'000};
-  static constexpr double gain = 1.0 / 256;
-  static constexpr int fast_recovery_steps = 5;
-  static constexpr double hyper_factor = 5;
-  static constexpr double least_rate = 0.1 / 40;
-
-  std::int64_t periods_until(Time now) const { return (now - notified_at_).ps / period.ps; }
-
-  void catch_up(Time now) {
-    while (rate_ < 1 && timer_steps_ < periods_until(now)) {
-      ++timer_steps_;
-      increase();
-    }
-  }
-
-  void increase() {
-    if (const int steps = std::min(timer_steps_, byte_steps_); steps > fast_recovery_steps) {
-      target_ += hyper_factor * step_ * (steps - fast_recovery_steps);
-    } else if (std::max(timer_steps_, byte_steps_) > fast_recovery_steps) {
-      target_ += step_;
-    }
-    target_ = std::min(target_, 1.0);
-    rate_ = (rate_ + target_) / 2;
-    // Halving the distance would never get there.
-    if (rate_ > 0.9995) rate_ = 1;
-  }
-
-  Rate line_rate_;
-  double step_;
-  double rate_ = 1;
-  double target_ = 1;
-  double alpha_ = 1;
-  Time notified_at_ = Time::never();
-  Time next_notification_;
-  Bytes counted_;
-  int timer_steps_ = 0;
-  int byte_steps_ = 0;
-};
+     .only_with = {under_packet_model(), {"network.congestion_control", {"dcqcn"}}},
+     .implies = {{"network.congestion_control", "dcqcn"}}}};
 
 class RoceStack final : public QueuePairStack {
  public:
   RoceStack(const Settings& settings, const PathScale& longest)
       : QueuePairStack(settings, longest),
-        scale_(longest.line_rate.bytes_per_second / paper_rate.bytes_per_second),
+        line_rate_(longest.line_rate),
         step_(settings[rate_step]),
-        paced_(this->settings().congestion_control == "dcqcn") {}
+        is_published_(this->settings().congestion_control == "dcqcn"),
+        is_paced_(this->settings().congestion_control != "none") {}
 
   std::optional<Marking> marking() const override {
-    if (!paced_) return std::nullopt;
-    return settings().fitted_marking(5e3 * scale_, 200e3 * scale_, 0.01);
+    if (!is_paced_) return std::nullopt;
+    if (is_published_) {
+      const double scale = line_rate_.bytes_per_second / paper_rate.bytes_per_second;
+      return settings().fitted_marking(5e3 * scale, 200e3 * scale, 0.01);
+    }
+    // Alibaba's thresholds follow the rate up to 100 Gb/s, and double again at 400.
+    const double faster = line_rate_.bytes_per_second / Rate::from_gbps(100).bytes_per_second;
+    const double scale = std::min(faster, std::sqrt(faster));
+    return settings().fitted_marking(400e3 * scale, 1600e3 * scale, 0.2);
   }
 
   std::unique_ptr<History> new_history(const Connection& connection) const override {
-    return paced_ ? std::make_unique<Dcqcn>(connection.scale().line_rate, step_) : nullptr;
+    if (!is_paced_) return nullptr;
+    if (is_published_) return std::make_unique<Dcqcn>(connection.scale().line_rate, step_);
+    return std::make_unique<Connectx>(connection.scale().line_rate);
   }
 
  private:
-  double scale_;
+  Rate line_rate_;
   double step_;
-  bool paced_;
+  bool is_published_;
+  bool is_paced_;
 };
 
 const Registered<Transport> roce{
     {.name = "roce",
-     .help = "RDMA over Ethernet (RoCEv2), with PFC and DCQCN unless told otherwise.",
+     .help = "RDMA over Ethernet (RoCEv2), with PFC and ConnectX's congestion control.",
      // Ethernet 18, IP 20, UDP 8, base transport header 12, checksum 4.
      .implies = {{"network.header", "62B"},
                  {"network.pfc", "true"},
-                 {"network.congestion_control", "dcqcn"},
-                 {"network.recovery", "go-back-n"},
+                 {"network.congestion_control", "connectx"},
                  {"network.timeout", verbs_timeout},
                  {"network.retries", "7"},
                  {"network.ack_every", "16"}},
-     .congestion_controls = {{"dcqcn", "For roce: cuts its rate when told of ECN marks."},
+     .congestion_controls = {{"connectx", "For roce: DCQCN as current NICs and switches run it."},
+                             {"dcqcn", "For roce: DCQCN as published in 2015."},
                              no_congestion_control()},
-     .marked_controls = {"dcqcn"},
+     .marked_controls = {"connectx", "dcqcn"},
      .can_go_back_n = true,
+     .adapts_timeout = true,
      .make = make_stack<RoceStack>}};
 
 }  // namespace

@@ -2,12 +2,15 @@
 // cannot hold, and the receiver asks for it again at once. The window follows NSCC, the
 // specification's sender-side control, with the constants of the consortium's own simulator.
 
+#include "models/packet/buffers.hpp"
 #include "models/packet/reliability/acknowledger.hpp"
 #include "models/packet/reliability/scoreboard.hpp"
 #include "models/packet/transport.hpp"
 
 namespace collsim::packet {
 namespace {
+
+constexpr int most_doublings = 7;
 
 /// NSCC's gains are given for 100 Gb/s and a round trip of 12 us, and scaled to the fabric.
 struct Tuning {
@@ -205,7 +208,6 @@ class UetAgent final : public Agent {
     return in_flight() + connection_->sizes().full.real() <= control_->window();
   }
   Time timeout_at() const {
-    constexpr int most_doublings = 7;
     return board_.oldest() + Time{settings_->timeout.ps << std::min(timeouts_, most_doublings)};
   }
 
@@ -239,6 +241,9 @@ class UetStack final : public Stack {
 
   std::optional<Marking> marking() const override {
     return settings_.fitted_marking(0.2 * pipe_bytes_, 0.8 * pipe_bytes_, 1);
+  }
+  RetrySchedule retry_schedule() const override {
+    return {settings_.timeout, {settings_.timeout.ps << most_doublings}, settings_.retries};
   }
   std::unique_ptr<History> new_history(const Connection& connection) const override {
     return std::make_unique<Nscc>(tuning_, connection.scale());

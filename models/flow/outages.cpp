@@ -1,0 +1,114 @@
+// What flows do when links change. One that loses its way tries again when its transport would, and
+// gives up when that would.
+
+#include <fmt/format.h>
+
+#include "models/flow/flow_network.hpp"
+
+namespace collsim {
+
+bool FlowNetwork::is_broken(const Transfer& transfer, const CachedRoute& route) {
+  const auto is_down = [this](Route::Hop hop) {
+    return fabric_->rate(router().resources()[hop.resource].example) == Rate{};
+  };
+  if (route.hops.empty() || std::ranges::any_of(route.hops, is_down)) return true;
+  if (!hashes_connections_ && router().routing() != Routing::fixed) return false;
+  // The acknowledgements have a path of their own.
+  const auto [answerer, asker] = std::pair{transfer.destination, transfer.source};
+  router().find_route(answerer, asker, transfer.connection, found_);
+  return std::ranges::any_of(found_.hops, is_down);
+}
+
+/// Its retries must run out, and other tenants need not be simulated for all that time.
+bool FlowNetwork::is_hopeless(const Transfer& transfer, const CachedRoute& route) {
+  return fabric_->is_cut_for_good(transfer.source, transfer.destination) ||
+         (fabric_->is_final() &&
+          (route.hops.empty() || !fabric_->is_attached(transfer.source, transfer.destination)));
+}
+
+void FlowNetwork::resume(std::uint32_t index) {
+  progress_[index].recovery += scheduler_->now() - progress_[index].cut_off_at;
+  ++transfers_[index].epoch;
+  send(index);
+}
+
+void FlowNetwork::retry(std::uint32_t index) {
+  const Transfer& transfer = transfers_[index].transfer;
+  const packet::RetrySchedule& retries = outline().retries;
+  const int timeouts = ++progress_[index].timeouts;
+  if (timeouts > retries.most_timeouts) {
+    send(leave_connection(index, Stage::lost));
+  } else if (is_broken(transfer, route_of(transfer))) {
+    wake_at(scheduler_->now() + retries.wait_after(timeouts), index, Stage::cut_off);
+  } else {
+    resume(index);
+  }
+}
+
+/// A sender that still has packets to send learns of the loss from the first that gets through.
+void FlowNetwork::look_at_cut_off() {
+  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
+    if (transfers_[index].stage != Stage::cut_off) continue;
+    const Transfer& transfer = transfers_[index].transfer;
+    const Progress& progress = progress_[index];
+    const CachedRoute& route = route_of(transfer);
+    const Fabric& fabric = fabric_->nominal();
+    const double sending = std::min(progress.bytes, outline().window.real()) /
+                           fabric.link(fabric.uplink(transfer.source)).rate.bytes_per_second;
+    if (is_broken(transfer, route)
+            ? is_hopeless(transfer, route)
+            : (scheduler_->now() - progress.cut_off_at).seconds() < sending) {
+      resume(index);
+    }
+  }
+}
+
+[[gnu::noinline]] void FlowNetwork::report_loss(const Transfer& transfer, int timeouts) const {
+  const Fabric& fabric = fabric_->nominal();
+  const std::string ends =
+      fmt::format("from {} to {}", fabric.name(transfer.source), fabric.name(transfer.destination));
+  const bool has_timed_out = outline_ && timeouts > outline_->retries.most_timeouts;
+  transfer.client->aborted(
+      transfer.id,
+      has_timed_out
+          ? fmt::format("the connection {} ran out of retries ({}): a link on its way is down",
+                        ends, context_.settings->text_of("network.retries"))
+          : "no path is left " + ends);
+}
+
+void FlowNetwork::link_changed(LinkId link) {
+  forbid_lone_flows();
+  const Rate rate = fabric_->rate(link);
+  const bool is_only_a_rate = has_one_path(fabric_->router().routing()) && rate > Rate{};
+  if (is_only_a_rate) sharing_->set_capacity(link, rate);
+  // Both directions change, and this is the second.
+  if (link < reverse(link)) return;
+  if (is_only_a_rate) {
+    look_at_cut_off();
+  } else {
+    routes_changed();
+  }
+}
+
+void FlowNetwork::routes_changed() {
+  forbid_lone_flows();
+  non_bottleneck_.clear();
+  std::vector<std::uint32_t> moved;
+  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
+    const TransferState& state = transfers_[index];
+    if (state.stage != Stage::draining) continue;
+    progress_[index].bytes = sharing_->bytes_left(state.flow);
+    end_draining(index, sharing_->cancel(state.flow));
+    moved.push_back(index);
+  }
+  if (!has_one_path(fabric_->router().routing()))
+    spraying_router_ = fabric_->router_at_present_rates();
+  for (std::uint32_t index = 0; index < routes_.size(); ++index) routes_[index].destination = -1;
+  set_capacities();
+  if (queues_) queues_->set_resources(router().resources());
+  if (detours_) detours_->reset(router());
+  look_at_cut_off();
+  for (const std::uint32_t index : moved) send(index);
+}
+
+}  // namespace collsim
