@@ -6,6 +6,7 @@
 
 #include "common/scenario.hpp"
 #include "models/links/faults.hpp"
+#include "models/packet/buffers.hpp"
 #include "models/packet/packet_network.hpp"
 #include "models/packet/transport.hpp"
 #include "tests/support/simulate.hpp"
