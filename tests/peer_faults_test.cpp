@@ -40,11 +40,11 @@ double figure(const Rows& rows, std::size_t row, const std::string& field = "tim
 TEST(PeerFaults, LossIsRecovered) {
   const std::vector<std::string> transports =
       find_scenario_key("network.transport")->option_names();
-  const Rows rows =
-      finished_rows(star + Overrides{"network.model=packet", "network.loss=5%",
-                                     "network.retries=100", "job.size=8KiB", "job.algorithm=ring",
-                                     "network.transport=" + join(transports, ",")},
-                    transports.size());
+  const Rows rows = finished_rows(
+      star + Overrides{"network.model=packet", "network.loss=5%", "network.link_retry=false",
+                       "network.retries=100", "job.size=8KiB", "job.algorithm=ring",
+                       "network.transport=" + join(transports, ",")},
+      transports.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     EXPECT_GT(figure(rows, row, "retransmitted_bytes"), 0) << transports[row];
     EXPECT_EQ(figure(rows, row, "messages"), 2 * 7 * 8);

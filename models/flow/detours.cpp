@@ -14,11 +14,13 @@ void Detours::count(std::span<const Route::Hop> hops, double flows) {
 /// The overload is measured against `usual`, the flows for each unit of rate on the hosts' links.
 /// Its square evens it out, and a sum over the hops prefers short ways when all links are busy.
 double Detours::cost_of(const Route& route, double part, double usual) const {
+  // A flow is as slow as the worst of its parts, so a slight overload is not worth a split.
+  constexpr double tolerated = 1.3;
   double cost = 0;
   for (const auto [resource, share] : route.hops) {
     const double room = usual * router_->resources()[resource].rate.bytes_per_second;
-    const double overload = ((flows_on_[resource] + (part * share)) / room) - 1;
-    cost += share * (overload > 1e-6 ? overload * overload : 0);
+    const double overload = ((flows_on_[resource] + (part * share)) / room) - tolerated;
+    cost += share * (overload > 0 ? overload * overload : 0);
   }
   return cost;
 }

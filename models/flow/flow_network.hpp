@@ -62,6 +62,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
     /// When the queues that it found on its way are through.
     Time first_in_line{};
     Time cut_off_at{};
+    /// When its sender last began to send into the dead link.
+    Time tried_at{};
     int timeouts = 0;
     Time recovery{};
   };
@@ -122,7 +124,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   void wake(std::uint64_t argument);
 
   // Links that are down.
-  bool is_broken(const Transfer& transfer, const CachedRoute& route);
+  bool is_broken(const CachedRoute& route);
   bool is_hopeless(const Transfer& transfer, const CachedRoute& route);
   void retry(std::uint32_t index);
   void resume(std::uint32_t index);

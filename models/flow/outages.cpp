@@ -7,16 +7,11 @@
 
 namespace collsim {
 
-bool FlowNetwork::is_broken(const Transfer& transfer, const CachedRoute& route) {
+bool FlowNetwork::is_broken(const CachedRoute& route) {
   const auto is_down = [this](Route::Hop hop) {
     return fabric_->rate(router().resources()[hop.resource].example) == Rate{};
   };
-  if (route.hops.empty() || std::ranges::any_of(route.hops, is_down)) return true;
-  if (!hashes_connections_ && router().routing() != Routing::fixed) return false;
-  // The acknowledgements have a path of their own.
-  const auto [answerer, asker] = std::pair{transfer.destination, transfer.source};
-  router().find_route(answerer, asker, transfer.connection, found_);
-  return std::ranges::any_of(found_.hops, is_down);
+  return route.hops.empty() || std::ranges::any_of(route.hops, is_down);
 }
 
 /// Its retries must run out, and other tenants need not be simulated for all that time.
@@ -38,7 +33,8 @@ void FlowNetwork::retry(std::uint32_t index) {
   const int timeouts = ++progress_[index].timeouts;
   if (timeouts > retries.most_timeouts) {
     send(leave_connection(index, Stage::lost));
-  } else if (is_broken(transfer, route_of(transfer))) {
+  } else if (is_broken(route_of(transfer))) {
+    progress_[index].tried_at = scheduler_->now();
     wake_at(scheduler_->now() + retries.wait_after(timeouts), index, Stage::cut_off);
   } else {
     resume(index);
@@ -55,9 +51,8 @@ void FlowNetwork::look_at_cut_off() {
     const Fabric& fabric = fabric_->nominal();
     const double sending = std::min(progress.bytes, outline().window.real()) /
                            fabric.link(fabric.uplink(transfer.source)).rate.bytes_per_second;
-    if (is_broken(transfer, route)
-            ? is_hopeless(transfer, route)
-            : (scheduler_->now() - progress.cut_off_at).seconds() < sending) {
+    if (is_broken(route) ? is_hopeless(transfer, route)
+                         : (scheduler_->now() - progress.tried_at).seconds() < sending) {
       resume(index);
     }
   }
@@ -108,7 +103,10 @@ void FlowNetwork::routes_changed() {
   if (queues_) queues_->set_resources(router().resources());
   if (detours_) detours_->reset(router());
   look_at_cut_off();
-  for (const std::uint32_t index : moved) send(index);
+  for (const std::uint32_t index : moved) {
+    // One whose last byte has just left needs no way any more.
+    send(progress_[index].bytes < 0.5 ? leave_connection(index, Stage::arriving) : index);
+  }
 }
 
 }  // namespace collsim

@@ -60,6 +60,7 @@ void Queues::add(std::uint32_t token, Sharing::FlowId id, std::span<const Route:
   flow.hops.assign(hops.begin(), hops.end());
   flow.since = last_change_ = scheduler_->now();
   flow.backlog = flow.most = 0;
+  flow.offered = sharing_->pace(id).offered;
   flow.limited_at = -1;
   flow.filled_from = flow.held_at = 0;
   tokens_.push_back(token);
@@ -101,6 +102,7 @@ bool Queues::update_backlog(Flow& flow) {
   const auto [rate, offered, bottleneck] = sharing_->pace(flow.id);
   const Time elapsed = scheduler_->now() - std::exchange(flow.since, scheduler_->now());
   flow.rate = rate;
+  flow.offered = offered;
   flow.filled_from = flow.held_at = 0;
   if (bottleneck < 0) return false;
   const auto hop = std::ranges::find(flow.hops, bottleneck, &Route::Hop::resource);
@@ -141,8 +143,8 @@ void Queues::spread() {
       if (flow.unplaced == 0) continue;
       --flow.filled_from;
       queue.is_blocked = true;
-      double& blocking_rate = part_of(input, flow.party).blocking_rate;
-      blocking_rate = std::min(blocking_rate, flow.rate);
+      double& passing_share = part_of(input, flow.party).passing_share;
+      passing_share = std::min(passing_share, flow.rate / flow.offered);
     }
     for (const int resource : listed_) {
       queues_[resource].beyond += std::exchange(queues_[resource].pressing, 0);
@@ -153,7 +155,8 @@ void Queues::spread() {
   }
 }
 
-/// A switch serves its inputs in turn, so all that cross a blocked link get the same rate.
+/// A queue is first in, first out. So all that cross a blocked link get the same share of what they
+/// offer.
 void Queues::limit(Flow& flow) {
   // With this much slack, flows that limit each other do not stay slow for ever.
   constexpr double slack = 1.02;
@@ -163,7 +166,7 @@ void Queues::limit(Flow& flow) {
     const Queue& queue = queues_[flow.hops[hop].resource];
     if (!queue.is_blocked || (hop >= flow.filled_from && hop < flow.held_at)) continue;
     for (const Part& part : queue.parts) {
-      const double rate = slack * std::max(part.blocking_rate, 1e-4 * line_rate);
+      const double rate = slack * std::max(part.passing_share * flow.offered, 1e-4 * line_rate);
       if (part.party == flow.party || rate >= most) continue;
       most = rate;
       flow.limited_at = hop;

@@ -47,6 +47,7 @@ class Queues final : private Handler {
     Time since;
     double backlog = 0;
     double rate = 0;
+    double offered = 0;
     /// The hop that it waits for, and the first hop whose far buffer its backlog has filled.
     int held_at = 0;
     int filled_from = 0;
@@ -61,8 +62,9 @@ class Queues final : private Handler {
   struct Part {
     int party;
     double bytes = 0;
-    /// Of its slowest flow that has filled the buffer at the link's far end.
-    double blocking_rate = INFINITY;
+    /// The least that a flow gets of what it offers, among those that have filled the buffer at the
+    /// link's far end.
+    double passing_share = INFINITY;
   };
   struct Queue {
     std::vector<Part> parts;

@@ -124,7 +124,7 @@ void check_sizes(const Settings& settings) {
   const bool is_shared = !settings.find(buffer_size);
   if (const Bytes full = packet_sizes(settings).full; limit && *limit < full) {
     settings.refuse(is_shared ? pool_size : buffer_size,
-                    fmt::format("a queue of {} cannot hold one packet; it needs at least {}, or a "
+                    fmt::format("a queue of {} cannot hold one packet; use at least {} for it, or "
                                 "lower network.mtu",
                                 to_text(*limit), to_text(full)));
   }

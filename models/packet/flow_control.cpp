@@ -118,6 +118,7 @@ void Switches::set_closed(int gate, bool is_closed) {
   }
   port.blocked = is_closed;
   blocked_links_ += is_closed ? 1 : -1;
+  decide_on_planning();
   if (is_closed) edge_->link_blocked();
 }
 

@@ -12,8 +12,8 @@ Outline::Outline(const NetworkContext& context) {
   const SwitchPolicy policy = switch_policy(settings, *stack, context.fabric->nominal(), longest);
   retries = stack->retry_schedule();
   window = settings[keys::mtu] * TransportSettings(settings, longest).window;
-  queue = stack->standing_queue().value_or(policy.buffer);
-  if (policy.marking) queue = {(policy.marking->min + policy.marking->max).count / 2};
+  // Senders that heed marks keep a queue swinging about the depth at which those begin.
+  queue = stack->standing_queue().value_or(policy.marking ? policy.marking->min : policy.buffer);
   follows_length = policy.follows_length;
 }
 

@@ -61,15 +61,16 @@ bool Switches::draw_path(VertexId at, VertexId leaf, int side_steps, PlannedPath
   return true;
 }
 
-/// UGAL (Singh, 2005) with knowledge of all queues: the best of four paths, two of them detours
-/// where those are allowed. A detour takes links from others, so its queues count double.
+/// UGAL (Singh, 2005) with knowledge of all queues: the best of a few paths drawn at random.
+/// A detour takes links from others, so its queues count double.
 LinkId Switches::plan_path(PacketId id, Packet& packet) {
   const auto [leaf, last_link] = accesses_[packet.destination];
   const bool takes_detours = fabric_->router().takes_detours();
   if (id >= planned_.size()) planned_.resize(id + 1);
   PlannedPath& best = planned_[id];
   double least = INFINITY;
-  for (const int side_steps : {0, 0, takes_detours ? 1 : 0, takes_detours ? 2 : 0}) {
+  for (int turn = 0; turn < (takes_detours ? 6 : 4); ++turn) {
+    const int side_steps = takes_detours ? turn / 2 : 0;
     PlannedPath path{};
     if (!draw_path(far_ends_[packet.link], leaf, side_steps, path)) continue;
     const double cost = path.latency + (path.backlog * (side_steps > 0 ? 2 : 1));

@@ -62,7 +62,7 @@ void Switches::link_changed(LinkId link) {
   Port& port = ports_[link];
   const Rate rate = fabric_->rate(link);
   const bool down = rate == Rate{};
-  plans_paths_ = is_adaptive_ && (fabric_->router().takes_detours() || fabric_->has_uneven_paths());
+  decide_on_planning();
   dead_links_ += static_cast<int>(down) - static_cast<int>(port.down);
   port.down = down;
   if (down) {

@@ -228,6 +228,10 @@ class Switches final : private EventStream {
   LinkId choose_link(PacketId id, Packet& packet);
   /// In bytes.
   double backlog_at(LinkId link) const;
+  void decide_on_planning() {
+    plans_paths_ = is_adaptive_ && (blocked_links_ > 0 || fabric_->has_uneven_paths() ||
+                                    fabric_->router().takes_detours());
+  }
   LinkId plan_path(PacketId id, Packet& packet);
   bool draw_path(VertexId at, VertexId leaf, int side_steps, PlannedPath& path);
   std::size_t draw_choice(std::size_t choices) {

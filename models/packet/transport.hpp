@@ -43,8 +43,8 @@ class Stack {
   /// The ECN thresholds that it wants where the user gives none. Nothing if it ignores marks.
   virtual std::optional<Marking> marking() const { return std::nullopt; }
   virtual RetrySchedule retry_schedule() const = 0;
-  /// The queue that its congestion control lets stand at a bottleneck, if it heeds no marks.
-  /// Nothing if it fills the buffer.
+  /// The queue that its congestion control lets stand at a bottleneck.
+  /// Nothing if marks or the buffer set that.
   virtual std::optional<Bytes> standing_queue() const { return std::nullopt; }
   /// For a connection that has none. Null if the transport learns nothing.
   virtual std::unique_ptr<History> new_history(const Connection& /*connection*/) const {

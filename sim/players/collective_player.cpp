@@ -1,4 +1,5 @@
 #include "sim/players/collective_player.hpp"
+
 #include "sim/shortcuts/dry_rank.hpp"
 
 namespace collsim {
@@ -47,9 +48,10 @@ void CollectivePlayer::simulate_all_if_short() {
   if (allocation_->shortcuts->tap() != nullptr) return;  // the job has company
   // Under `packet`, the bytes make a call dear, and it is worth making only once.
   if (allocation_->network->counters()) return;
-  party_ = nullptr;
-  ranks_.merge_no_lanes();
   if (messages * series_.calls() <= few_messages) series_.simulate_all();
+  ranks_.merge_no_lanes();
+  allocation_->shortcuts->rehearse_in_full();
+  whole_ = script_of(series_.simulated());
 }
 
 Task CollectivePlayer::run(Comm comm, int calls) {
@@ -71,8 +73,10 @@ std::optional<CallRecord> CollectivePlayer::skip(const std::vector<Time>& delays
   }
   std::vector<Time> arrivals = delays;
   for (Time& arrival : arrivals) arrival += allocation_->context.scheduler->now();
+  // Under `packet`, a cold call and three warm ones come before any is used again.
+  const int rehearsed_anyway = allocation_->network->counters() ? 3 : 0;
   std::optional<CallRecord> record =
-      shortcuts->skip_whole(*party_, whole_, arrivals, calls_left_ > 0);
+      shortcuts->skip_whole(*party_, whole_, arrivals, calls_left_ > rehearsed_anyway);
   if (!record || !series_.needs_interval()) return record;
   const std::optional<Time> end = shortcuts->last_exit(*party_, shorter_, arrivals);
   if (!end) return std::nullopt;

@@ -20,7 +20,8 @@ Experiment::Experiment(Settings point)
     if (!job.is_collective()) require_single_calls(job.settings, "a workload or a trace");
     if (job.trace && job.trace->add_faults) job.trace->add_faults(fabric.build(), settings);
   }
-  if (jobs->is_list()) jobs->hosts(fabric.build(), {});  // refuses lists that overlap
+  if (jobs->is_list() || jobs->neighbour)
+    jobs->hosts(fabric.build(), {});  // refuses lists that overlap
   host.costs.nic_share *= pace_of_slowest(settings, placement.nodes());
   network_model_of(settings).check(settings);
   Tenants::check(settings, fabric.hosts);

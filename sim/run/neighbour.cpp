@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "algorithms/algorithm.hpp"
 #include "common/job/keys.hpp"
 
@@ -47,14 +49,34 @@ const Key<std::int64_t> hosts{{.key = "neighbour.hosts",
                                .when_absent = "as many as the job's, or all that are left",
                                .min = "2",
                                .max = "4000000"}};
+std::vector<Option> rules() {
+  return {{"interleaved", "In turn."},
+          {"random", "Drawn anew for each repeat."},
+          {"apart", "The job has the first ones."}};
+}
+
+bool is_rule(std::string_view text) {
+  return std::ranges::count(rules(), text, &Option::name) > 0;
+}
+
+std::string canonical_rule_or_list(std::string_view text) {
+  if (is_rule(canonical_name(text))) return canonical_name(text);
+  if (text.find_first_of("0123456789[") != std::string_view::npos)
+    return to_text(keys::placement.parse(text));
+  throw InputError(unknown_name("placement", text, {"interleaved", "random", "apart"}) +
+                   ", or a list such as [0, 4, 8-11]");
+}
+
 const Key<std::string> placement{
     {.key = "neighbour.placement",
-     .kind = Kind::name,
-     .help = "How the two divide the hosts that job.placement gives them together.",
+     .kind = Kind::text,
+     .help =
+         "How the two divide the hosts that job.placement gives them together, or a list of the "
+         "neighbour's own.",
      .fallback = "interleaved",
-     .options = fixed_options({{"interleaved", "In turn."},
-                               {"random", "Drawn anew for each repeat."},
-                               {"apart", "The job has the first ones."}})}};
+     .options = rules,
+     .canonical = canonical_rule_or_list,
+     .list = ListUse::value}};
 const Key<Time> burst{{.key = "neighbour.burst",
                        .kind = Kind::time,
                        .help = "For how long it starts new calls before a pause.",
@@ -70,6 +92,19 @@ bool is_by_rule(const Settings& job) {
   return std::ranges::count(keys::placement.option_names(), job[keys::placement]) > 0;
 }
 
+/// If it lists its hosts.
+std::optional<Placement> own_list(Settings scenario, int fabric_hosts) {
+  if (is_rule(scenario[placement])) return std::nullopt;
+  scenario.set(keys::placement.key, {scenario[placement], scenario.origin_of(placement)});
+  scenario.erase(keys::ranks.key);
+  return Placement(scenario, fabric_hosts, 1);
+}
+
+int hosts_in(const Settings& scenario, int fabric_hosts, int otherwise) {
+  const std::optional<Placement> list = own_list(scenario, fabric_hosts);
+  return list ? list->nodes() : static_cast<int>(scenario.find(hosts).value_or(otherwise));
+}
+
 }  // namespace
 }  // namespace neighbour_keys
 
@@ -80,15 +115,14 @@ bool Neighbour::any(const Settings& settings) {
 void Neighbour::leave_room(Settings& job, int fabric_hosts, int ranks_per_host) {
   if (job.find(keys::ranks) || !neighbour_keys::is_by_rule(job)) return;
   const std::int64_t left =
-      fabric_hosts - job.find(neighbour_keys::hosts).value_or(fabric_hosts / 2);
+      fabric_hosts - neighbour_keys::hosts_in(job, fabric_hosts, fabric_hosts / 2);
   job.set(keys::ranks.key, {std::max<std::int64_t>(1, left) * ranks_per_host, {}});
 }
 
 Neighbour::Neighbour(const Settings& scenario, int job_hosts, int fabric_hosts, int ranks_per_host)
     : settings(scenario),
-      hosts(static_cast<int>(
-          scenario.find(neighbour_keys::hosts)
-              .value_or(std::min(std::max(2, job_hosts), fabric_hosts - job_hosts)))),
+      hosts(neighbour_keys::hosts_in(scenario, fabric_hosts,
+                                     std::min(std::max(2, job_hosts), fabric_hosts - job_hosts))),
       burst(scenario[neighbour_keys::burst]),
       pause(scenario[neighbour_keys::pause]),
       scenario_(scenario),
@@ -125,13 +159,23 @@ std::vector<std::vector<int>> Neighbour::share_hosts(const Fabric& fabric, Seed 
   std::vector<int> all = Placement(both, fabric.hosts(), 1).hosts(fabric, seed);
   const int total = job_hosts_ + hosts;
   std::string rule = scenario_[neighbour_keys::placement];
+  if (const std::optional<Placement> list = neighbour_keys::own_list(scenario_, fabric.hosts())) {
+    const std::vector<int> own = list->hosts(fabric, seed);
+    const std::set<int> taken(own.begin(), own.end());
+    std::erase_if(all, [&](int host) { return taken.contains(host); });
+    if (std::ssize(all) < job_hosts_) {
+      scenario_.refuse(neighbour_keys::placement,
+                       "job.placement lists one of these hosts too; give each its own");
+    }
+    all.resize(job_hosts_);
+    return {all, own};
+  }
   if (!neighbour_keys::is_by_rule(scenario_)) {
     // The job keeps the hosts that it lists.
     all.resize(job_hosts_);
-    std::vector<bool> is_taken(fabric.hosts());
-    for (const int host : all) is_taken[host] = true;
+    const std::set<int> taken(all.begin(), all.end());
     for (int host = 0; host < fabric.hosts(); ++host) {
-      if (!is_taken[host]) all.push_back(host);
+      if (!taken.contains(host)) all.push_back(host);
     }
     rule = "apart";
   }

@@ -63,9 +63,12 @@ double Footprint::rivals_on(const Use& use) const {
   return use.resource >= 0 && use.resource < processor_of(0) ? messages * lanes_ : messages;
 }
 
-bool Footprint::has_collisions() const {
-  return std::ranges::any_of(uses_, [](const Use& each) {
-    return each.resource < 0 && !each.is_ample && each.from == several && each.to == several;
+bool Footprint::has_collisions(int lowest_tier) const {
+  LiveFabric& live = *fabric().context().fabric;
+  return std::ranges::any_of(uses_, [&](const Use& each) {
+    return each.resource < 0 && !each.is_ample && each.from == several && each.to == several &&
+           live.nominal().link(live.router().resources()[~each.resource].example).tier >=
+               lowest_tier;
   });
 }
 

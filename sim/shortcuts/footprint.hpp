@@ -39,7 +39,8 @@ class Footprint final : public Meter {
   const std::vector<Use>& uses() const { return uses_; }
   bool has_shared_resources() const;
   /// Whether a link of the fabric has neither one sender nor one receiver.
-  bool has_collisions() const;
+  bool has_collisions(int lowest_tier = 0) const;
+  bool has_collisions_between_switches() const { return has_collisions(1); }
   /// Source NIC, destination NIC and label.
   const std::vector<PairKey>& connections() const { return connections_; }
 

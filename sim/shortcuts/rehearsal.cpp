@@ -34,7 +34,8 @@ Rehearsal::Rehearsal(Stage& stage, const Script& script, Cast cast, bool measure
       measures_use_(measures_use),
       footprint_(stage.fabric(), *stage.seating().graph,
                  static_cast<int>(stage.seating().hosts.size())) {
-  if (stage.fabric().has_packets() && cast_.group->node_count() > 1) return;
+  if (stage.plays_in_full() || (stage.fabric().has_packets() && cast_.group->node_count() > 1))
+    return;
   DryRank first(stage.seating().context);
   first.run(script, *cast_.group, 0);
   while (first.has_long_loop({levels_})) ++levels_;
@@ -64,7 +65,7 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
   const bool is_alone = !footprint_.has_shared_resources();
   // Where routes collide, what a tape loses at its start and end may be made up for in a long call.
   const bool is_near_bound =
-      !footprint_.has_collisions() ||
+      !footprint_.has_collisions_between_switches() ||
       std::ranges::max(footprint_.uses(), {}, &Footprint::Use::seconds).seconds >=
           (1 - most_beyond_bound) * length_of(*outcome).seconds();
   // A full link settles when the last rank leaves, but not how long before it the others do.
@@ -95,9 +96,11 @@ void Rehearsal::find_recurrence() {
     if (!found) continue;
     const std::array seconds{length_of(found->outcome).seconds(), mean_exit(found->outcome)};
     const auto agree = [](double a, double b) { return std::abs((a / b) - 1) <= agreement; };
-    agreeing = std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
+    agreeing =
+        std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
     // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
-    const bool is_confirmed = agreeing >= (footprint_.has_collisions() && found->slack < 2 ? 2 : 1);
+    const bool is_confirmed =
+        agreeing >= (footprint_.has_collisions_between_switches() && found->slack < 2 ? 2 : 1);
     if (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed)) {
       extended_ = std::move(found);
       return;
@@ -112,7 +115,7 @@ std::optional<Outcome> Rehearsal::play(std::span<const Time> arrivals) {
   if (extended_) {
     const auto [first, last] = std::ranges::minmax(arrivals);
     // Where routes collide, a skew of one message decides whether those of a step meet.
-    const double slight_skew = footprint_.has_collisions() ? 0.0005 : 0.01;
+    const double slight_skew = footprint_.has_collisions_between_switches() ? 0.0005 : 0.01;
     was_simulated_ = false;
     if (extended_->is_robust || last - first <= length_of(extended_->outcome) * slight_skew) {
       std::optional<Outcome> outcome =

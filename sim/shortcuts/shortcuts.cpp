@@ -127,8 +127,8 @@ void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Tak
   });
 }
 
-/// Where calls are known to meet, the least shift may decide who meets whom. It also decides which of
-/// the tenants' flows a call meets, and that evens out only in a long step.
+/// Where calls are known to meet, the least shift may decide who meets whom. It also decides which
+/// of the tenants' flows a call meets, and that evens out only in a long step.
 bool Shortcuts::may_guess() const {
   constexpr std::int64_t messages_of_long_step = 500'000;
   const SharedFabric& fabric = shared_->fabric;
@@ -201,7 +201,7 @@ const KnownCall::Take* Shortcuts::take_whole(Party& party, const Script& script,
   KnownCall& known = *bind(party, script).call;
   const auto [first, last] = std::ranges::minmax(arrivals);
   // Two hosts cannot say which links the others use.
-  if (known.is_new() && first == last && !ledger_ && watch_ == nullptr) {
+  if (known.is_new() && first == last && !ledger_ && watch_ == nullptr && !stage_.plays_in_full()) {
     if (auto mirrored = play_mirrored(shared_->fabric, stage_.seating(), script, *party.group)) {
       known.keep(std::move(*mirrored), {});
     }

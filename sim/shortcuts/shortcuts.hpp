@@ -64,6 +64,8 @@ class Shortcuts {
   LinkTap* tap() { return ledger_ ? &*ledger_ : nullptr; }
   /// The job skips no call of the parties that are added from now on.
   void only_book() { only_books_ = true; }
+  /// Before any call: rehearsals leave out no pass, lane or host. They are still used again.
+  void rehearse_in_full() { stage_.play_in_full(); }
   Party& add_party(int operation, const Group& group);
   /// Whether the party's calls up to this one, counted from 0 in each step, may be skipped.
   bool allows(const Party& party, std::int64_t call) const;

@@ -35,6 +35,12 @@ class Stage {
   ~Stage();
 
   const Seating& seating() const { return seating_; }
+  /// Before anything is played.
+  void play_in_full() {
+    seating_.context.merges_in_nodes = seating_.context.merges_across_nodes = false;
+    plays_in_full_ = true;
+  }
+  bool plays_in_full() const { return plays_in_full_; }
   SharedFabric& fabric() const { return *fabric_; }
   /// It holds until the fabric changes.
   const RankContext& context();
@@ -55,6 +61,7 @@ class Stage {
   Seating seating_;
   std::unique_ptr<Models> models_;
   Time last_arrival_;
+  bool plays_in_full_ = false;
 };
 
 }  // namespace collsim

@@ -71,6 +71,12 @@ Json identity_of(Scenario scenario, Digests digests) {
   scenario.rename_files([&digests](const std::string& file) { return digests[file]; });
   for (const auto& [key, file] : files) digests.erase(to_text(file.value));
   Json identity = to_json(scenario);
+  // Version 1 has this default written out. Without transports or a neighbour, it still holds.
+  if (Json& job = identity["job"]; job.is_object() && job.value("warmup", Json()) == 0 &&
+                                   identity["network"].value("model", Json()) == "flow" &&
+                                   scenario.fixed().text_of("neighbour.collective") == "none") {
+    job.erase("warmup");
+  }
   for (const auto& [name, digest] : digests) identity["plug-ins"].push_back(digest);
   return identity;
 }

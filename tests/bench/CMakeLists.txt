@@ -11,8 +11,9 @@ endforeach()
 collsim_benchmark(s4u-ring s4u_ring.cpp USES PkgConfig::SimGrid)
 add_dependencies(bench-flow s4u-ring)
 
-target_sources(bench-validation PRIVATE validation/baseline.cpp validation/data_sets.cpp validation/plot.cpp)
-target_link_libraries(bench-validation PRIVATE collsim::validate)
+target_sources(bench-validation PRIVATE validation/baseline.cpp validation/congestion.cpp
+               validation/data_sets.cpp validation/late_ranks.cpp validation/plot.cpp ../support/simulate.cpp)
+target_link_libraries(bench-validation PRIVATE collsim::validate nlohmann_json::nlohmann_json)
 
 target_sources(bench-auto PRIVATE ../support/auto_sample.cpp ../support/simulate.cpp)
 target_link_libraries(bench-auto PRIVATE collsim::simulator nlohmann_json::nlohmann_json)

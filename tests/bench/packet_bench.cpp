@@ -92,8 +92,9 @@ void run_peer(const std::string& program, const Case& which, Result& result) {
 void compare(const Case& which, const std::string& peer_program, Targets& targets) {
   Words overrides = packet::htsim_fabric(hosts);
   overrides.insert(overrides.end(), which.overrides.begin(), which.overrides.end());
-  overrides.insert(overrides.end(), {"network.model=packet", "job.collective=permutation",
-                                     fmt::format("job.size={}B", flow_bytes)});
+  overrides.insert(overrides.end(),
+                   {"network.model=packet", "job.warmup=0", "job.collective=permutation",
+                    fmt::format("job.size={}B", flow_bytes)});
   Result ours;
   Result peer;
   double packets = 0;

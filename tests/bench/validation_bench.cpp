@@ -25,6 +25,9 @@ const fs::path kept_rows = fs::path(COLLSIM_BIN_DIR) / "../validation";
 /// Each has a line `@NAME@` in the template.
 const std::vector<std::string> table_names{"errors", "fits", "winners", "points"};
 
+/// These are run by name as data sets are, and each has one table.
+const std::vector<std::string> comparison_names{"congestion", "late-ranks"};
+
 using Points = std::vector<Point>;
 using Tables = std::map<std::string, std::string>;
 
@@ -121,6 +124,7 @@ Tables study(const DataSet& set) {
   write(kept_rows / set.name / "times", lines_of(all));
   if (set.is_itemised) tables["points"] = itemise(set, cluster_of(rough), all);
   create_directories(root / "docs/validation");
+  if (!set.has_plot_by_size) return tables;
   plot(all, fmt::format("{}, fitted to {}", set.name, set.fitted_name),
        root / "docs/validation" / (set.name + ".png"));
   return tables;
@@ -143,10 +147,18 @@ std::string coverage_of(const std::vector<DataSet>& sets) {
       percent(coverage.share), points.size(), percent(coverage.width));
 }
 
+std::vector<std::string> names_of(const std::vector<DataSet>& sets) {
+  std::vector<std::string> names;
+  std::ranges::transform(sets, std::back_inserter(names), &DataSet::name);
+  std::ranges::copy(comparison_names, std::back_inserter(names));
+  return names;
+}
+
 void write_page(const std::vector<DataSet>& sets) {
-  for (const DataSet& set : sets) {
-    if (exists(kept_rows / set.name / table_names.back())) continue;
-    fmt::print(stderr, "The page stays as it is, since {} has not run in this build.\n", set.name);
+  for (const std::string& name : names_of(sets)) {
+    if (exists(kept_rows / name / table_names.back()) || exists(kept_rows / name / "rows"))
+      continue;
+    fmt::print(stderr, "The page stays as it is, since {} has not run in this build.\n", name);
     return;
   }
   std::string page = read_file(root / "tests/bench/validation/page.md.in");
@@ -155,6 +167,10 @@ void write_page(const std::vector<DataSet>& sets) {
     for (const DataSet& set : sets) rows += read_file(kept_rows / set.name / table);
     const std::string place = "@" + table + "@\n";
     page.replace(page.find(place), place.size(), rows);
+  }
+  for (const std::string& name : comparison_names) {
+    const std::string place = "@" + name + "@\n";
+    page.replace(page.find(place), place.size(), read_file(kept_rows / name / "rows"));
   }
   const std::string place = "@coverage@\n";
   page.replace(page.find(place), place.size(), coverage_of(sets));
@@ -167,8 +183,17 @@ void run(std::vector<std::string> names) {
     throw InputError("set COLLSIM_MEASUREMENTS to the folder that docs/validation.md describes");
   }
   const std::vector<DataSet> sets = data_sets_in(folder);
-  if (names.empty()) std::ranges::transform(sets, std::back_inserter(names), &DataSet::name);
+  if (names.empty()) names = names_of(sets);
   for (const std::string& name : names) {
+    if (std::ranges::count(comparison_names, name) > 0) {
+      const fs::path picture = root / "docs/validation" / (name + ".png");
+      const std::string rows = name == "congestion"
+                                   ? compare_congestion(folder, picture)
+                                   : compare_late_ranks(folder, picture, workers());
+      write(kept_rows / name / "rows", rows);
+      fmt::print(stderr, "{}", rows);
+      continue;
+    }
     const auto set = std::ranges::find(sets, name, &DataSet::name);
     if (set == sets.end())
       throw InputError("no data set is named " + name + "; see docs/validation.md");

@@ -56,7 +56,8 @@ TEST(Run, RefusesBadInputBeforeAnythingRuns) {
   for (const auto& [text, line, words] : {
            std::tuple{"fabric:\n  hosts: 8\n  bandwith: 100G\n", 3, "bandwidth"},
            {"fabric:\n  hosts: 8\n  latency: 5\n", 3, "5us"},
-           {"fabric: {hosts: 8}\nnetwork:\n  loss: 1e-4\n", 3, "network.model=packet"},
+           {"fabric: {hosts: 8}\nnetwork:\n  loss: 1e-4\n  model: flow\n", 3,
+            "network.model=packet"},
            {"fabric: {hosts: 8}\nsweep:\n  job.ranks: [9, 10]\n", 3, "8"},
            {"fabric: {hosts: 8}\njob: {algorithm: rnig}\n", 2, "'ring'"},
        }) {

@@ -23,7 +23,7 @@ TEST(Bottleneck, WaitingForCreditsOrAWindowIsNotBandwidth) {
     // The path holds 25 MB and more, which is far beyond the credits and the window.
     const Row row =
         simulate({"fabric.topology=star", "fabric.hosts=2", "fabric.latency=1ms",
-                  "network.model=packet", "network.transport=" + transport,
+                  "network.buffer=1MiB", "network.transport=" + transport,
                   "job.collective=broadcast", "job.algorithm=direct", "job.size=32MiB"});
     EXPECT_THAT(row.bottleneck, testing::StartsWith("the transport's")) << transport;
   }
@@ -38,7 +38,10 @@ TEST(Bottleneck, ALinkThatIdlesAfterAQueueIsNotTheLimit) {
               testing::StartsWith("the transport's"));
   const Overrides incast =
       packets + Overrides{"job.collective=gather", "job.algorithm=direct", "job.size=64MiB"};
-  EXPECT_THAT(simulate(incast).bottleneck, testing::HasSubstr("the transport's"));
+  EXPECT_THAT(simulate(incast + Overrides{"network.congestion_control=dcqcn", "network.buffer=1MiB",
+                                          "job.warmup=0"})
+                  .bottleneck,
+              testing::HasSubstr("the transport's"));
   EXPECT_THAT(simulate(incast + Overrides{"network.congestion_control=none"}).bottleneck,
               Not(testing::HasSubstr("the transport's")));
 }

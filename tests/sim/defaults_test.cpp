@@ -46,7 +46,8 @@ const Overrides two_hosts{"fabric.topology=star", "fabric.hosts=2",     "fabric.
 TEST(Flapping, GoesOnForAsLongAsTheJob) {
   // 1 GB each way takes 1 s, and the link is up for a quarter of each of 4,000 periods.
   const Overrides flapping =
-      two_hosts + Overrides{"job.size=2GB", "faults=[{link: host0, duration: 750us, period: 1ms}]"};
+      two_hosts + Overrides{"job.size=2GB", "network.timeout=1us", "network.retries=1000",
+                            "faults=[{link: host0, duration: 750us, period: 1ms}]"};
   EXPECT_NEAR(time_us(flapping), 4e6, 10);
   EXPECT_NEAR(time_us(flapping + Overrides{"faults.0.count=1000"}), 1.75e6, 10);
 }
@@ -88,7 +89,8 @@ TEST(Flapping, LeavesNoTenantToSimulateForAJobThatIsCutOff) {
 
 TEST(Flapping, LetsAJobWaitForARepair) {
   // The dead link is back after 2 s, and then 1 MB needs two periods in which the other is half up.
-  EXPECT_NEAR(time_us(two_hosts + Overrides{"job.size=2MB",
+  EXPECT_NEAR(time_us(two_hosts + Overrides{"job.size=2MB", "network.first_timeout=1us",
+                                            "network.timeout=2ms", "network.retries=1000",
                                             "faults=[{link: host0, duration: 500us, period: 1ms}, "
                                             "{link: host1, at: 0, duration: 2s}]"}),
               2.002e6, 10);
@@ -169,7 +171,7 @@ TEST(SlowCable, IsNamedUnderSprayingAndInAFabricFile) {
 
 TEST(SlowCable, IsNamedWhereItMakesPacketsOvertakeEachOther) {
   EXPECT_THAT(simulate(two_leaves + Overrides{"job.collective=alltoall", "job.algorithm=direct",
-                                              "network.model=packet", "fabric.routing=adaptive",
+                                              "network.model=packet", "fabric.routing=spray",
                                               "faults=[{link: leaf0-spine1, bandwidth: 10G}]"})
                   .bottleneck,
               HasSubstr("slow cable leaf0-spine1"));

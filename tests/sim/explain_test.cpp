@@ -23,7 +23,7 @@ const Overrides leaves =
 const Overrides incast =
     eight_hosts + Overrides{"network.model=packet", "network.header=62",     "network.pfc=false",
                             "network.buffer=64KiB", "job.collective=gather", "job.algorithm=direct",
-                            "job.size=2MiB"};
+                            "job.size=2MiB",        "job.warmup=0"};
 
 std::vector<Result> explain_all(const Overrides& overrides) {
   std::vector<Result> results;

@@ -157,8 +157,8 @@ TEST(Tenants, AchieveTheLoadThatTheyOffer) {
 }
 
 TEST(Tenants, AgreeBetweenTheModels) {
-  const Overrides busy =
-      long_ring + Overrides{"job.size=16MiB", "background.load=0.4", "network.tolerance=0"};
+  const Overrides busy = long_ring + Overrides{"job.size=16MiB", "background.load=0.4",
+                                               "network.tolerance=0", "network.queueing=false"};
   EXPECT_THAT(time_us(busy), within(0.01, time_us(busy + Overrides{"network.model=simgrid"})));
 }
 
@@ -169,6 +169,7 @@ TEST(Tenants, KeepTheirPathsWhenTheirTimingShifts) {
                           "background.load=0.8",
                           "job.algorithm=rabenseifner",
                           "job.size=8MiB",
+                          "network.queueing=false",
                           "repeats=3"};
   const std::vector<Row> exact = simulate_all(crowded + Overrides{"network.tolerance=0"});
   const std::vector<Row> quick = simulate_all(crowded);
@@ -201,13 +202,14 @@ TEST(Tenants, FillAnOverloadedFabricAndNoMore) {
 const Overrides one_flow =
     star + Overrides{"fabric.hosts=2", "job.collective=permutation", "job.size=12.5MB"};
 
-TEST(Faults, ASlowOrDeadLinkCostsExactlyTheBytesThatItMisses) {
+TEST(Faults, ASlowOrDeadLinkCostsTheBytesThatItMissesAndTheWaitForARetry) {
   const Overrides fault = one_flow + Overrides{"faults.0.link=host1", "faults.0.at=100us"};
   EXPECT_NEAR(time_us(one_flow + Overrides{"faults.0.link=host1", "faults.0.bandwidth=25G"}), 4002,
               0.01);
   EXPECT_NEAR(time_us(fault + Overrides{"faults.0.bandwidth=50G", "faults.0.duration=400us"}), 1202,
               0.01);
-  EXPECT_NEAR(time_us(fault + Overrides{"faults.0.duration=2ms", "fabric.reroute_delay=1s"}), 3002,
+  // The sender tries again after 1 ms, and after 2 ms more.
+  EXPECT_NEAR(time_us(fault + Overrides{"faults.0.duration=2ms", "fabric.reroute_delay=1s"}), 4002,
               0.01);
   EXPECT_NEAR(time_us(fault + Overrides{"faults.0.duration=50us", "faults.0.period=200us",
                                         "faults.0.count=3"}),
@@ -219,9 +221,10 @@ TEST(Faults, FlowsWaitForRoutingToAvoidADeadUplink) {
       one_flow + Overrides{"fabric.topology=leaf-spine", "fabric.hosts=4",
                            "fabric.hosts_per_leaf=2",    "fabric.routing=static",
                            "job.placement=[0, 2]",       "fabric.reroute_delay=3ms",
-                           "faults.0.link=leaf0-spine0", "faults.0.at=500us"};
+                           "faults.0.link=leaf0-spine0", "faults.0.at=500us",
+                           "network.first_timeout=1.1ms"};
   const Row row = simulate(two_spines);
-  EXPECT_NEAR(row.time_us.value_or(0), 1000 + 3000 + 4, 0.01);
+  EXPECT_NEAR(row.time_us.value_or(0), 1000 + 1100 + 2200 + 4, 0.01);
   EXPECT_THAT(row.bottleneck, testing::StartsWith("recovery from loss or faults"));
 }
 
@@ -239,7 +242,7 @@ TEST(Faults, AFlappingLinkCostsOnlyItsOutagesWhateverRoutingsDelay) {
   }
   EXPECT_NEAR(time_us(one_flow + Overrides{"faults.0.link=host1", "faults.0.at=100us",
                                            "faults.0.duration=11ms"}),
-              12'002, 0.01);
+              1002 + 1000 + 2000 + 4000 + 8000, 0.01);
 }
 
 TEST(Faults, ANicKeepsItsEfficiencyOnASlowLink) {

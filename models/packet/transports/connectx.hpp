@@ -12,7 +12,10 @@ namespace collsim::packet {
 /// target. Rates are shares of the line rate. Its timers are not events: it catches up when asked.
 class Connectx final : public RateControl {
  public:
-  explicit Connectx(Rate line_rate) : line_rate_(line_rate) {}
+  /// A cut lowers the target only if the byte counter has raised the rate since the last, as in
+  /// 802.1Qau, or with `timer_lowers_target` also if the timer has.
+  Connectx(Rate line_rate, bool timer_lowers_target)
+      : line_rate_(line_rate), timer_lowers_target_(timer_lowers_target) {}
 
   bool worth_keeping() const override { return cut_at_ != Time::never(); }
 
@@ -27,10 +30,11 @@ class Connectx final : public RateControl {
       catch_up(now);
       alpha_ = (alpha_ * std::pow(memory, (now - cut_at_).us())) + (1 - memory);
     }
-    if (timer_steps_ > 0) target_ = rate_;
+    if (has_raised_ || (timer_lowers_target_ && steps_ > 0)) target_ = rate_;
     rate_ = std::max(rate_ * (1 - (std::min(alpha_, 1.0) / 2)), share_of(least_rate));
     cut_at_ = now;
-    timer_steps_ = byte_steps_ = 0;
+    timer_steps_ = steps_ = 0;
+    has_raised_ = false;
     counted_ = {};
   }
 
@@ -40,7 +44,7 @@ class Connectx final : public RateControl {
     counted_ += size;
     if (counted_ >= bytes_per_step) {
       counted_ = {};
-      ++byte_steps_;
+      has_raised_ = true;
       increase();
     }
     // After deep cuts, the next increase comes before the next packet would.
@@ -71,10 +75,8 @@ class Connectx final : public RateControl {
 
   /// The hyper step grows with each, as in 802.1Qau, whose parameters these are.
   void increase() {
-    if (const int steps = std::min(timer_steps_, byte_steps_); steps > fast_recovery_steps) {
-      target_ += share_of(hyper_step) * (steps - fast_recovery_steps);
-    } else if (std::max(timer_steps_, byte_steps_) > fast_recovery_steps) {
-      target_ += share_of(additive_step);
+    if (const int beyond = ++steps_ - fast_recovery_steps; beyond > 0) {
+      target_ += beyond == 1 ? share_of(additive_step) : share_of(hyper_step) * (beyond - 1);
     }
     target_ = std::min(target_, 1.0);
     rate_ = (rate_ + target_) / 2;
@@ -83,6 +85,7 @@ class Connectx final : public RateControl {
   }
 
   Rate line_rate_;
+  bool timer_lowers_target_;
   double rate_ = 1;
   double target_ = 1;
   double alpha_ = 1;
@@ -90,7 +93,9 @@ class Connectx final : public RateControl {
   Time next_notification_;
   Bytes counted_;
   int timer_steps_ = 0;
-  int byte_steps_ = 0;
+  /// Since the last cut, by either counter.
+  int steps_ = 0;
+  bool has_raised_ = false;
 };
 
 }  // namespace collsim::packet

@@ -20,12 +20,22 @@ const Key<double> rate_step{
      .only_with = {under_packet_model(), {"network.congestion_control", {"dcqcn"}}},
      .implies = {{"network.congestion_control", "dcqcn"}}}};
 
+const Key<bool> timer_lowers_target{
+    {.key = "network.clamp_after_timer",
+     .kind = Kind::flag,
+     .help =
+         "As ConnectX's CLAMP_TGT_RATE_AFTER_TIME_INC: a cut also lowers the target rate if only "
+         "the timer has raised the rate since the last. Bursts of other traffic then starve a job.",
+     .fallback = "false",
+     .only_with = {under_packet_model(), {"network.congestion_control", {"connectx"}}}}};
+
 class RoceStack final : public QueuePairStack {
  public:
   RoceStack(const Settings& settings, const PathScale& longest)
       : QueuePairStack(settings, longest),
         line_rate_(longest.line_rate),
         step_(settings[rate_step]),
+        timer_lowers_target_(settings[timer_lowers_target]),
         is_published_(this->settings().congestion_control == "dcqcn"),
         is_paced_(this->settings().congestion_control != "none") {}
 
@@ -44,12 +54,13 @@ class RoceStack final : public QueuePairStack {
   std::unique_ptr<History> new_history(const Connection& connection) const override {
     if (!is_paced_) return nullptr;
     if (is_published_) return std::make_unique<Dcqcn>(connection.scale().line_rate, step_);
-    return std::make_unique<Connectx>(connection.scale().line_rate);
+    return std::make_unique<Connectx>(connection.scale().line_rate, timer_lowers_target_);
   }
 
  private:
   Rate line_rate_;
   double step_;
+  bool timer_lowers_target_;
   bool is_published_;
   bool is_paced_;
 };

@@ -2,6 +2,8 @@
 // cannot hold, and the receiver asks for it again at once. The window follows NSCC, the
 // specification's sender-side control, with the constants of the consortium's own simulator.
 
+#include <cmath>
+
 #include "models/packet/buffers.hpp"
 #include "models/packet/reliability/acknowledger.hpp"
 #include "models/packet/reliability/scoreboard.hpp"
@@ -241,6 +243,10 @@ class UetStack final : public Stack {
 
   std::optional<Marking> marking() const override {
     return settings_.fitted_marking(0.2 * pipe_bytes_, 0.8 * pipe_bytes_, 1);
+  }
+  std::optional<Bytes> standing_queue() const override {
+    return Bytes{
+        std::llround(pipe_bytes_ * tuning_.target.seconds() / tuning_.round_trip.seconds())};
   }
   RetrySchedule retry_schedule() const override {
     return {settings_.timeout, {settings_.timeout.ps << most_doublings}, settings_.retries};

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/base/text.hpp"
 #include "tests/support/process.hpp"
-#include <set>
 
 namespace collsim {
 namespace {
@@ -135,13 +135,13 @@ std::vector<DataSet> presets_alone(const fs::path& measurements) {
                                                {"gb300", "gb200", "gb300", ""},
                                                {"rtx", "rtx", "rtx_pro_6000_server", ""}}) {
     const fs::path table = measurements / "aiconfigurator-one-node" / (file + ".csv");
-    sets.push_back({"node-" + name,
-                    cluster,
-                    "nothing",
-                    {},
-                    {{"four collectives, 1 node",
-                      made_with(Statistic::mean, nccl_tests, rows_with(table, "dtype", "half")),
-                      its_goal}}});
+    sets.push_back(
+        {"node-" + name,
+         cluster,
+         "nothing",
+         {},
+         {{"four collectives, 1 node",
+           made_with(Statistic::mean, nccl_tests, rows_with(table, "dtype", "half")), its_goal}}});
   }
   const fs::path samples = measurements / "format-samples";
   const Measurements gb300 = read(samples / "oci", "gb300");
@@ -184,28 +184,28 @@ std::vector<DataSet> nccl_sets(const fs::path& measurements) {
   std::ranges::move(by_collective(read(measurements / "h100-pairs", "nccl_"), "45 pairs of nodes"),
                     std::back_inserter(larger_h100));
   const LogHints two_nodes{.nodes = 2, .ranks = 16};
-  return {{"marenostrum5",
-           "marenostrum5",
-           "4 and 8 nodes",
-           on_nodes(marenostrum, 4, 8),
-           {{"allreduce, 16 to 64 nodes", on_nodes(marenostrum, 16, 64), "8%, 22%"}}},
-          {"abci-nccl",
-           "abci",
-           "1 to 4 nodes",
-           on_nodes(abci, 1, 4),
-           {{"allreduce, 8 and 16 nodes", on_nodes(only(allreduce, abci), 8, 16), "7%"},
-            {"broadcast, 8 and 16 nodes", on_nodes(only(broadcast, abci), 8, 16), "20%"}}},
-          {"h100", "h100", "1 and 2 nodes", read(h100, "nccl_N1_") + read(h100, "pair_"),
-           larger_h100},
-          {"leonardo-nccl", "leonardo-gpu", "1 to 8 nodes", on_nodes(blink, 1, 8),
-           by_collective(on_nodes(blink, 16, 256), "16 to 256 nodes", "7%, 22%")},
-          {"frontier", "frontier", "1 to 8 nodes", on_nodes(frontier, 1, 8),
-           by_collective(on_nodes(frontier, 16, 128), "16 to 128 nodes", "20%")},
-          {"aws-p3dn", "aws-p3dn", "2 nodes", on_nodes(p3dn, 2, 2),
-           by_collective(on_nodes(p3dn, 8, 8), "8 nodes")},
-          by_alternate_sizes("aws-p4d", "aws-p4d", read(aws, "p4d_")),
-          by_alternate_sizes("aws-p4de", "aws-p4d", read(aws, "p4de_", two_nodes)),
-          by_alternate_sizes("aws-p5", "aws-p5", read(aws, "p5_", two_nodes))};
+  return {
+      {"marenostrum5",
+       "marenostrum5",
+       "4 and 8 nodes",
+       on_nodes(marenostrum, 4, 8),
+       {{"allreduce, 16 to 64 nodes", on_nodes(marenostrum, 16, 64), "8%, 22%"}}},
+      {"abci-nccl",
+       "abci",
+       "1 to 4 nodes",
+       on_nodes(abci, 1, 4),
+       {{"allreduce, 8 and 16 nodes", on_nodes(only(allreduce, abci), 8, 16), "7%"},
+        {"broadcast, 8 and 16 nodes", on_nodes(only(broadcast, abci), 8, 16), "20%"}}},
+      {"h100", "h100", "1 and 2 nodes", read(h100, "nccl_N1_") + read(h100, "pair_"), larger_h100},
+      {"leonardo-nccl", "leonardo-gpu", "1 to 8 nodes", on_nodes(blink, 1, 8),
+       by_collective(on_nodes(blink, 16, 256), "16 to 256 nodes", "7%, 22%")},
+      {"frontier", "frontier", "1 to 8 nodes", on_nodes(frontier, 1, 8),
+       by_collective(on_nodes(frontier, 16, 128), "16 to 128 nodes", "20%")},
+      {"aws-p3dn", "aws-p3dn", "2 nodes", on_nodes(p3dn, 2, 2),
+       by_collective(on_nodes(p3dn, 8, 8), "8 nodes")},
+      by_alternate_sizes("aws-p4d", "aws-p4d", read(aws, "p4d_")),
+      by_alternate_sizes("aws-p4de", "aws-p4d", read(aws, "p4de_", two_nodes)),
+      by_alternate_sizes("aws-p5", "aws-p5", read(aws, "p5_", two_nodes))};
 }
 
 /// An MPI library copies and allocates in another way for each collective, so each has a profile of
@@ -285,10 +285,10 @@ std::vector<DataSet> mpi_sets(const fs::path& measurements) {
                                         name.substr(0, name.find('-')), std::move(quiet)));
     }
   }
-  sets.push_back(by_alternate_sizes("alaska", "alaska",
-                                    read(measurements / "stackhpc-ib-vs-roce/alaska" /
-                                             "ib-gcc9-openmpi4-ucx",
-                                         "Osu_allreduce", {.nodes = 2, .ranks = 64})));
+  sets.push_back(
+      by_alternate_sizes("alaska", "alaska",
+                         read(measurements / "stackhpc-ib-vs-roce/alaska" / "ib-gcc9-openmpi4-ucx",
+                              "Osu_allreduce", {.nodes = 2, .ranks = 64})));
   return sets;
 }
 
@@ -298,6 +298,16 @@ std::vector<DataSet> data_sets_in(const fs::path& measurements) {
   std::vector<DataSet> sets = presets_alone(measurements);
   std::ranges::move(nccl_sets(measurements), std::back_inserter(sets));
   std::ranges::move(mpi_sets(measurements), std::back_inserter(sets));
+  for (const std::string algorithm : {"nccl", "rabenseifner"}) {
+    DataSet& set = sets.emplace_back("narval-" + algorithm, "narval", "no skew");
+    set.has_plot_by_size = false;
+    set.held_out = {{"allreduce, imbalance 2 to 20", {}, "15%"}};
+    for (const Measurement& run :
+         rows_with(measurements / "queens-late-ranks/narval.csv", "algorithm", algorithm)) {
+      const bool is_late = run.conditions.contains("job.arrival.imbalance");
+      (is_late ? set.held_out[0].measurements : set.fitted).push_back(run);
+    }
+  }
   sets.push_back(
       {"ext-mpi-gh200",
        "gh200",

@@ -22,6 +22,7 @@ struct DataSet {
   std::vector<HeldOut> held_out;
   /// The page lists each of its points.
   bool is_itemised = false;
+  bool has_plot_by_size = true;
 };
 
 std::vector<DataSet> data_sets_in(const std::filesystem::path& measurements);
@@ -30,6 +31,14 @@ std::vector<DataSet> data_sets_in(const std::filesystem::path& measurements);
 /// Empty if one of them is not among the fitted.
 std::vector<Point> baseline(const Measurements& fitted, const Measurements& held_out);
 
+/// These two return a table's rows, and draw a picture. They need the data sets' profiles.
+std::string compare_congestion(const std::filesystem::path& measurements,
+                               const std::filesystem::path& picture);
+std::string compare_late_ranks(const std::filesystem::path& measurements,
+                               const std::filesystem::path& picture, int workers);
+
+/// Throws a RunError if gnuplot fails.
+void run_gnuplot(const std::string& script);
 /// Times and errors against size, by gnuplot.
 void plot(const std::vector<Point>& points, const std::string& title,
           const std::filesystem::path& picture);

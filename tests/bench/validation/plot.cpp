@@ -14,6 +14,12 @@ const std::vector<std::string> colours{"#0072B2", "#D55E00", "#009E73", "#CC79A7
 
 }  // namespace
 
+void run_gnuplot(const std::string& script) {
+  const TemporaryFolder folder;
+  const Finished gnuplot = run_process({"gnuplot", folder.write("plot.gp", script)});
+  if (gnuplot.status != 0) throw RunError("gnuplot failed: " + gnuplot.err);
+}
+
 /// A column for each job: its times above, its errors below.
 void plot(const std::vector<Point>& points, const std::string& title,
           const std::filesystem::path& picture) {
@@ -49,7 +55,6 @@ void plot(const std::vector<Point>& points, const std::string& title,
     times += fmt::format("set title '{}'\nplot {}\n", job, join(time_parts));
     errors += fmt::format("plot {}\n", join(error_parts));
   }
-  const TemporaryFolder folder;
   const std::string script = fmt::format(R"({}set terminal pngcairo size {},620 font ',9' noenhanced
 set output '{}'
 set multiplot layout 2,{} title "{}\npoints: measured; lines: predicted"
@@ -71,8 +76,7 @@ set xlabel 'size'
 )",
                                          data, std::max<std::size_t>(640, 400 * jobs.size()),
                                          picture.string(), jobs.size(), title, times, errors);
-  const Finished gnuplot = run_process({"gnuplot", folder.write("plot.gp", script)});
-  if (gnuplot.status != 0) throw RunError("gnuplot failed: " + gnuplot.err);
+  run_gnuplot(script);
 }
 
 }  // namespace collsim

@@ -34,7 +34,8 @@ TEST(PacketJobs, CountersAreThoseOfOneTimedCall) {
 
 TEST(PacketJobs, PacketsIncludeThoseSentAgain) {
   for (const Overrides& transport : every_transport()) {
-    const Row row = simulate(small_job(transport + Overrides{"network.loss=1e-3"}));
+    const Row row = simulate(small_job(
+        transport + Overrides{"network.loss=1e-3", "network.link_retry=false", "job.warmup=0"}));
     EXPECT_GT(row.retransmitted_bytes, 0);
     EXPECT_EQ(row.packets.value_or(0) * 4096,
               row.bytes_sent.value_or(0) + row.retransmitted_bytes.value_or(0));
@@ -42,8 +43,8 @@ TEST(PacketJobs, PacketsIncludeThoseSentAgain) {
 }
 
 TEST(PacketJobs, AGatherIsAnIncast) {
-  const Row row =
-      simulate(small_job({"job.collective=gather", "job.algorithm=direct", "job.size=8MiB"}));
+  const Row row = simulate(small_job({"job.collective=gather", "job.algorithm=direct",
+                                      "job.size=8MiB", "network.buffer=1MiB", "job.warmup=0"}));
   EXPECT_GT(row.pauses, 0);
   EXPECT_GT(row.ecn_marks, 0);
   EXPECT_EQ(row.drops, 0);
@@ -54,7 +55,8 @@ TEST(PacketJobs, WarmTcpConnectionsSkipSlowStart) {
   const Overrides job = small_job({"network.transport=tcp", "network.congestion_control=reno",
                                    "job.ranks=2", "fabric.latency=500us"});
   EXPECT_NEAR(time_us(job + Overrides{"job.warmup=2"}), 2 * 1040, 20);
-  EXPECT_GT(time_us(job), 8000);
+  EXPECT_GT(time_us(job + Overrides{"job.warmup=0"}), 8000);
+  EXPECT_EQ(time_us(job), time_us(job + Overrides{"job.warmup=1"}));
 }
 
 TEST(PacketJobs, TheSeedDecidesEverything) {
@@ -115,30 +117,32 @@ TEST(PacketJobs, MemoryDoesNotFollowTheMessageSize) {
 }
 
 TEST(PacketKeys, DrawOneWarningUnderFlow) {
-  const Overrides job = small_job({"network.buffer=64KiB", "network.timeout=1ms"});
+  const Overrides job = small_job({"network.buffer=64KiB", "network.ack_every=4"});
   EXPECT_EQ(run(job).err, "");
   EXPECT_EQ(
       run(job + Overrides{"network.model=flow"}).err,
-      "warning: network.buffer, network.timeout have no effect while network.model is flow\n");
+      "warning: network.ack_every, network.buffer have no effect while network.model is flow\n");
 }
 
 TEST(PacketKeys, GoBackNOnSeveralPathsDrawsAWarning) {
-  EXPECT_THAT(run(small_job({"fabric.routing=spray"})).err,
+  EXPECT_THAT(run(small_job({"fabric.routing=spray", "network.recovery=go-back-n"})).err,
               HasSubstr("network.recovery=selective"));
-  EXPECT_EQ(run(small_job({"fabric.routing=spray", "network.recovery=selective"})).err, "");
+  EXPECT_EQ(run(small_job({"fabric.routing=spray"})).err, "");
 }
 
 TEST(PacketKeys, ContradictionsAreRefusedWithTheFix) {
   const std::vector<std::pair<Overrides, std::string>> cases{
       {{"network.model=flow", "network.loss=1e-4"}, "set network.model=packet"},
-      {{"network.congestion_control=reno"}, "use dcqcn or none"},
+      {{"network.congestion_control=reno"}, "use connectx or dcqcn or none"},
       {{"network.transport=tcp", "network.recovery=go-back-n"}, "use selective"},
       {{"network.transport=infiniband", "network.pfc=true"}, "credits make it lossless"},
       {{"network.trimming=true"}, "no use for trimmed packets"},
       {{"network.buffer=4KiB"}, "use at least 4158B"},
       {{"network.window=1KiB"}, "use at least 4KiB"},
       {{"network.ecn_min=64KiB", "network.ecn_max=8KiB"}, "use at least 64KiB"},
-      {{"network.ecn_min=2MiB"}, "nothing would be marked"}};
+      {{"network.ecn_min=4MiB"}, "nothing would be marked"},
+      {{"network.buffer=1MiB", "network.shared_buffer=8MiB"}, "keep one of them"},
+      {{"network.transport=infiniband", "network.shared_buffer=8MiB"}, "use network.buffer"}};
   for (const auto& [overrides, fix] : cases) {
     const Overrides job = small_job(overrides);
     EXPECT_THAT([&] { simulate(job); }, testing::ThrowsMessage<InputError>(HasSubstr(fix)));

@@ -165,7 +165,8 @@ TEST(GoBackN, LosesARoundTripAtEachLossAndSelectiveRepeatOnePacket) {
 }
 
 TEST(Dcqcn, FlowsConvergeToEqualShares) {
-  Rig rig(star(5, {"fabric.bandwidth=40Gbps"}));
+  Rig rig(star(
+      5, {"fabric.bandwidth=40Gbps", "network.congestion_control=dcqcn", "network.buffer=1MiB"}));
   for (const NicId from : {1, 2, 3, 4}) {
     rig.stream(from, 0, 8000);
     rig.run_for(5000);
@@ -181,7 +182,8 @@ TEST(Dcqcn, FlowsConvergeToEqualShares) {
 
 TEST(Dcqcn, ClimbsByItsStepOnceCongestionHasGone) {
   for (const double step : {1e-3, 2e-3}) {
-    Rig rig(star(3, {fmt::format("network.rate_step={}", step)}));
+    Rig rig(star(3, {fmt::format("network.rate_step={}", step), "network.congestion_control=dcqcn",
+                     "network.buffer=1MiB"}));
     rig.stream(1, 0, 1000);
     rig.send(2, 0, 4 * mib);
     rig.run_for(7000);

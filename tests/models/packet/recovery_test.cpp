@@ -61,7 +61,7 @@ TEST(Recovery, OfTheAnswersToTrimmedPackets) {
 
 TEST(Recovery, RetriesRunOutAfterSoManyTimeoutsWithNoWorkBetweenThem) {
   Rig rig(star(2, {"faults.0.link=host1", "faults.0.at=0", "fabric.reroute_delay=80000s",
-                   "network.timeout=1000s", "network.retries=3"}));
+                   "network.timeout=1000s", "network.first_timeout=1000s", "network.retries=3"}));
   rig.send(0, 1, 4096);
   EXPECT_TRUE(rig.run_to_end());
   EXPECT_DOUBLE_EQ(rig.messages()[0].us(), 4000e6);
