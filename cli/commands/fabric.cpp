@@ -11,7 +11,7 @@
 #include "cli/program/command.hpp"
 #include "cli/program/spawn.hpp"
 #include "common/scenario.hpp"
-#include "models/hosts/host_keys.hpp"
+#include "models/hosts/host_on_fabric.hpp"
 #include "study/store/files.hpp"
 #include "study/store/stored_inputs.hpp"
 #include "topologies/files/fabric_file.hpp"
@@ -80,8 +80,8 @@ Drawing draw_host(const Fabric& fabric, const Settings& settings, const Settings
   const std::string name = flags[host_to_draw];
   for (int host = 0; host < fabric.hosts(); ++host) {
     if (name != fabric.host_name(host) && name != std::to_string(host)) continue;
-    std::string dot =
-        draw_inside(HostGraph(HostSpec(settings).layout(fabric.nics_per_host())), fabric, host);
+    std::string dot = draw_inside(
+        HostGraph(host_on_fabric(settings).layout(fabric.nics_per_host())), fabric, host);
     const auto lines = static_cast<std::size_t>(std::ranges::count(dot, '\n'));
     return {std::move(dot), lines};
   }
@@ -109,14 +109,9 @@ void write_picture(const Drawing& drawing, const fs::path& file, const Settings&
 std::vector<Record> host_records(const Fabric& fabric) {
   std::vector<Record> records;
   for (int host = 0; host < fabric.hosts(); ++host) {
-    std::vector<std::string> leaves;
-    for (NicId nic = fabric.nic(host, 0); nic < fabric.nic(host + 1, 0); ++nic) {
-      const std::string leaf = fabric.name(fabric.leaf_of(nic));
-      if (leaves.empty() || leaves.back() != leaf) leaves.push_back(leaf);
-    }
     records.push_back({{"host", std::int64_t{host}},
                        {"name", fabric.host_name(host)},
-                       {"leaves", compress_hostlist(leaves)}});
+                       {"leaves", compress_hostlist(leaves_of_host(fabric, host))}});
   }
   return records;
 }
@@ -191,7 +186,8 @@ int run(const Arguments& arguments) {
   std::ranges::for_each(plan.warnings, warn);
   std::ranges::for_each(settings.idle_keys("fabric."), warn);
   const Fabric fabric = plan.build();
-  const Survey survey(fabric);
+  const Survey survey(fabric,
+                      is_from_file(settings) ? file_fabric_of(settings).left_out : HostsLeftOut{});
   const bool draws_host = arguments.flags.given(host_to_draw);
   if (draws_host && !picture) arguments.flags.refuse(host_to_draw, "needs --draw FILE");
   if (picture) {
@@ -211,7 +207,7 @@ const Registered<Command> command{
     {.name = "fabric",
      .help = "Prints a fabric's tiers, oversubscription and oddities, draws it or exports it.",
      .example = "/etc/slurm/topology.conf fabric.oversubscription=2 --draw cluster.svg",
-     .subject = {"FILE", "A scenario, a YAML fabric, a topology.conf or ibnetdiscover's output.",
+     .subject = {"FILE", "A scenario, a YAML fabric, Slurm's topology or ibnetdiscover's output.",
                  true},
      .rest = {"OVERRIDES", "key=value, with a dotted key."},
      .flags = {&format_flag, &lists_hosts, &picture_file, &host_to_draw, &yaml_file},

@@ -35,6 +35,15 @@ const Parameter<std::int64_t> nodes{count_flag("--nodes", "For logs that do not 
 const Parameter<std::int64_t> ranks{
     count_flag("--ranks", "Of all nodes, for logs that do not state them.")};
 
+LogHints hints_for(const std::vector<std::string>& files, const Settings& flags) {
+  if (files.empty()) throw InputError("no log is named; give at least one");
+  LogHints hints{.algorithm = flags.find(algorithm)};
+  if (flags.given(collective)) hints.collective = collective_named(flags[collective]);
+  if (flags.given(nodes)) hints.nodes = flags.count(nodes);
+  if (flags.given(ranks)) hints.ranks = flags.count(ranks);
+  return hints;
+}
+
 std::vector<std::string> operands(const Arguments& arguments, bool overrides) {
   std::vector<std::string> chosen;
   for (const std::string& word : arguments.rest) {
@@ -52,22 +61,27 @@ std::vector<const Declaration*> with_log_flags(std::vector<const Declaration*> f
 }
 
 Measurements read_logs(const std::vector<std::string>& files, const Settings& flags) {
-  if (files.empty()) throw InputError("no log is named; give at least one");
-  LogHints hints{.algorithm = flags.find(algorithm)};
-  if (flags.given(collective)) hints.collective = collective_named(flags[collective]);
-  if (flags.given(nodes)) hints.nodes = flags.count(nodes);
-  if (flags.given(ranks)) hints.ranks = flags.count(ranks);
   std::vector<std::string> warnings;
-  Measurements measurements = read_measurements(files, hints, warnings);
+  Measurements measurements = read_measurements(files, hints_for(files, flags), warnings);
   for (const std::string& warning : warnings) warn(warning);
   return measurements;
 }
 
-ScenarioAndLogs::ScenarioAndLogs(const Arguments& arguments)
+ScenarioAndLogs::ScenarioAndLogs(const Arguments& arguments, FailedRuns failed)
     : scenario(load_scenario(arguments.subject, operands(arguments, true))),
-      cluster(cluster_of(scenario)),
-      measurements(read_logs(operands(arguments, false), arguments.flags)) {
+      cluster(cluster_of(scenario)) {
+  const std::vector<std::string> files = operands(arguments, false);
+  if (failed == FailedRuns::kept) {
+    Campaign campaign = read_campaign(files, hints_for(files, arguments.flags));
+    std::ranges::for_each(campaign.warnings, warn);
+    measurements = std::move(campaign.measurements);
+    runs = std::move(campaign.runs);
+    has_folder = campaign.has_folder;
+  } else {
+    measurements = read_logs(files, arguments.flags);
+  }
   require_one_collective(cluster, "a comparison with logs");
+  if (measurements.empty()) return;
   const Settings stated = make_scenario(operands(arguments, true)).fixed();
   if (const auto unused = state_conditions(cluster, stated, measurements)) warn(*unused);
   const Measurement& largest = *std::ranges::max_element(measurements, {}, &Measurement::ranks);

@@ -14,11 +14,17 @@ Measurements read_logs(const std::vector<std::string>& files, const Settings& fl
 
 /// The operands of `calibrate` and `validate`: a scenario, then logs and overrides in any order.
 struct ScenarioAndLogs {
-  explicit ScenarioAndLogs(const Arguments& arguments);
+  /// What a run that did not finish is: a warning, or something that the command looks into.
+  enum class FailedRuns : std::uint8_t { left_out, kept };
+
+  explicit ScenarioAndLogs(const Arguments& arguments, FailedRuns failed = FailedRuns::left_out);
 
   Scenario scenario;
   Settings cluster;
   Measurements measurements;
+  /// These two only where failed runs are kept.
+  BenchmarkRuns runs;
+  bool has_folder = false;
 };
 
 }  // namespace collsim

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <set>
 
@@ -13,8 +14,8 @@
 #include "study/store/stored_inputs.hpp"
 #include "study/store/validation_folder.hpp"
 #include "validate/comparison/errors.hpp"
-#include "validate/comparison/health.hpp"
 #include "validate/fit/ranges.hpp"
+#include "validate/health/health_json.hpp"
 
 namespace collsim::validate_command {
 namespace {
@@ -38,6 +39,9 @@ std::optional<ValidationFolder> claim_folder(const Settings& flags, const Scenar
   for (const Measurement& run : input.measurements) {
     inputs += fmt::format("\n{} {}", run.setting(), run.time_us);
   }
+  for (const auto& run : input.runs) {
+    if (run->failure) inputs += "\n" + run->failure->text;
+  }
   std::optional<ValidationFolder> claimed;
   claim_output_folder([&] { claimed.emplace(*folder, inputs); });
   return claimed;
@@ -46,7 +50,7 @@ std::optional<ValidationFolder> claim_folder(const Settings& flags, const Scenar
 Measurements part_of(const Measurements& all, const Shard& shard) {
   Measurements part;
   for (std::size_t i = shard.index; i < all.size(); i += shard.count) part.push_back(all[i]);
-  if (part.empty()) {
+  if (part.empty() && !all.empty()) {
     throw InputError("--shard",
                      fmt::format("there are only {} measurements; use fewer shards", all.size()));
   }
@@ -85,6 +89,7 @@ Record record_of(const Settings& cluster, const Point& point, bool for_people) {
         record.end(),
         {{"error", point.error()}, {"extrapolated", beyond}, {"selected", point.selected}});
     if (point.range > 0) record.insert(record.end(), {{"low_us", low_us}, {"high_us", high_us}});
+    record.emplace_back("source", run.file_and_line());
   }
   return record;
 }
@@ -104,39 +109,123 @@ std::vector<std::string> extrapolations(const Settings& cluster, const std::vect
                       points.size(), fmt::join(reasons, ", nor to "))};
 }
 
-std::string verdict_of(const Settings& cluster, const Health& health) {
-  const char* yardstick = cluster.given(keys::calibration_points)
-                              ? "the profile"
-                              : "the scenario, which is not calibrated,";
-  if (health.is_healthy && !health.is_conclusive) {
-    return fmt::format("Inconclusive: the cluster is much faster than {} predicts.", yardstick);
+/// Without a prediction, a run that failed or had a single rank still says something of health.
+std::vector<Point> points_of(const ScenarioAndLogs& input, const Measurements& measurements,
+                             int workers) {
+  const auto is_telling = [](const auto& run) {
+    return run->failure || std::ranges::count(run->signs, Sign::Kind::without_mpi, &Sign::kind) > 0;
+  };
+  const bool has_nothing_to_compare =
+      std::ranges::all_of(measurements, [](const Measurement& each) { return each.ranks == 1; });
+  if (has_nothing_to_compare && std::ranges::any_of(input.runs, is_telling)) return {};
+  std::vector<std::string> warnings;
+  std::vector<Point> points =
+      compare(measurements, predictions(input.cluster, measurements, workers), warnings);
+  if (input.cluster.text_of("host.preset") == "ideal" &&
+      !input.cluster.given(keys::calibration_points)) {
+    warnings.emplace_back(
+        "no real host is as fast as host.preset=ideal; choose a near preset for a health check");
   }
-  return health.is_healthy
-             ? fmt::format("Healthy: nothing is far slower than {} predicts.", yardstick)
-             : fmt::format("Not healthy, if {} describes this cluster.", yardstick);
+  std::ranges::for_each(warnings, warn);
+  return points;
+}
+
+/// How close the predictions are, as fields and in words.
+struct Accuracy {
+  Accuracy(const std::vector<Point>& points, bool has_ranges) {
+    if (points.empty()) {
+      fields = {{"median_error", std::nullopt}, {"p90_error", std::nullopt}};
+      return;
+    }
+    const Errors errors(points);
+    const Winners winners(points);
+    median = errors.median;
+    fields = {{"median_error", errors.median},
+              {"p90_error", errors.p90},
+              {"winner_pairs", std::int64_t{winners.pairs}},
+              {"winners_right", std::int64_t{winners.right}}};
+    words = fmt::format("Median error {}, 90th percentile {}, over {} points.\n",
+                        percent(errors.median), percent(errors.p90), points.size());
+    if (has_ranges) {
+      const Coverage coverage(points);
+      fields.insert(fields.end(), {{"in_range", coverage.share}, {"range_width", coverage.width}});
+      words +=
+          fmt::format("The ranges hold {} of the measurements. Half reach {} or less either way.\n",
+                      percent(coverage.share), percent(coverage.width));
+    }
+    if (winners.pairs > 0) {
+      words +=
+          fmt::format("The predicted winner is the measured one in {} of {} pairs of algorithms.\n",
+                      winners.right, winners.pairs);
+    }
+  }
+
+  double median = 0;
+  Record fields;
+  std::string words;
+};
+
+std::string bullets(const std::vector<std::string>& lines, std::size_t most) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(most, lines.size()); ++i) text += "- " + lines[i] + "\n";
+  if (lines.size() <= most) return text;
+  return text + fmt::format("- and {} more, which --format json lists\n", lines.size() - most);
+}
+
+/// A campaign's has to fit on a screen.
+std::string health_text(const Health& health, bool is_campaign) {
+  const std::size_t most = is_campaign ? 6 : SIZE_MAX;
+  std::vector<std::string> suspects;
+  suspects.reserve(health.suspects.size());
+  for (const Suspect& each : health.suspects) suspects.push_back(each.name + ": " + each.reason);
+  return health.verdict + "\n" +
+         (suspects.empty() ? "" : "\nSuspects:\n" + bullets(suspects, most) + "\nFindings:\n") +
+         bullets(health.findings, most);
+}
+
+std::string census_of(const Health& health) {
+  std::set<std::string> hosts;
+  std::map<std::string, int> statuses;
+  for (const RunResult& each : health.runs) {
+    hosts.insert(each.run->hosts.begin(), each.run->hosts.end());
+    ++statuses[each.status];
+  }
+  std::vector<std::string> counts;
+  for (const char* status : {"ok", "slow", "failed", "wrong", "unchecked"}) {
+    if (statuses.contains(status)) counts.push_back(fmt::format("{} {}", statuses[status], status));
+  }
+  return fmt::format("{}{}: {}.\n", counted(health.runs.size(), "run"),
+                     hosts.empty() ? "" : " on " + counted(hosts.size(), "host"), join(counts));
+}
+
+int status_for(std::optional<double> allowed, double median, std::size_t points,
+               std::size_t measurements) {
+  if (allowed && 2 * points <= measurements) {
+    fmt::print(
+        stderr,
+        "error: only {} of {} measurements could be simulated, too few to vouch for their median\n",
+        points, measurements);
+    return 1;
+  }
+  if (!allowed || median <= *allowed) return 0;
+  fmt::print(stderr, "error: the median error, {}, is above the tolerance of {}\n", percent(median),
+             percent(*allowed));
+  return 1;
 }
 
 int run(const Arguments& arguments) {
-  const ScenarioAndLogs input(arguments);
+  const ScenarioAndLogs input(arguments, ScenarioAndLogs::FailedRuns::kept);
   const Settings& cluster = input.cluster;
   const std::optional<ValidationFolder> folder = claim_folder(arguments.flags, input);
   const RunOptions options = run_options(arguments.flags);
   const Measurements measurements = part_of(input.measurements, options.shard);
-  std::vector<std::string> warnings;
   const auto ranges = Ranges::are_known(cluster) ? std::optional<Ranges>(cluster) : std::nullopt;
-  std::vector<Point> points =
-      compare(measurements, predictions(cluster, measurements, options.workers), warnings);
-  if (ranges) ranges->add_to(points);
-  if (cluster.text_of("host.preset") == "ideal" && !cluster.given(keys::calibration_points)) {
-    warnings.emplace_back(
-        "no real host is as fast as host.preset=ideal; choose a near preset for a health check");
-  }
-  for (const std::string& warning : warnings) warn(warning);
+  std::vector<Point> points = points_of(input, measurements, options.workers);
+  if (ranges && !points.empty()) ranges->add_to(points);
 
   const std::string format = arguments.flags[format_flag];
-  const Errors errors(points);
-  const Winners winners(points);
-  const Health health = judge_health(cluster, points);
+  const Accuracy accuracy(points, ranges.has_value());
+  const Health health = judge_health(cluster, points, input.runs);
   const std::vector<std::string> beyond = extrapolations(cluster, points);
   const auto records = [&](bool for_people) {
     std::vector<Record> all;
@@ -144,53 +233,36 @@ int run(const Arguments& arguments) {
     for (const Point& point : points) all.push_back(record_of(cluster, point, for_people));
     return all;
   };
-  Record summary{{"median_error", errors.median},
-                 {"p90_error", errors.p90},
-                 {"winner_pairs", std::int64_t{winners.pairs}},
-                 {"winners_right", std::int64_t{winners.right}},
-                 {"healthy", health.is_healthy && health.is_conclusive},
-                 {"verdict", verdict_of(cluster, health)}};
-  const Coverage coverage(points);
-  if (ranges) {
-    summary.insert(summary.end(), {{"in_range", coverage.share}, {"range_width", coverage.width}});
-  }
-  const Remarks remarks{{"findings", health.findings}, {"extrapolation", beyond}};
-  print_records(format, summary, "points", records(format == "table"), remarks);
-  if (folder) {
-    folder->store(std::filesystem::path(arguments.subject).stem(), summary, records(false),
-                  remarks);
+  if (folder || format == "json") {
+    Record summary = accuracy.fields;
+    summary.insert(summary.end(), {{"healthy", health.is_healthy && health.is_conclusive},
+                                   {"verdict", health.verdict}});
+    Json json = records_json(summary, "points", records(false),
+                             {{"findings", health.findings}, {"extrapolation", beyond}});
+    json.update(to_json(health));
+    if (format == "json") fmt::print("{}\n", json_text(json, 2));
+    if (folder) folder->store(std::filesystem::path(arguments.subject).stem(), std::move(json));
   }
 
-  std::string words = fmt::format("Median error {}, 90th percentile {}, over {} points.\n",
-                                  percent(errors.median), percent(errors.p90), points.size());
-  if (ranges) {
-    words +=
-        fmt::format("The ranges hold {} of the measurements. Half reach {} or less either way.\n",
-                    percent(coverage.share), percent(coverage.width));
-  }
-  if (winners.pairs > 0) {
-    words +=
-        fmt::format("The predicted winner is the measured one in {} of {} pairs of algorithms.\n",
-                    winners.right, winners.pairs);
-  }
-  for (const std::string& line : beyond) words += "* " + line + "\n";
-  words += verdict_of(cluster, health) + "\n";
-  for (const std::string& finding : health.findings) words += "- " + finding + "\n";
-  if (format == "table") fmt::print("\n{}", words);
-  if (format == "csv") fmt::print(stderr, "{}", words);
-
-  const std::optional<double> allowed = arguments.flags.find(tolerance);
-  if (allowed && 2 * points.size() <= measurements.size()) {
+  std::string errors = accuracy.words;
+  for (const std::string& line : beyond) errors += "* " + line + "\n";
+  constexpr std::size_t most_runs_to_list = 20;
+  const bool is_campaign = input.has_folder || input.runs.size() > most_runs_to_list;
+  if (format == "csv") {
+    print_records(format, {}, "points", records(false));
+    fmt::print(stderr, "{}{}", errors, health_text(health, is_campaign));
+  } else if (format == "table" && is_campaign) {
     fmt::print(
-        stderr,
-        "error: only {} of {} measurements could be simulated, too few to vouch for their median\n",
-        points.size(), measurements.size());
-    return 1;
+        "{}\n{}{}--format csv lists every point, and {}`collsim report {}` draws the hosts' "
+        "matrix.\n",
+        health_text(health, true), census_of(health), errors, folder ? "" : "after --output DIR, ",
+        arguments.flags.find(output).value_or("DIR"));
+  } else if (format == "table") {
+    if (!points.empty()) print_records(format, {}, "points", records(true));
+    fmt::print("{}{}{}", points.empty() ? "" : "\n", errors, health_text(health, false));
   }
-  if (!allowed || errors.median <= *allowed) return 0;
-  fmt::print(stderr, "error: the median error, {}, is above the tolerance of {}\n",
-             percent(errors.median), percent(*allowed));
-  return 1;
+  return status_for(arguments.flags.find(tolerance), accuracy.median, points.size(),
+                    measurements.size());
 }
 
 const Registered<Command> command{
@@ -199,7 +271,9 @@ const Registered<Command> command{
          "Compares predictions with measurements. With a preset and no fit, it is a health check.",
      .example = "profile.yaml all_reduce_16nodes.log --tolerance 10%",
      .subject = {"SCENARIO", "A YAML file, such as a calibrated profile.", true},
-     .rest = {"LOGS", "Benchmark logs or measurement tables, and any key=value overrides.", true},
+     .rest = {"LOGS",
+              "Benchmark logs, measurement tables or folders of them, and any key=value overrides.",
+              true},
      .flags = with_log_flags(
          {&format_flag, &tolerance, &output, &sweep_flags::workers, &sweep_flags::shard}),
      .run = run}};

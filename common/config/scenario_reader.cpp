@@ -11,6 +11,7 @@
 #include "common/config/calibration.hpp"
 #include "common/config/file_key.hpp"
 #include "common/config/value_range.hpp"
+#include "common/input/file_kinds.hpp"
 #include "common/input/yaml_source.hpp"
 #include "common/scenario.hpp"
 
@@ -363,7 +364,14 @@ Scenario load_scenario(const std::filesystem::path& file,
                        const std::vector<std::string>& overrides) {
   Scenario scenario(file.string());
   std::set<std::filesystem::path> open_files;
-  read_file(locate(file), {}, scenario, open_files);
+  try {
+    read_file(locate(file), {}, scenario, open_files);
+  } catch (const InputError&) {
+    const std::string kind = kind_of_file(locate(file));
+    if (kind.empty()) throw;
+    throw InputError(file.string(),
+                     "this is " + kind + ", but a scenario comes first; `collsim init` writes one");
+  }
   keep_fitted_link_rate(scenario);
   apply_overrides(overrides, scenario);
   return scenario;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/job/timing.hpp"
+#include "models/hosts/host_on_fabric.hpp"
 #include "models/hosts/job_costs.hpp"
 #include "models/links/faults.hpp"
 #include "models/traffic/tenants.hpp"
@@ -13,7 +14,7 @@ namespace collsim {
 Experiment::Experiment(Settings point)
     : settings(std::move(point)),
       fabric(plan_fabric(settings)),
-      host(settings),
+      host(host_on_fabric(settings)),
       jobs(std::make_shared<JobMix>(settings, fabric.hosts, host)),
       placement(jobs->own().placement) {
   for (const JobSpec& job : jobs->jobs) {

@@ -5,6 +5,7 @@
 /// The files beside this one, and Chart.js, as cmake/Embed.cmake builds them into the program.
 namespace collsim::assets {
 
+extern const std::string_view health_page_js;
 extern const std::string_view page_html;
 extern const std::string_view plots_js;
 extern const std::string_view sweep_data_js;

@@ -168,7 +168,7 @@ fs::path write_report(const fs::path& folder, const Warn& warn) {
   if (std::error_code error; fs::exists(folder / Manifest::validation_name, error)) {
     const std::string data = for_script(validation_data(folder / Manifest::validation_name));
     return write_page(folder, [&data](std::FILE* out) { fmt::print(out, "{}", data); },
-                      {assets::validation_page_js});
+                      {assets::health_page_js, assets::validation_page_js});
   }
   ResultFolder results(Manifest::read(folder), warn);
   const std::size_t rows = results.manifest().rows;

@@ -10,7 +10,8 @@ function showValidation() {
   const jobOf = (point) => `${[point.collective, point.algorithm].filter(Boolean).join(" by ")}, ${point.ranks} ranks on ${point.nodes} ${point.nodes === 1 ? "node" : "nodes"}`;
 
   addHeading("validation");
-  add(body, "p", "collsim's predictions against measurements on real machines. Point at a plot to see its values.", "note");
+  showHealth(body, validation);
+  addSection(body, "Predictions", "collsim's predictions against measurements on real machines. Point at a plot to see its values.");
   const overall = [["median error", validation.median_error], ["90% of errors are below", validation.p90_error]];
   addTable(body, null, [["measurements", points.length], ...overall.map(([name, share]) => [name, share === null ? "–" : percent(share)])]);
   if (points.length < validation.points.length) {
@@ -48,9 +49,6 @@ function showValidation() {
     datasets: [...series(sizeOf, errorOf), guide([least(sizes), most(sizes)].map((x) => ({ x, y: 0 })))],
     options: { scales: { x: sizeAxis(sizes), y: axis("Predicted over measured, minus 1", signed, { suggestedMin: -0.1, suggestedMax: 0.1 }) } },
   });
-
-  const health = addSection(body, "Is the cluster healthy?", validation.verdict);
-  for (const finding of validation.findings ?? []) add(health, "p", finding, "warning");
 
   const worst = [...points].sort((a, b) => Math.abs(errorOf(b)) - Math.abs(errorOf(a))).slice(0, 20);
   addTable(addSection(body, "The largest errors", "validation.json has every measurement."), ["Job", "Size", "Measured", "Predicted", "Error"],

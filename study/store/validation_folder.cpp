@@ -22,7 +22,10 @@ ValidationFolder::ValidationFolder(const std::filesystem::path& folder, std::str
 
 void ValidationFolder::store(const std::string& title, const Record& summary,
                              const std::vector<Record>& points, const Remarks& remarks) const {
-  Json comparison = records_json(summary, "points", points, remarks);
+  store(title, records_json(summary, "points", points, remarks));
+}
+
+void ValidationFolder::store(const std::string& title, Json comparison) const {
   comparison["title"] = title;
   comparison["inputs"] = digest_;
   write_whole_file(file_, json_text(comparison, 2) + "\n");

@@ -15,6 +15,8 @@ class ValidationFolder {
 
   void store(const std::string& title, const Record& summary, const std::vector<Record>& points,
              const Remarks& remarks) const;
+  /// `comparison` has at least what `records_json` gives for those.
+  void store(const std::string& title, Json comparison) const;
 
  private:
   std::filesystem::path file_;

@@ -174,6 +174,23 @@ TEST_F(Report, PlotsAValidation) {
   EXPECT_NEAR(plots.at("Error by size").at(job).at(0)["y"], (6.0 * (2 + 20) / 120) - 1, 1e-5);
 }
 
+TEST_F(Report, DrawsTheHostsOfACampaign) {
+  run_collsim({"validate", "collsim:scenarios/clusters/dgx-a100.yaml",
+               "collsim:scenarios/logs/pairs", "--output", results_});
+  // Points at the cells of the first row in turn, and notes what the page says of each.
+  const std::string point_at_cells = R"(
+    const matrix = document.getElementById("matrix");
+    const said = new Set();
+    for (let x = 0; x < matrix.clientWidth; x += 4) {
+      matrix.onmousemove({ offsetX: x, offsetY: matrix.clientWidth - 8 - 4.5 * 44 });
+      said.add(matrix.title);
+    }
+    matrix.replaceWith([...said].join("; "));)";
+  EXPECT_THAT(look(point_at_cells)["text"].get<std::string>(),
+              testing::AllOf(HasSubstr("Suspect node3"), HasSubstr("node1 and node1: no run"),
+                             HasSubstr("node1 and node2: ok"), HasSubstr("node1 and node3: slow")));
+}
+
 TEST_F(Report, SaysWhatIsMissingOrDidNotFinish) {
   store({"/dev/null", "fabric.hosts=4", "job.size=1MiB", "job.algorithm=ring,tree",
          "faults.0.link=host1", "faults.0.at=0,1us,2us,1s,2s,3s", "--shard=0/2"});

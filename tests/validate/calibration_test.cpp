@@ -11,9 +11,9 @@
 #include "tests/support/within.hpp"
 #include "topologies/topology.hpp"
 #include "validate/comparison/errors.hpp"
-#include "validate/comparison/health.hpp"
 #include "validate/fit/least_squares.hpp"
 #include "validate/fit/ranges.hpp"
+#include "validate/health/health.hpp"
 
 namespace collsim {
 namespace {

@@ -51,12 +51,15 @@ class Assembly {
     if (hosts_.empty()) wiring_.refuse(0, "it has no host; is this the whole file?");
     keep_included_hosts();
     choose_nics();
+    keep_whole_domains();
     keep_first_hosts();
     check_reach();
   }
 
   const std::vector<std::string>& warnings() const { return wiring_.warnings(); }
   Parts parts() const;
+  HostsLeftOut left_out(const Parts& parts) const;
+  int nvlink_domain() const { return nvlink_domain_; }
 
  private:
   const std::string& name_of(int node) const { return wiring_.nodes()[node].name; }
@@ -64,6 +67,7 @@ class Assembly {
   void keep_included_hosts();
   int usual_nics() const;
   void choose_nics();
+  void keep_whole_domains();
   void keep_first_hosts();
   void check_reach() const;
   void name_tiers(Parts& parts) const;
@@ -72,7 +76,9 @@ class Assembly {
   const Settings* settings_;
   std::vector<int> nics_of_;
   std::vector<int> hosts_;
+  std::vector<int> short_of_nics_;
   int nics_ = 1;
+  int nvlink_domain_ = 0;
 };
 
 std::string Assembly::mention(const std::vector<int>& nodes) const {
@@ -149,6 +155,57 @@ void Assembly::choose_nics() {
         fmt::format("host.nics is {}, so further NICs stay unused on {}", nics_, mention(more)));
   }
   std::erase_if(hosts_, [this](int host) { return nics_of_[host] < nics_; });
+  short_of_nics_ = std::move(fewer);
+}
+
+/// NVLink domains are equally large, and counted from host 0.
+void Assembly::keep_whole_domains() {
+  const std::set<int> usable(hosts_.begin(), hosts_.end());
+  std::set<int> in_blocks;
+  std::vector<std::vector<int>> blocks;
+  std::map<int, int> sizes;
+  for (const std::vector<std::string>& names : wiring_.blocks()) {
+    std::vector<int> block;
+    for (const std::string& name : names) {
+      const int host = wiring_.find(name).value_or(-1);
+      if (usable.contains(host) && in_blocks.insert(host).second) block.push_back(host);
+    }
+    if (block.empty()) continue;
+    sizes[static_cast<int>(block.size())] += static_cast<int>(block.size());
+    blocks.push_back(std::move(block));
+  }
+  if (blocks.empty()) return;
+  const auto domain = settings_->assignments().find(std::string(nvlink_domain_key));
+  const int set = domain == settings_->assignments().end()
+                      ? 1
+                      : static_cast<int>(std::get<std::int64_t>(domain->second.value));
+  const int size = stated_nvlink_domain(*settings_) ? set : most_common(sizes);
+  if (set == 1) {
+    if (stated_nvlink_domain(*settings_) || size == 1) return;
+    wiring_.warn(
+        fmt::format("these hosts have no NVLink to each other. If its blocks are NVLink "
+                    "domains, set host.preset=gb200-nvl72 or {}={}",
+                    nvlink_domain_key, size));
+    return;
+  }
+  if (size > sizes.rbegin()->first && blocks.size() > 1) {
+    wiring_.refuse(0, fmt::format("{} is {}, but no block has more than {} hosts; lower it",
+                                  nvlink_domain_key, size, sizes.rbegin()->first));
+  }
+  std::set<int> others = usable;
+  hosts_.clear();
+  for (std::vector<int>& block : blocks) {
+    // Only the last domain may be smaller.
+    if (&block != &blocks.back()) block.resize(block.size() / size * size);
+    for (const int host : block) others.erase(host);
+    hosts_.insert(hosts_.end(), block.begin(), block.end());
+  }
+  nvlink_domain_ = size;
+  if (others.empty()) return;
+  wiring_.warn(
+      fmt::format("leaving out the hosts that fill no NVLink domain of {}: {}. To keep "
+                  "more, lower {}",
+                  size, mention({others.begin(), others.end()}), nvlink_domain_key));
 }
 
 void Assembly::keep_first_hosts() {
@@ -219,6 +276,29 @@ Parts Assembly::parts() const {
   return parts;
 }
 
+HostsLeftOut Assembly::left_out(const Parts& parts) const {
+  HostsLeftOut left;
+  std::map<int, std::vector<int>> named_by_nics;
+  for (const int host : short_of_nics_) {
+    if (!wiring_.nodes()[host].is_nameless) named_by_nics[nics_of_[host]].push_back(host);
+  }
+  for (const auto& [nics, hosts] : named_by_nics) {
+    left.oddities.push_back(fmt::format("{} {} {}, where the other named hosts have {}",
+                                        mention(hosts), hosts.size() == 1 ? "has" : "have",
+                                        counted(nics, "NIC"), std::max(nics_, usual_nics())));
+  }
+  std::map<std::string, VertexId> switches;
+  auto next = static_cast<VertexId>(parts.hosts.size() * parts.nics);
+  for (const std::string& name : parts.switches) switches[name] = next++;
+  const std::set<int> lacking(short_of_nics_.begin(), short_of_nics_.end());
+  for (const Wiring::Cables& cables : wiring_.cables()) {
+    if (!lacking.contains(cables.from)) continue;
+    left.cables.insert(left.cables.end(), cables.count,
+                       {switches.at(name_of(cables.to)), cables.rate});
+  }
+  return left;
+}
+
 std::string name_by_place(int level, int other_level) {
   if (level == other_level) return "links within a tier";
   return std::min(level, other_level) == 1 ? "leaf-spine links" : "spine-core links";
@@ -257,14 +337,25 @@ std::string span_of(const std::vector<Link>& cables, T Link::* member) {
 
 }  // namespace
 
-FabricPlan assemble(Wiring wiring, const Settings& settings) {
+bool stated_nvlink_domain(const Settings& settings) {
+  const Declaration* key = find_scenario_key(nvlink_domain_key);
+  return key != nullptr && settings.given(*key);
+}
+
+FileFabric assemble(Wiring wiring, const Settings& settings) {
   const Assembly assembly(std::move(wiring), settings);
   const auto parts = std::make_shared<const Parts>(assembly.parts());
-  return {static_cast<int>(parts->hosts.size()),
-          fmt::format("{} and {}, links of {} and {}", counted(parts->hosts.size(), "host"),
-                      counted(parts->switches.size(), "switch"),
-                      span_of(parts->cables, &Link::rate), span_of(parts->cables, &Link::latency)),
-          assembly.warnings(), [parts] { return parts->build(); }};
+  std::string summary =
+      fmt::format("{} and {}, links of {} and {}", counted(parts->hosts.size(), "host"),
+                  counted(parts->switches.size(), "switch"), span_of(parts->cables, &Link::rate),
+                  span_of(parts->cables, &Link::latency));
+  if (assembly.nvlink_domain() > 0) {
+    summary += ", NVLink domains of " + counted(assembly.nvlink_domain(), "host");
+  }
+  return {{static_cast<int>(parts->hosts.size()), summary, assembly.warnings(),
+           [parts] { return parts->build(); }},
+          assembly.left_out(*parts),
+          assembly.nvlink_domain()};
 }
 
 }  // namespace collsim

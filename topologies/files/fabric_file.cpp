@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "common/input/file_kinds.hpp"
 #include "common/input/text_file.hpp"
 #include "topologies/files/wiring.hpp"
 #include "topologies/hostlist.hpp"
@@ -40,16 +41,26 @@ FileLines lines_of_file(const fs::path& file) {
   return lines;
 }
 
-FabricPlan read_plan(const fs::path& file, const Settings& settings) {
+void refuse_other_kinds(const fs::path& file, const Wiring& wiring) {
+  const std::string kind = kind_of_file(file);
+  if (kind.empty() || kind == fabric_file_kind) return;
+  wiring.refuse(0, fmt::format("this is {}, which collsim does not read as a fabric; {}", kind,
+                               fabric_formats));
+}
+
+FileFabric read_plan(const fs::path& file, const Settings& settings) {
   keys::fabric_file.existing_in(settings);
   const FileLines lines = lines_of_file(file);
   Wiring wiring(file.string());
   if (std::ranges::any_of(lines, is_slurm_line)) {
     read_slurm_topology(lines, settings, wiring);
+  } else if (std::ranges::any_of(lines, is_slurm_yaml_line)) {
+    read_slurm_yaml(file, settings, wiring);
   } else {
     if (std::ranges::any_of(lines, is_ibnetdiscover_line)) {
       read_ibnetdiscover(lines, settings, wiring);
     } else {
+      refuse_other_kinds(file, wiring);
       read_yaml_fabric(file, settings, wiring);
     }
     for (const std::string& key : {keys::oversubscription.key, keys::slurm_cables.key}) {
@@ -57,30 +68,13 @@ FabricPlan read_plan(const fs::path& file, const Settings& settings) {
       wiring.warn(fmt::format("it lists every cable, so {} has no effect", key));
     }
   }
-  FabricPlan plan = assemble(std::move(wiring), settings);
-  plan.summary = file.filename().string() + ": " + plan.summary;
-  return plan;
+  FileFabric read = assemble(std::move(wiring), settings);
+  read.plan.summary = file.filename().string() + ": " + read.plan.summary;
+  return read;
 }
 
-/// Every point and row of a sweep asks for its fabric. Reading once also keeps them all to the same
-/// one if the file is edited meanwhile.
 FabricPlan plan_from_file(const Settings& settings) {
-  if (!settings.find(keys::fabric_file)) {
-    settings.refuse(keys::fabric_file,
-                    "missing; name a YAML fabric, a topology.conf or ibnetdiscover's output");
-  }
-  const fs::path file = settings[keys::fabric_file];
-  std::string inputs = file.string();
-  for (const std::string& key :
-       {keys::hosts.key, keys::nics.key, keys::bandwidth.key, keys::latency.key,
-        keys::oversubscription.key, keys::slurm_cables.key, keys::included_hosts.key}) {
-    inputs += '\n' + (settings.assignments().contains(key) ? settings.text_of(key) : "");
-  }
-  static std::map<std::string, FabricPlan> plans;
-  if (const auto known = plans.find(inputs); known != plans.end()) return known->second;
-  constexpr std::size_t most_kept = 32;
-  if (plans.size() == most_kept) plans.clear();
-  return plans.emplace(inputs, read_plan(file, settings)).first->second;
+  return file_fabric_of(settings).plan;
 }
 
 const Registered<Topology> file_topology{
@@ -119,12 +113,36 @@ bool is_from_file(const Settings& settings) {
   return settings.unmet_condition(keys::fabric_file) == nullptr;
 }
 
+/// Every point and row of a sweep asks for its fabric. Reading once also keeps them all to the same
+/// one if the file is edited meanwhile.
+const FileFabric& file_fabric_of(const Settings& settings) {
+  if (!settings.find(keys::fabric_file)) {
+    settings.refuse(keys::fabric_file,
+                    "missing; name a YAML fabric, a topology.conf or ibnetdiscover's output");
+  }
+  const fs::path file = settings[keys::fabric_file];
+  std::string inputs = file.string();
+  for (const std::string& key :
+       {keys::hosts.key, keys::nics.key, keys::bandwidth.key, keys::latency.key,
+        keys::oversubscription.key, keys::slurm_cables.key, keys::included_hosts.key,
+        std::string(nvlink_domain_key)}) {
+    inputs += '\n' + (settings.assignments().contains(key) ? settings.text_of(key) : "");
+  }
+  inputs += stated_nvlink_domain(settings) ? " stated" : "";
+  static std::map<std::string, FileFabric> plans;
+  if (const auto known = plans.find(inputs); known != plans.end()) return known->second;
+  constexpr std::size_t most_kept = 32;
+  if (plans.size() == most_kept) plans.clear();
+  return plans.emplace(inputs, read_plan(file, settings)).first->second;
+}
+
 bool is_fabric_file(const fs::path& file) {
   if (std::error_code error; !fs::is_regular_file(file, error)) return false;
+  if (!kind_of_file(file).empty()) return true;
   return std::ranges::any_of(lines_of_file(file), [](std::string_view line) {
     const std::string start = lower_case(line.substr(0, line.find(':')));
-    return is_slurm_line(line) || is_ibnetdiscover_line(line) || start == "switches" ||
-           start == "links" || start == "\"switches\"";
+    return is_slurm_line(line) || is_slurm_yaml_line(line) || is_ibnetdiscover_line(line) ||
+           start == "switches" || start == "links" || start == "\"switches\"";
   });
 }
 

@@ -197,6 +197,9 @@ class IbDump {
           as_plain_name(is_nameless ? adapter->id : description.substr(0, description.find(' ')));
     }
     add_in_order(adapters, true);
+    for (const Device* adapter : adapters) {
+      if (adapter->name == as_plain_name(adapter->id)) wiring_->mark_nameless(adapter->node);
+    }
   }
 
   /// "MF0;leaf01:MQM8700/U1" becomes leaf01. The chips of a chassis share that, and need the rest.

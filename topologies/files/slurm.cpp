@@ -1,11 +1,12 @@
-// Reads Slurm's topology.conf for topology/tree, and what `scontrol show topology` prints of it.
+// Reads Slurm's topology.conf for trees and blocks, and what `scontrol show topology` prints of it.
+
+#include "topologies/files/slurm.hpp"
 
 #include <fmt/format.h>
 
 #include <cmath>
 #include <sstream>
 
-#include "topologies/files/wiring.hpp"
 #include "topologies/survey/survey.hpp"
 
 namespace collsim {
@@ -26,14 +27,43 @@ std::string tightened(std::string_view text) {
   return result;
 }
 
+SlurmFields fields_in(std::string_view text, int line, const Wiring& wiring) {
+  SlurmFields fields;
+  std::istringstream words(tightened(text));
+  for (std::string word; words >> word;) {
+    const std::size_t equals = word.find('=');
+    const std::string key = lower_case(word.substr(0, equals));
+    if (key == "ringname") {
+      wiring.refuse(line,
+                    "rings say which nodes belong together, but not how they are "
+                    "cabled; use a tree of SwitchName= lines, or ibnetdiscover's output");
+    }
+    if (key == "include") {
+      wiring.refuse(line, "Include is not followed; use the output of `scontrol show topology`");
+    }
+    if (equals == std::string::npos) {
+      wiring.refuse(line, fmt::format("'{:.40}' is no KEY=VALUE; part names by commas, and start "
+                                      "comments with #",
+                                      word));
+    }
+    const std::vector<std::string> known{"switchname", "nodes",          "switches",   "linkspeed",
+                                         "level",      "blockname",      "blocksizes", "blocksize",
+                                         "blockindex", "aggregatedblock"};
+    if (std::ranges::count(known, key) == 0) wiring.refuse(line, unknown_name("key", key, known));
+    if (!fields.emplace(key, word.substr(equals + 1)).second) {
+      wiring.refuse(line, fmt::format("'{}' is repeated; give each switch a line of its own", key));
+    }
+  }
+  return fields;
+}
+
 class SlurmTree {
  public:
   SlurmTree(const Settings& settings, Wiring& wiring) : settings_(&settings), wiring_(&wiring) {}
 
-  void read_line(std::string_view text, int line) {
-    SlurmFields fields = fields_in(text, line);
-    if (fields.empty()) return;
-    if (!fields.contains("switchname")) wiring_->refuse(line, "start the line with SwitchName=");
+  void add(SlurmFields fields, int line) {
+    if (!fields.contains("switchname"))
+      wiring_->refuse(line, "start the line with SwitchName= or BlockName=");
     // scontrol adds Level, and lists all the nodes below an upper switch.
     if (fields.contains("level") && fields.contains("switches")) fields.erase("nodes");
     if (fields.contains("nodes") == fields.contains("switches")) {
@@ -71,38 +101,6 @@ class SlurmTree {
     std::optional<int> height;
     double links_down = 0;  ///< in units of fabric.bandwidth
   };
-
-  SlurmFields fields_in(std::string_view text, int line) const {
-    SlurmFields fields;
-    std::istringstream words(tightened(text));
-    for (std::string word; words >> word;) {
-      const std::size_t equals = word.find('=');
-      const std::string key = lower_case(word.substr(0, equals));
-      if (key.starts_with("block") || key == "ringname") {
-        wiring_->refuse(line,
-                        "blocks and rings say which nodes belong together, but not how they are "
-                        "cabled; use a tree of SwitchName= lines, or ibnetdiscover's output");
-      }
-      if (key == "include") {
-        wiring_->refuse(line,
-                        "Include is not followed; use the output of `scontrol show topology`");
-      }
-      if (equals == std::string::npos) {
-        wiring_->refuse(line,
-                        fmt::format("'{:.40}' is no KEY=VALUE; part names by commas, and start "
-                                    "comments with #",
-                                    word));
-      }
-      const std::vector<std::string> known{"switchname", "nodes", "switches", "linkspeed", "level"};
-      if (std::ranges::count(known, key) == 0)
-        wiring_->refuse(line, unknown_name("key", key, known));
-      if (!fields.emplace(key, word.substr(equals + 1)).second) {
-        wiring_->refuse(line,
-                        fmt::format("'{}' is repeated; give each switch a line of its own", key));
-      }
-    }
-    return fields;
-  }
 
   void find_children(int id) {
     Switch& parent = switches_[id];
@@ -230,12 +228,40 @@ bool is_slurm_line(std::string_view line) {
   return key == "switchname" || key == "blockname" || key == "ringname";
 }
 
-void read_slurm_topology(const FileLines& lines, const Settings& settings, Wiring& wiring) {
+void read_slurm_entries(std::vector<SlurmEntry> entries, const Settings& settings, Wiring& wiring) {
   if (settings.given(keys::slurm_cables) && settings.given(keys::oversubscription)) {
     settings.refuse(keys::slurm_cables,
                     "and fabric.oversubscription both size the uplinks; keep one");
   }
+  // Larger blocks are made of the smallest, and only steer the scheduler.
+  std::erase_if(entries, [](const SlurmEntry& entry) {
+    return entry.fields.empty() || entry.fields.contains("blocksizes") ||
+           entry.fields.contains("aggregatedblock") ||
+           (entry.fields.contains("blockname") && !entry.fields.contains("nodes"));
+  });
+  const bool has_only_blocks = std::ranges::all_of(
+      entries, [](const SlurmEntry& entry) { return entry.fields.contains("blockname"); });
   SlurmTree tree(settings, wiring);
+  std::vector<std::string> leaves;
+  for (auto& [fields, line] : entries) {
+    if (!fields.contains("blockname")) {
+      tree.add(fields, line);
+      continue;
+    }
+    wiring.add_block(wiring.expand(fields["nodes"], line));
+    if (!has_only_blocks) continue;
+    tree.add({{"switchname", fields["blockname"]}, {"nodes", fields["nodes"]}}, line);
+    leaves.push_back(fields["blockname"]);
+  }
+  if (leaves.size() > 1) {
+    tree.add({{"switchname", "above-blocks"}, {"switches", join(leaves, ",")}}, 0);
+    wiring.warn("blocks say nothing of cables, so each is taken as a leaf under one spine");
+  }
+  tree.finish();
+}
+
+void read_slurm_topology(const FileLines& lines, const Settings& settings, Wiring& wiring) {
+  std::vector<SlurmEntry> entries;
   for (int next = 0; next < std::ssize(lines);) {
     const int line = next + 1;
     std::string text;
@@ -247,9 +273,9 @@ void read_slurm_topology(const FileLines& lines, const Settings& settings, Wirin
       if (part.find('=') < part.find_first_of(" \t")) text += ' ';
       text += part;
     } while (++next < std::ssize(lines) && text.ends_with('\\'));
-    tree.read_line(text, line);
+    entries.push_back({fields_in(text, line, wiring), line});
   }
-  tree.finish();
+  read_slurm_entries(std::move(entries), settings, wiring);
 }
 
 }  // namespace collsim

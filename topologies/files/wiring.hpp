@@ -13,6 +13,7 @@ class Wiring {
     std::string name;
     bool is_host;
     int line;
+    bool is_nameless = false;  ///< so that it goes by an address
   };
   struct Tier {
     std::string name;     ///< empty if it is to follow from the switches' places
@@ -36,6 +37,9 @@ class Wiring {
   /// Both refuse what no fabric can have.
   int add(const std::string& name, bool is_host, int line);
   void connect(Cables cables);
+  void mark_nameless(int node) { nodes_[node].is_nameless = true; }
+  /// Hosts that may share an NVLink domain.
+  void add_block(std::vector<std::string> hosts) { blocks_.push_back(std::move(hosts)); }
   /// For Cables::tier.
   int index_of(const Tier& tier, int line);
   /// As it is compared: without regard to letter case, and with `_` as `-`.
@@ -44,6 +48,7 @@ class Wiring {
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Cables>& cables() const { return cables_; }
   const std::vector<Tier>& tiers() const { return tiers_; }
+  const std::vector<std::vector<std::string>>& blocks() const { return blocks_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// Line 0 means the whole file.
@@ -59,6 +64,7 @@ class Wiring {
   std::vector<Cables> cables_;
   std::int64_t cable_count_ = 0;
   std::vector<Tier> tiers_{{}};
+  std::vector<std::vector<std::string>> blocks_;
   std::vector<std::string> warnings_;
 };
 
@@ -68,16 +74,29 @@ using FileLines = std::vector<std::string>;
 /// Names go into drawings, traces and commands, so they are plain.
 bool is_name_character(char letter);
 
+/// Ends a refusal.
+inline constexpr std::string_view fabric_formats =
+    "give YAML with 'hosts', 'switches' and 'links', Slurm's topology.conf or topology.yaml, or "
+    "the "
+    "output of `scontrol show topology` or `ibnetdiscover`";
+
 // Each reader takes from the scenario what its format does not say.
 void read_yaml_fabric(const std::filesystem::path& file, const Settings& settings, Wiring& wiring);
 void read_slurm_topology(const FileLines& lines, const Settings& settings, Wiring& wiring);
+void read_slurm_yaml(const std::filesystem::path& file, const Settings& settings, Wiring& wiring);
 void read_ibnetdiscover(const FileLines& lines, const Settings& settings, Wiring& wiring);
 bool is_slurm_line(std::string_view line);
+bool is_slurm_yaml_line(std::string_view line);
 bool is_ibnetdiscover_line(std::string_view line);
+
+/// The hosts' layer declares it.
+inline constexpr std::string_view nvlink_domain_key = "host.nvlink_domain";
+/// Whether the user wrote it, rather than a preset.
+bool stated_nvlink_domain(const Settings& settings);
 
 /// Chooses the hosts and their NICs, and checks that all can reach each other. `summary` lacks the
 /// file's name.
-FabricPlan assemble(Wiring wiring, const Settings& settings);
+FileFabric assemble(Wiring wiring, const Settings& settings);
 
 namespace keys {
 extern const Key<std::string> included_hosts;

@@ -234,9 +234,7 @@ YamlSource parsed_fabric(const std::filesystem::path& file) {
 void read_yaml_fabric(const std::filesystem::path& file, const Settings& settings, Wiring& wiring) {
   const YamlSource source = parsed_fabric(file);
   if (!source.root().IsMap()) {
-    wiring.refuse(0,
-                  "this is no fabric; give YAML with 'hosts', 'switches' and 'links', a "
-                  "topology.conf, or the output of `scontrol show topology` or `ibnetdiscover`");
+    wiring.refuse(0, fmt::format("this is no fabric; {}", fabric_formats));
   }
   YamlFabric(source, settings, wiring).read();
 }

@@ -101,14 +101,31 @@ std::vector<int> levels_of(const Fabric& fabric) {
   return levels;
 }
 
-Survey::Survey(const Fabric& surveyed)
-    : fabric(&surveyed), levels(levels_of(surveyed)), tiers(std::ranges::max(levels)) {
+std::vector<std::string> leaves_of_host(const Fabric& fabric, int host) {
+  std::vector<std::string> leaves;
+  for (NicId nic = fabric.nic(host, 0); nic < fabric.nic(host + 1, 0); ++nic) {
+    const std::string leaf = fabric.name(fabric.leaf_of(nic));
+    if (leaves.empty() || leaves.back() != leaf) leaves.push_back(leaf);
+  }
+  return leaves;
+}
+
+Survey::Survey(const Fabric& surveyed, const HostsLeftOut& left_out)
+    : fabric(&surveyed),
+      levels(levels_of(surveyed)),
+      tiers(std::ranges::max(levels)),
+      oddities(left_out.oddities) {
   std::map<VertexId, Tier> each;
   for (const Link& link : fabric->links()) {
     if (levels[link.from] < 1) continue;
     const int rise = levels[link.to] - levels[link.from];
     count_link(each[link.from], link, rise);
     count_link(tiers[levels[link.from] - 1], link, rise);
+  }
+  for (const auto& [node, rate] : left_out.cables) {
+    if (levels[node] < 1) continue;
+    for (Tier* part : {&each[node], &tiers[levels[node] - 1]})
+      count_link(*part, {node, 0, rate, {}, 0}, -1);
   }
   for (const auto& [node, alone] : each) {
     Tier& tier = tiers[levels[node] - 1];

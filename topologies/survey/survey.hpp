@@ -13,9 +13,18 @@ namespace collsim {
 /// reaches.
 std::vector<int> levels_of(const Fabric& fabric);
 
+/// The names of the switches that a host is on.
+std::vector<std::string> leaves_of_host(const Fabric& fabric, int host);
+
+/// Hosts that a file has, but that lack the NICs to take part.
+struct HostsLeftOut {
+  std::vector<std::string> oddities;
+  std::vector<std::pair<VertexId, Rate>> cables;  ///< each with its switch
+};
+
 /// A fabric's tiers, and where it departs from its own pattern.
 struct Survey {
-  explicit Survey(const Fabric& surveyed);
+  explicit Survey(const Fabric& surveyed, const HostsLeftOut& left_out = {});
 
   struct Cables {
     std::int64_t count = 0;

@@ -24,8 +24,16 @@ void put(Settings& settings, const std::string& key, Value value) {
 void size_hosts(Settings& cluster, const Measurement& measurement) {
   const std::int64_t here = measurement.ranks_per_node();
   const std::int64_t room = cluster.find<std::int64_t>("host.ranks").value_or(1);
+  const std::int64_t in_use = nics_in_use(cluster, measurement);
   // Ranks use the NICs beside them, so a part of a host has its part of the NICs.
   if (here < room) put(cluster, keys::nics.key, ((cluster[keys::nics] * here) + room - 1) / room);
+  if (const std::int64_t jobs = measurement.jobs_per_host; jobs > 1) {
+    // Jobs that run side by side divide the NICs that they have in common.
+    const auto own = static_cast<double>(cluster[keys::nics]);
+    const double part =
+        std::min(1.0, static_cast<double>(in_use) / static_cast<double>(jobs) / own);
+    put(cluster, "host.nic_efficiency", cluster.get<double>("host.nic_efficiency") * part);
+  }
   put(cluster, "host.ranks", here);
   if (measurement.memory != "host" || cluster.text_of("host.gpu") == "none") return;
   // The ranks are cores, and a message between two of them is a copy: a read and a write.
@@ -76,6 +84,12 @@ Settings cluster_of(const Scenario& scenario) {
             axis.key, to_text(axis.values.front().value)));
   }
   return scenario.point(0);
+}
+
+int nics_in_use(const Settings& cluster, const Measurement& measurement) {
+  const std::int64_t room = cluster.find<std::int64_t>("host.ranks").value_or(1);
+  const std::int64_t here = std::int64_t{measurement.ranks_per_node()} * measurement.jobs_per_host;
+  return static_cast<int>(((cluster[keys::nics] * std::min(here, room)) + room - 1) / room);
 }
 
 bool includes_timing_overhead(const Measurement& measurement) {

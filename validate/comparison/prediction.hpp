@@ -15,6 +15,9 @@ Settings cluster_of(const Scenario& scenario);
 /// small, sized to the measurement.
 Settings sized_for(Settings cluster, const Measurement& measurement);
 
+/// On each host, by the measurement's job and those that ran beside it.
+int nics_in_use(const Settings& cluster, const Measurement& measurement);
+
 /// Whether the time is of single calls, each after a barrier that does not release all at once.
 /// NCCL's and the point-to-point benchmarks time a whole loop.
 bool includes_timing_overhead(const Measurement& measurement);

@@ -1,105 +1,211 @@
-// From a file to its measurements, or to the reason why it has none.
+// From files and folders to their runs and measurements, or to the reason why they have none.
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
+#include "common/base/shipped_files.hpp"
 #include "common/base/text.hpp"
+#include "common/input/file_kinds.hpp"
 #include "common/input/text_file.hpp"
-#include "validate/logs/log.hpp"
+#include "topologies/hostlist.hpp"
+#include "validate/logs/signs.hpp"
 
 namespace collsim {
 namespace {
 
 using logs::Line;
 
-std::string text_of_log(const std::string& file) {
-  if (std::filesystem::is_directory(file)) {
-    throw InputError(file, "this is a folder; name the logs in it, as in FOLDER/*");
-  }
-  return InputFile{.path = file, .most_mib = 256}.text();
-}
+constexpr std::string_view expected_logs =
+    "expected the output of nccl-tests, rccl-tests, OSU or Intel MPI Benchmarks, or CSV with the "
+    "columns collective,algorithm,nodes,ranks,size_bytes,time_us";
 
-struct Symptom {
-  std::string_view sign;  ///< in lower case
-  std::string_view cause;
+/// A file that is neither a benchmark's log nor what is left of one.
+class NoLog : public InputError {
+ public:
+  using InputError::InputError;
 };
 
-/// Causes come before the errors that follow from them.
-constexpr std::array<Symptom, 17> symptoms{{
-    {"error while loading shared libraries", "a library was missing; check LD_LIBRARY_PATH"},
-    {"not enough slots", "mpirun had fewer slots than ranks"},
-    {"out of memory", "it ran out of memory; lower the largest size"},
-    {"invalid device ordinal", "it asked for more GPUs than a node has"},
-    {"invalid number of gpus", "it asked for more GPUs than a node has"},
-    {"driver version is insufficient", "the GPU driver is too old for this CUDA"},
-    {"duplicate gpu detected", "two ranks were given the same GPU"},
-    {"time limit", "the job reached its time limit"},
-    {"command not found", "the program was not found"},
-    {"unable to launch", "the launcher could not start the program"},
-    {"segmentation fault", "it crashed"},
-    {"nccl warn", "NCCL could not set up its connections"},
-    {"nccl failure", "NCCL failed; run again with NCCL_DEBUG=WARN"},
-    {"cuda failure", "a CUDA call failed"},
-    {"hip failure", "a HIP call failed"},
-    {"no such file", "a file or the program was not found"},
-    {"error", "the run failed"},
-}};
-
-std::string why_no_table(const std::vector<Line>& lines) {
-  constexpr std::size_t longest_quote = 160;
-  for (const auto& [sign, cause] : symptoms) {
-    for (const Line& line : lines) {
-      if (line.has("algbw") || lower_case(line.text).find(sign) == std::string::npos) continue;
-      std::string quote = line.text.substr(0, longest_quote);
-      std::erase_if(quote, [](char each) { return each < ' '; });
-      return fmt::format("probably {}. Line {}: {}", cause, line.number, quote);
-    }
-  }
-  const auto any_has = [&](std::string_view part) {
-    return std::ranges::any_of(lines, [part](const Line& line) { return line.has(part); });
-  };
-  if (any_has("nThread") || any_has("NCCL INFO") || any_has("# OSU") || any_has("MPI Benchmarks")) {
-    return "the benchmark started but printed no row, so it probably hung or was killed";
-  }
-  if (std::ranges::all_of(lines, [](const Line& line) { return line.text.empty(); })) {
-    return "the file is empty, so the job probably never started or wrote elsewhere";
-  }
-  return "expected the output of nccl-tests, rccl-tests, OSU or Intel MPI Benchmarks, or CSV with "
-         "the columns collective,algorithm,nodes,ranks,size_bytes,time_us";
+bool has_ending(const std::string& file, std::initializer_list<std::string_view> endings) {
+  return std::ranges::count(endings, lower_case(std::filesystem::path(file).extension().string())) >
+         0;
 }
 
-logs::Log read_log(const std::string& file, const LogHints& hints) {
-  const std::string text = text_of_log(file);
-  logs::Log log(file, hints);
-  std::string cause = "the table has a header but no row with a size and a time";
-  if (!read_table(text, log)) {
-    const std::vector<Line> lines = logs::lines_of(text);
-    read_nccl_tests(lines, log);
-    read_osu(lines, log);
-    read_imb(lines, log);
-    if (log.measurements().empty()) cause = why_no_table(lines);
+bool is_named_as_log(const std::string& file) {
+  return has_ending(file, {".log", ".out"});
+}
+
+std::vector<std::string> files_in(const std::filesystem::path& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(folder, error);
+       !error && entry != end(entry); entry.increment(error)) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (std::error_code unknown; entry->is_regular_file(unknown)) {
+      files.push_back(entry->path());
+    }
   }
-  if (log.measurements().empty()) {
-    throw InputError(file, "no table of results: " +
-                               (log.warnings().empty() ? cause : join(log.warnings(), "; ")));
+  if (error) throw InputError(folder, "cannot read all of this folder: " + error.message());
+  std::ranges::sort(files, in_natural_order);
+  return files;
+}
+
+/// For a text without a row, and without a run of nccl-tests.
+BenchmarkRun failed_launch(const std::string& file, const std::string& text,
+                           const std::vector<Line>& lines, bool was_named) {
+  logs::Symptoms symptoms;
+  for (const Line& line : lines) symptoms.read(line);
+  const bool has_started = std::ranges::any_of(
+      lines, [](const Line& line) { return line.has("# OSU") || line.has("MPI Benchmarks"); });
+  const std::string kind = kind_of_text(text);
+  // A job may print nvidia-smi or the like before it fails. NCCL warns in good runs too.
+  const bool has_failed = symptoms.is_specific() && is_named_as_log(file) &&
+                          text.find("NCCL INFO") == std::string::npos;
+  if (!has_started && !has_failed && !kind.empty()) {
+    throw NoLog(file, fmt::format("this is {}; {}", kind, expected_logs));
+  }
+  // A job's file of errors is empty, or has mere warnings, when all went well.
+  const bool should_have_rows =
+      has_started || is_named_as_log(file) || (was_named && !has_ending(file, {".err"}));
+  BenchmarkRun run{.file = file};
+  if (symptoms.is_specific() && (should_have_rows || has_ending(file, {".txt"}))) {
+    run.failure = symptoms.failure();
+  } else if (has_started) {
+    run.failure = {"the benchmark started but printed no row, so it probably hung or was killed"};
+  } else if (trim(text).empty() && (should_have_rows || has_ending(file, {".txt", ".json"}))) {
+    run.failure = {"the file is empty, so the job probably never started or wrote elsewhere"};
+  } else if (is_named_as_log(file)) {
+    run.failure = symptoms.any() ? symptoms.failure()
+                                 : Failure{"no benchmark started; " + std::string(expected_logs)};
+  } else {
+    throw NoLog(file, "no table of results: " + std::string(expected_logs));
+  }
+  return run;
+}
+
+logs::Log read_log(const std::string& file, const LogHints& hints, bool was_named) {
+  std::string text;
+  try {
+    text = InputFile{.path = file, .most_mib = 256}.text();
+  } catch (const InputError& error) {
+    if (was_named || is_named_as_log(file) || has_ending(file, {".gz", ".txt", ".csv"})) throw;
+    throw NoLog(error.what());
+  }
+  logs::Log log(file, hints);
+  if (read_nccl_json(text, log)) return log;
+  if (read_table(text, log)) {
+    if (log.measurements().empty() && log.warnings().empty()) {
+      log.warn(1, "the table has a header but no row with a size and a time");
+    }
+    return log;
+  }
+  const std::vector<Line> lines = logs::lines_of(text);
+  read_nccl_tests(lines, log);
+  read_osu(lines, log);
+  read_imb(lines, log);
+  if (log.measurements().empty() && log.runs().empty() && log.warnings().empty()) {
+    log.add_run(failed_launch(file, text, lines, was_named));
+  }
+  // Notes and reports beside the logs may quote an error.
+  const bool has_started =
+      !log.measurements().empty() ||
+      std::ranges::any_of(log.runs(), [](const auto& run) { return !run->gpus.empty(); });
+  if (!was_named && !has_started &&
+      has_ending(file, {".md", ".html", ".json", ".sh", ".sbatch", ".py"}) && !trim(text).empty()) {
+    throw NoLog(file, std::string(expected_logs));
   }
   return log;
 }
 
+/// Says each thing once, however many files it holds for.
+class WarningTally {
+ public:
+  void add(const std::string& file, const std::string& warning) {
+    const std::size_t after_origin = warning.find(": ", file.size());
+    const auto [entry, is_new] = places_.try_emplace(warning.substr(after_origin), first_.size());
+    if (is_new) first_.emplace_back(warning, 0);
+    if (!is_new) ++first_[entry->second].second;
+  }
+  std::vector<std::string> lines() const {
+    std::vector<std::string> all;
+    all.reserve(first_.size());
+    for (const auto& [warning, more] : first_) {
+      all.push_back(more == 0 ? warning
+                              : fmt::format("{} (and in {})", warning, counted(more, "more file")));
+    }
+    return all;
+  }
+
+ private:
+  std::map<std::string, std::size_t> places_;
+  std::vector<std::pair<std::string, std::size_t>> first_;
+};
+
+/// The files of a folder that are no logs.
+void note_strangers(const std::string& folder, const std::vector<std::string>& strangers,
+                    Campaign& campaign) {
+  if (strangers.empty()) return;
+  campaign.warnings.push_back(fmt::format("{}: passing over {} without a benchmark's output: {}",
+                                          folder, counted(strangers.size(), "file"),
+                                          mention_names(strangers)));
+}
+
 }  // namespace
 
-Measurements read_measurements(const std::vector<std::string>& files, const LogHints& hints,
-                               std::vector<std::string>& warnings) {
-  Measurements all;
-  for (const std::string& file : files) {
-    const logs::Log log = read_log(file, hints);
-    all.insert(all.end(), log.measurements().begin(), log.measurements().end());
-    warnings.insert(warnings.end(), log.warnings().begin(), log.warnings().end());
+Campaign read_campaign(const std::vector<std::string>& paths, const LogHints& hints) {
+  Campaign campaign;
+  WarningTally warnings;
+  const auto take = [&](const logs::Log& log) {
+    std::ranges::copy(log.measurements(), std::back_inserter(campaign.measurements));
+    std::ranges::copy(log.runs(), std::back_inserter(campaign.runs));
+    for (const std::string& warning : log.warnings()) warnings.add(log.file(), warning);
+  };
+  for (const std::string& given : paths) {
+    const std::string path = locate(given);
+    if (std::error_code error; !std::filesystem::is_directory(path, error)) {
+      take(read_log(path, hints, true));
+      continue;
+    }
+    campaign.has_folder = true;
+    std::vector<std::string> strangers;
+    const std::vector<std::string> files = files_in(path);
+    for (const std::string& file : files) {
+      try {
+        take(read_log(file, hints, false));
+      } catch (const NoLog&) {
+        strangers.push_back(std::filesystem::path(file).filename());
+      }
+    }
+    if (strangers.size() == files.size()) {
+      throw InputError(path, "this folder holds no log; " + std::string(expected_logs));
+    }
+    note_strangers(path, strangers, campaign);
   }
-  return all;
+  std::ranges::move(warnings.lines(), std::back_inserter(campaign.warnings));
+  const bool any_failed =
+      std::ranges::any_of(campaign.runs, [](const auto& run) { return run->failure.has_value(); });
+  if (campaign.measurements.empty() && !any_failed) {
+    throw InputError("no table of results: " + (campaign.warnings.empty()
+                                                    ? std::string(expected_logs)
+                                                    : join(campaign.warnings, "; ")));
+  }
+  return campaign;
+}
+
+Measurements read_measurements(const std::vector<std::string>& paths, const LogHints& hints,
+                               std::vector<std::string>& warnings) {
+  Campaign campaign = read_campaign(paths, hints);
+  std::ranges::move(campaign.warnings, std::back_inserter(warnings));
+  std::erase_if(campaign.runs, [](const auto& run) { return !run->failure; });
+  if (campaign.runs.empty()) return std::move(campaign.measurements);
+  const BenchmarkRun& first = *campaign.runs.front();
+  const std::string why = first.failure.value_or(Failure{}).text;
+  if (campaign.measurements.empty()) throw InputError(first.file, "no table of results: " + why);
+  warnings.push_back(fmt::format("{} did not finish; the first is {}: {}",
+                                 counted(campaign.runs.size(), "run"), first.source(), why));
+  return std::move(campaign.measurements);
 }
 
 }  // namespace collsim

@@ -3,17 +3,17 @@
 #include <cmath>
 #include <set>
 #include <sstream>
-#include <utility>
 
 #include "common/base/text.hpp"
 #include "validate/logs/nccl_facts.hpp"
+#include "validate/logs/prefix.hpp"
 
 namespace collsim::logs {
 namespace {
 
 constexpr auto none = std::string::npos;
 
-/// mpirun --tag-output marks every write, so a row that is printed in parts has several tags.
+/// mpirun --tag-output marks every write, also where a log has lost the tags before its lines.
 void erase_tags(std::string& text) {
   for (const std::string_view tag : {"]<stdout>:", "]<stderr>:"}) {
     for (std::size_t at = text.find(tag); at != none; at = text.find(tag)) {
@@ -23,33 +23,12 @@ void erase_tags(std::string& text) {
   }
 }
 
-void erase_colours(std::string& text) {
-  for (std::size_t at = text.find("\x1b["); at != none; at = text.find("\x1b[", at)) {
-    const std::size_t last = text.find_first_not_of("0123456789;", at + 2);
-    text.erase(at, last == none ? none : last + 1 - at);
-  }
-}
-
-/// The length of a leading `3:` (srun -l), `node7:` (pdsh), `[0]` (Hydra) or date and time.
-std::size_t prefix_length(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
-  if (word.empty() || word[0] == '#') return 0;
-  if (word[0] == '[') return text.find(']') == none ? 0 : text.find(']') + 1;
-  const bool is_date = word.size() >= 10 && count_in(word.substr(0, 4)) && word[4] == '-';
-  const bool is_time =
-      word.size() >= 8 && count_in(word.substr(0, 2)) && word[2] == ':' && word[5] == ':';
-  return word.ends_with(':') || is_date || is_time ? word.size() : 0;
-}
-
-Line make_line(int number, std::string text) {
+Line make_line(int number, const std::string& raw, Prefix& prefix) {
+  std::string text = prefix.strip(without_colours(raw));
   erase_tags(text);
-  erase_colours(text);
-  std::string_view rest = trim(text);
-  Line line{number, std::string(rest), {}};
-  while (const std::size_t length = prefix_length(rest)) rest = trim(rest.substr(length));
-  line.is_comment = rest.starts_with('#');
-  line.words = words_of(rest.substr(line.is_comment ? 1 : 0));
-  return line;
+  const std::string_view rest = trim(text);
+  const bool is_comment = rest.starts_with('#');
+  return {number, std::string(rest), words_of(rest.substr(is_comment ? 1 : 0)), is_comment};
 }
 
 /// A line of NCCL's that holds no piece of a row, and names no variable.
@@ -76,16 +55,15 @@ std::string Line::after(std::string_view word) const {
 std::vector<Line> lines_of(const std::string& text) {
   std::vector<Line> lines;
   std::istringstream stream(text);
-  bool has_chatter = false;
+  Prefix prefix(text);
   std::set<std::string> facts;
   int number = 0;
   for (std::string each; std::getline(stream, each);) {
-    Line line = make_line(++number, each);
+    Line line = make_line(++number, each, prefix);
     // NCCL_DEBUG=INFO can make a log a thousand times as long.
     if (is_chatter(line)) {
       const std::string fact = NcclFacts::gist_of(line);
-      const bool is_news = !fact.empty() && facts.insert(fact).second;
-      if (std::exchange(has_chatter, true) && !is_news) continue;
+      if (fact.empty() || !facts.insert(fact).second) continue;
     } else if (line.is_comment) {
       facts.clear();
     }

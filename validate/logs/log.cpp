@@ -4,7 +4,23 @@
 
 #include <algorithm>
 
+#include "topologies/hostlist.hpp"
+
 namespace collsim::logs {
+
+std::shared_ptr<const BenchmarkRun> Log::add_run(BenchmarkRun run) {
+  return runs_.emplace_back(std::make_shared<const BenchmarkRun>(std::move(run)));
+}
+
+std::shared_ptr<const BenchmarkRun> Log::run_on(int line, const std::string& hostlist) {
+  if (hostlist.empty()) return nullptr;
+  std::shared_ptr<const BenchmarkRun>& run = runs_by_hosts_[hostlist];
+  if (run) return run;
+  std::vector<std::string> hosts = expand_hostlist(hostlist);
+  std::ranges::sort(hosts, in_natural_order);
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  return run = add_run({file_, line, std::move(hosts)});
+}
 
 void Log::add(int line, Measurement measurement) {
   constexpr Bytes largest{std::int64_t{4} << 40};
@@ -26,6 +42,7 @@ void Log::add(int line, Measurement measurement) {
     warn(line, "the benchmark found WRONG RESULTS in this run; see the column `wrong`");
   }
   measurement.source = file_;
+  measurement.line = line;
   measurements_.push_back(std::move(measurement));
 }
 

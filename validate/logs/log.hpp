@@ -42,6 +42,11 @@ class Log {
   const Measurements& measurements() const { return measurements_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
+  const BenchmarkRuns& runs() const { return runs_; }
+
+  std::shared_ptr<const BenchmarkRun> add_run(BenchmarkRun run);
+  /// The run on these hosts, for a table that says no more than their names. Null for no names.
+  std::shared_ptr<const BenchmarkRun> run_on(int line, const std::string& hostlist);
   /// Throws an InputError for a measurement that cannot be.
   void add(int line, Measurement measurement);
   /// Each message is given once, with its first line.
@@ -62,6 +67,8 @@ class Log {
   std::string file_;
   LogHints hints_;
   Measurements measurements_;
+  BenchmarkRuns runs_;
+  std::map<std::string, std::shared_ptr<const BenchmarkRun>> runs_by_hosts_;
   std::vector<std::string> warnings_;
 };
 
@@ -72,6 +79,8 @@ bool is_sized_per_rank(Collective collective);
 void read_nccl_tests(std::span<const Line> lines, Log& log);
 void read_osu(std::span<const Line> lines, Log& log);
 void read_imb(std::span<const Line> lines, Log& log);
+/// Returns false for any text but the JSON of nccl-tests.
+bool read_nccl_json(const std::string& text, Log& log);
 /// Returns false if the text has no header of a measurement table.
 bool read_table(const std::string& text, Log& log);
 

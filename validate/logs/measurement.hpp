@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/job/job.hpp"
+#include "validate/logs/benchmark_run.hpp"
 
 namespace collsim {
 
@@ -36,16 +37,23 @@ struct Measurement {
   bool is_from_table = false;
   /// Calls in one group, which NCCL runs as one. The time is still that of a call.
   int grouped = 1;
+  /// Like jobs that ran on each of its hosts at once, as with NCCL_TESTS_SPLIT.
+  int jobs_per_host = 1;
+  int line = 0;
+  /// Null where the source says nothing of its runs.
+  std::shared_ptr<const BenchmarkRun> run{};
 
   int ranks_per_node() const { return (ranks + nodes - 1) / nodes; }
   bool is_nccl() const { return algorithm.starts_with("nccl"); }
+  std::string file_and_line() const { return source + ":" + std::to_string(line); }
   /// Such as "allreduce by nccl".
   std::string job() const { return std::string(name_of(collective)) + " by " + algorithm; }
   /// All that it was measured under. Repeats have the same.
   std::string setting() const {
     return job() + " " + selected + " " + std::to_string(nodes) + " " + std::to_string(ranks) +
            " " + std::to_string(size.count) + " " + statistic_name() + " " + memory +
-           conditions_text() + (grouped > 1 ? " in groups of " + std::to_string(grouped) : "");
+           conditions_text() + (grouped > 1 ? " in groups of " + std::to_string(grouped) : "") +
+           (jobs_per_host > 1 ? ", " + std::to_string(jobs_per_host) + " at once" : "");
   }
   const std::string& statistic_name() const { return statistic_names[static_cast<int>(statistic)]; }
   /// Such as " job.arrival.skew=100us", with a space before each.
@@ -66,9 +74,20 @@ struct LogHints {
   std::optional<int> ranks{};
 };
 
-/// Reads measurement tables and the logs of nccl-tests, rccl-tests, OSU and Intel MPI Benchmarks.
-/// Throws an InputError for a file that gives no measurement.
-Measurements read_measurements(const std::vector<std::string>& files, const LogHints& hints,
+/// All that some logs hold.
+struct Campaign {
+  Measurements measurements;
+  /// Also those that failed before their first row.
+  BenchmarkRuns runs;
+  std::vector<std::string> warnings;
+  bool has_folder = false;
+};
+
+/// Reads measurement tables and the logs of nccl-tests, rccl-tests, OSU and Intel MPI Benchmarks,
+/// and folders of them. Throws an InputError for a named file that is none of these.
+Campaign read_campaign(const std::vector<std::string>& paths, const LogHints& hints);
+/// For uses that need times alone. A failed run is a warning, or without any time an InputError.
+Measurements read_measurements(const std::vector<std::string>& paths, const LogHints& hints,
                                std::vector<std::string>& warnings);
 
 }  // namespace collsim

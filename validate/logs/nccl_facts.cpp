@@ -54,17 +54,6 @@ std::string choice_text(const Line& line) {
 
 }  // namespace
 
-std::optional<std::string> variable_in(const Line& line, const std::string& name) {
-  if (!line.has(name)) return std::nullopt;
-  std::string value;
-  if (line.has(name + " set by environment to")) value = line.after("to");
-  for (const std::string& word : line.words) {
-    if (!line.is_comment && word.starts_with(name + "=")) value = word.substr(name.size() + 1);
-  }
-  std::erase_if(value, [](char each) { return each == '"' || each == '\'' || each == '.'; });
-  return value.empty() ? std::nullopt : std::optional(lower_case(value));
-}
-
 /// Messages of several ranks run into each other, so a value that makes no sense is passed over.
 void NcclFacts::set(const std::string& key, const std::string& text) {
   if (text.empty()) return;
@@ -76,7 +65,10 @@ void NcclFacts::set(const std::string& key, const std::string& text) {
 }
 
 std::string NcclFacts::gist_of(const Line& line) {
-  for (const char* start : {"[send] via NET/", "NET/IB : Using", "Using network", "NCCL version",
+  if (const std::optional<Sign> sign = sign_in(line)) {
+    return sign->host + sign->text + std::to_string(sign->count);
+  }
+  for (const char* start : {"[send] via NET/", "Using network", "NCCL version",
                             "Need to force simple", "Internode latency"}) {
     if (line.has(start)) return line.text.substr(line.text.find(start));
   }
@@ -88,20 +80,19 @@ std::string NcclFacts::gist_of(const Line& line) {
 void NcclFacts::read(const Line& line) {
   constexpr std::string_view library = "nccl-library=";
   for (const std::string& word : line.words) {
-    if (word.starts_with(library)) set("host.nccl.version", word.substr(library.size()));
+    if (word.starts_with(library)) set_version(word.substr(library.size()));
   }
   if (!line.has("NCCL")) return;
-  if (line.has("NCCL version ")) set("host.nccl.version", line.after("version"));
-  read_settings(line);
+  if (line.has("NCCL version ")) set_version(line.after("version"));
   if (!line.has("NCCL INFO")) return;
   read_network(line);
   read_channels(line);
   read_choice(line);
 }
 
-void NcclFacts::read_settings(const Line& line) {
+void NcclFacts::read(const Variables& variables) {
   const auto take = [&](const char* variable, const char* key, const auto& convert) {
-    if (const auto value = variable_in(line, variable)) set(key, convert(*value));
+    if (variables.contains(variable)) set(key, convert(variables.at(variable).value));
   };
   const auto as_it_is = [](const std::string& value) { return value; };
   const auto in_bytes = [](const std::string& value) { return value + "B"; };
@@ -118,27 +109,24 @@ void NcclFacts::read_settings(const Line& line) {
 }
 
 void NcclFacts::read_network(const Line& line) {
-  if (line.has("Using network AWS Libfabric")) set("host.nccl.plugin", "aws");
+  if (line.has("Using network AWS Libfabric") || line.has("Using network Libfabric"))
+    set("host.nccl.plugin", "aws");
   if (line.has("Using network IB")) set("host.nccl.plugin", "none");
   if (line.has("Need to force simple protocol")) set("host.nccl.protocols", "simple");
   if (line.has("Internode latency set at")) {
     set("host.nccl.plugin_latency", line.after("at") + "us");
   }
+  const std::optional<Sign> sign = sign_in(line);
   // One connection without GPUDirect holds up every ring.
-  const auto stated = values_.find("host.nccl.gpudirect");
-  if (line.has("[send] via NET/") && (stated == values_.end() || std::get<bool>(stated->second))) {
-    const std::string way = line.after("via");
-    const bool is_whole = std::ranges::count(way, '/') > 1 || line.has("Libfabric/");
-    if (is_whole) set("host.nccl.gpudirect", line.has("/GDRDMA") ? "true" : "false");
+  if (sign && sign->kind == Sign::Kind::gpudirect_off) set("host.nccl.gpudirect", "false");
+  if (line.has("[send] via NET/") && line.has("/GDRDMA")) {
+    values_.try_emplace("host.nccl.gpudirect", true);
   }
-  if (line.has("NET/IB : Using [")) {
-    const std::int64_t nics = std::ranges::count_if(line.words, [](const std::string& word) {
-      return word.starts_with('[') && (word.ends_with("/IB") || word.ends_with("/RoCE"));
-    });
+  if (sign && sign->kind == Sign::Kind::few_nics) {
     // The host with the fewest decides.
     const auto earlier = values_.find("host.nics");
-    if (earlier == values_.end() || nics < std::get<std::int64_t>(earlier->second)) {
-      set("host.nics", std::to_string(nics));
+    if (earlier == values_.end() || sign->count < std::get<std::int64_t>(earlier->second)) {
+      set("host.nics", std::to_string(sign->count));
     }
   }
 }

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "validate/logs/log.hpp"
+#include "validate/logs/signs.hpp"
 
 namespace collsim::logs {
-
-/// From NCCL's "NAME set by environment to VALUE", or a shell's NAME=VALUE. In lower case.
-std::optional<std::string> variable_in(const Line& line, const std::string& name);
 
 /// What NCCL's own messages say of a run: its version, plugin, NICs, channels and settings, and
 /// what it chose for each size.
@@ -15,6 +12,8 @@ class NcclFacts {
   static std::string gist_of(const Line& line);
 
   void read(const Line& line);
+  void read(const Variables& variables);
+  void set_version(const std::string& text) { set("host.nccl.version", text); }
   /// Adds them to a measurement that has its collective, ranks and size.
   void state(Measurement& measurement) const;
   /// Those that hold for the log's next run too, unless that says otherwise.
@@ -22,7 +21,6 @@ class NcclFacts {
 
  private:
   void set(const std::string& key, const std::string& text);
-  void read_settings(const Line& line);
   void read_network(const Line& line);
   void read_channels(const Line& line);
   void read_choice(const Line& line);

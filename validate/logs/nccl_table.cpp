@@ -80,6 +80,7 @@ std::optional<int> ranks_from_rows(const NcclTable& table, Collective collective
 struct Layout {
   std::optional<int> nodes;
   std::optional<int> ranks;
+  int jobs_per_host = 1;
 };
 
 Layout layout_of(const NcclTable& table, Log& log) {
@@ -93,13 +94,21 @@ Layout layout_of(const NcclTable& table, Log& log) {
     ranks.insert(device.rank);
     hosts.insert(device.host);
   }
-  if (is_split) {
-    log.warn(line,
-             "several groups ran at once (NCCL_TESTS_SPLIT); the rows describe one of them, as if "
-             "alone");
-  }
   if (is_split || *ranks.rbegin() + 1 == std::ssize(ranks)) {
-    return {static_cast<int>(hosts.size()), static_cast<int>(ranks.size())};
+    std::set<int> groups;
+    for (const NcclDevice& device : table.devices) {
+      if (device.host == table.devices.front().host) groups.insert(device.group);
+    }
+    const int alike = hosts_of_one_name(table);
+    int nodes = static_cast<int>(std::min(hosts.size() * alike, ranks.size()));
+    if (alike > 1 && log.hints().nodes) {
+      nodes = log.hints().nodes.value_or(nodes);
+    } else if (alike > 1) {
+      log.warn(line, fmt::format("each device occurs {0} times, so {0} nodes seem to have the same "
+                                 "name; if not, give --nodes",
+                                 alike));
+    }
+    return {nodes, static_cast<int>(ranks.size()), static_cast<int>(groups.size())};
   }
   // The list was shortened. Its last rank has the last device of a node, if all are in order.
   const int total = *ranks.rbegin() + 1;
@@ -120,8 +129,12 @@ Layout layout_of(const NcclTable& table, Log& log) {
 /// Empty unless the environment forced something that applies to the collective.
 std::string forced_choice(const NcclTable& table, Collective collective, Log& log) {
   if (collective == alltoall || collective == gather || collective == sendrecv) return "";
-  const std::string& algorithm = table.forced_algorithm;
-  const std::string& protocol = table.forced_protocol;
+  const auto forced = [&](const char* name) {
+    const auto found = table.variables.find(name);
+    return found == table.variables.end() ? "" : value_for(collective, found->second.value);
+  };
+  const std::string algorithm = forced("NCCL_ALGO");
+  const std::string protocol = forced("NCCL_PROTO");
   std::string name = "nccl";
   if (algorithm == "ring" || (algorithm == "tree" && collective == allreduce)) {
     name += "-" + algorithm;
@@ -198,6 +211,42 @@ void state_reduction(const NcclRow& row, Measurement& measurement) {
   measurement.conditions["job.op"] = is_named ? row.redop : std::string("sum");
 }
 
+void add_rows(const NcclTable& table, std::shared_ptr<const BenchmarkRun> run, Log& log) {
+  const int line = table.rows.front().line;
+  const std::optional<Collective> collective = collective_of(table, log);
+  if (!collective) return;
+  Layout layout = table.devices.empty() ? Layout{} : layout_of(table, log);
+  if (!layout.ranks && !log.hints().ranks) layout.ranks = ranks_from_rows(table, *collective);
+
+  Measurement measurement{.collective = *collective,
+                          .memory = "cuda",
+                          .jobs_per_host = layout.jobs_per_host,
+                          .run = std::move(run)};
+  NcclFacts facts = table.facts;
+  facts.read(table.variables);
+  if (measurement.run->uses_one_nic()) measurement.conditions["host.nics"] = std::int64_t{1};
+  state_timing(table, measurement);
+  measurement.algorithm = log.algorithm(line, forced_choice(table, *collective, log), "nccl");
+  measurement.ranks = log.ranks(line, layout.ranks);
+  measurement.nodes = log.nodes(line, layout.nodes);
+  if (!has_bus_factor(fastest_row(table), bus_factor(*collective, measurement.ranks))) {
+    log.warn(
+        line,
+        fmt::format("busbw / algbw does not fit {} on {} ranks; check the collective and the ranks",
+                    name_of(*collective), measurement.ranks));
+  }
+  const bool blames_rows =
+      std::ranges::any_of(table.rows, [&](const NcclRow& row) { return wrong_in(table, row) > 0; });
+  for (const NcclRow& row : table.rows) {
+    measurement.size = {row.size};
+    measurement.time_us = row.time_us;
+    state_reduction(row, measurement);
+    facts.state(measurement);
+    measurement.wrong = table.failed && !blames_rows ? 1 : wrong_in(table, row);
+    log.add(row.line, measurement);
+  }
+}
+
 }  // namespace
 
 std::string job_type_of(std::string_view name) {
@@ -217,32 +266,14 @@ int nccl_type_bytes(std::string_view name) {
 }
 
 void add_nccl_table(const NcclTable& table, Log& log) {
-  const int line = table.rows.front().line;
-  const std::optional<Collective> collective = collective_of(table, log);
-  if (!collective) return;
-  Layout layout = table.devices.empty() ? Layout{} : layout_of(table, log);
-  if (!layout.ranks && !log.hints().ranks) layout.ranks = ranks_from_rows(table, *collective);
-
-  Measurement measurement{.collective = *collective, .memory = "cuda"};
-  state_timing(table, measurement);
-  measurement.algorithm = log.algorithm(line, forced_choice(table, *collective, log), "nccl");
-  measurement.ranks = log.ranks(line, layout.ranks);
-  measurement.nodes = log.nodes(line, layout.nodes);
-  if (!has_bus_factor(fastest_row(table), bus_factor(*collective, measurement.ranks))) {
-    log.warn(
-        line,
-        fmt::format("busbw / algbw does not fit {} on {} ranks; check the collective and the ranks",
-                    name_of(*collective), measurement.ranks));
-  }
-  const bool blames_rows =
-      std::ranges::any_of(table.rows, [&](const NcclRow& row) { return wrong_in(table, row) > 0; });
-  for (const NcclRow& row : table.rows) {
-    measurement.size = {row.size};
-    measurement.time_us = row.time_us;
-    state_reduction(row, measurement);
-    table.facts.state(measurement);
-    measurement.wrong = table.failed && !blames_rows ? 1 : wrong_in(table, row);
-    log.add(row.line, measurement);
+  const std::shared_ptr<const BenchmarkRun> run = log.add_run(run_of(table, log.file()));
+  if (table.rows.empty()) return;
+  try {
+    add_rows(table, run, log);
+  } catch (const InputError&) {
+    // The few rows of a run that died may not tell what ran. That it died is what matters.
+    if (!run->failure) throw;
+    log.warn(table.line, "the rows of a failed run do not tell what ran, so they are left out");
   }
 }
 

@@ -1,6 +1,8 @@
 // The text of nccl-tests and rccl-tests. A row is printed in three parts, so NCCL's own messages
 // can cut it in pieces.
 
+#include <utility>
+
 #include "common/base/text.hpp"
 #include "validate/logs/nccl_table.hpp"
 
@@ -52,10 +54,14 @@ bool starts_row(const Words& words) {
 /// From `... warmup iters: 5 iters: 20 agg iters: 1 validation: 1 graph: 0`.
 NcclLoop loop_in(const Line& line) {
   NcclLoop loop;
+  loop.min_bytes = count_in(line.after("minBytes")).value_or(0);
+  loop.max_bytes = count_in(line.after("maxBytes")).value_or(0);
+  const std::string step = line.after("step:");
+  (step.ends_with("(factor)") ? loop.step_factor : loop.step_bytes) =
+      count_in(step.substr(0, step.find('('))).value_or(0);
   for (std::size_t at = 1; at + 1 < line.words.size(); ++at) {
     const int count = small_count_in(line.words[at + 1]).value_or(0);
-    constexpr int most_gpus = 4096;
-    if (line.words[at] == "nGpus") loop.gpus_per_thread = std::clamp(count, 1, most_gpus);
+    if (line.words[at] == "nGpus") loop.gpus_per_thread = std::clamp(count, 1, NcclLoop::most_gpus);
     if (line.words[at] == "graph:") loop.graph_launches = count;
     if (line.words[at] != "iters:" || line.words[at - 1] == "warmup" || count == 0) continue;
     if (line.words[at - 1] == "agg") {
@@ -78,70 +84,148 @@ class NcclReader {
   explicit NcclReader(Log& log) : log_(&log) {}
 
   void read(const Line& line) {
-    const Words words = without_debug(line);
-    if (line.has("nccl-tests version")) {
-      end_table();
+    if (environment_.read(line) && (table_.has_started || table_.symptoms.is_fatal())) end_table();
+    if (!read_heading(line)) read_row(line);
+    read_messages(line);
+  }
+
+  void finish() {
+    end_table();
+    add_waiting();
+    if (!has_runs_in_turn()) return;
+    for (NcclTable& table : tables_) table.signs.push_back({Sign::Kind::without_mpi, table.line});
+  }
+
+  const std::vector<NcclTable>& tables() const { return tables_; }
+
+ private:
+  bool read_heading(const Line& line) {
+    const bool is_past_start = !table_.columns.empty() || !table_.devices.empty();
+    if (line.has("ccl-tests version")) {
+      begin(line, is_past_start);
     } else if (line.has("Collective test starting")) {
-      end_table();
-      table_.program = line.words.back();
-    } else if (line.starts_with("nThread") || line.has("Using devices")) {
-      if (!table_.columns.empty()) end_table();
-      table_.devices.clear();
-      if (line.starts_with("nThread")) table_.loop = loop_in(line);
+      begin(line,
+            is_past_start || (!table_.program.empty() && table_.program != line.words.back()));
+      table_.program = quote_of(line.words.back());
+    } else if (line.starts_with("nThread")) {
+      begin(line, is_past_start);
+      table_.loop = loop_in(line);
+    } else if (line.has("Using devices")) {
+      begin(line, is_past_start);
     } else if (line.has("Blocking Enabled")) {
       table_.loop.blocking = blocking_in(line);
+    } else if (line.has("Reducing maxBytes")) {
+      table_.loop.max_bytes = count_in(line.after("to")).value_or(0);
     } else if (line.starts_with("Rank") && line.has(" Pid ")) {
       read_device(line);
     } else if (line.starts_with("size") && line.has("algbw")) {
       read_header(line);
-    } else if (line.has("Out of bounds values")) {
-      table_.failed = line.has("FAILED");
-    } else if (!line.is_comment && starts_row(words)) {
+    } else if (line.has("Out of bounds values") || line.has("Avg bus bandwidth")) {
+      table_.failed = table_.failed || (line.has("Out of") && line.has("FAILED"));
+      table_.has_footer = true;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void read_row(const Line& line) {
+    if (line.is_comment) return;
+    const Words words = without_debug(line);
+    if (starts_row(words)) {
       end_row();
+      begin(line, false);
       row_ = words;
       row_line_ = line.number;
-    } else if (!line.is_comment && !row_.empty() && std::ranges::all_of(words, is_figure)) {
+    } else if (!row_.empty() && std::ranges::all_of(words, is_figure)) {
       row_.insert(row_.end(), words.begin(), words.end());
     }
+  }
+
+  void read_messages(const Line& line) {
+    // A failure after a whole table is that of the next launch.
+    Symptoms alone;
+    if (table_.has_footer) alone.read(line);
+    if (alone.is_fatal()) end_table();
+    const bool was_fatal = table_.symptoms.is_fatal();
+    if (!line.is_comment || line.starts_with("error:")) table_.symptoms.read(line);
+    if (!table_.has_started && !was_fatal && table_.symptoms.is_fatal()) table_.line = line.number;
     table_.facts.read(line);
-    read_variable(line, "NCCL_ALGO", &NcclTable::forced_algorithm);
-    read_variable(line, "NCCL_PROTO", &NcclTable::forced_protocol);
+    read_reported_variable(line, table_.variables);
+    if (constexpr std::string_view phrase = "Using network "; line.has(phrase)) {
+      table_.network = quote_of(line.text.substr(line.text.find(phrase) + phrase.size()));
+    }
+    const std::optional<Sign> sign = sign_in(line);
+    if (sign && signs_seen_.emplace(sign->kind, sign->host, sign->count).second) {
+      table_.signs.push_back(*sign);
+    }
+  }
+
+  /// For a line that is part of a run, and of a new one if `is_new`.
+  void begin(const Line& line, bool is_new) {
+    if (is_new || (!table_.has_started && table_.symptoms.is_fatal())) end_table();
+    if (table_.has_started) return;
+    table_.has_started = true;
+    table_.line = line.number;
+    table_.symptoms = {};
+    table_.variables.merge(environment_.start_run());
   }
 
   void end_table() {
     end_row();
-    if (!table_.rows.empty()) add_nccl_table(table_, *log_);
     NcclTable next;
-    next.facts = table_.columns.empty() ? table_.facts : table_.facts.for_next_run();
-    for (const auto member : {&NcclTable::forced_algorithm, &NcclTable::forced_protocol}) {
-      next.*member = environment_.*member;
+    next.facts = table_.has_started ? table_.facts.for_next_run() : table_.facts;
+    signs_seen_.clear();
+    NcclTable ended = std::exchange(table_, next);
+    if (!ended.has_started && !ended.symptoms.is_fatal()) return;
+    // Rows that are still to come may be its own.
+    const bool may_go_on = ended.rows.empty() && !ended.symptoms.is_fatal();
+    if (ended.rows.empty() && !may_go_on) add_waiting();
+    waiting_.push_back(std::move(ended));
+    if (!may_go_on) add_waiting();
+  }
+
+  void add_waiting() {
+    if (waiting_.empty()) return;
+    std::ranges::move(disentangle(std::exchange(waiting_, {})), std::back_inserter(tables_));
+  }
+
+  /// Whether the processes of a test without MPI printed one after the other.
+  bool has_runs_in_turn() const {
+    std::set<std::pair<std::string, int>> first_devices;
+    const bool was_to_span = log_->hints().nodes.value_or(1) > 1;
+    for (const NcclTable& table : tables_) {
+      if (table.devices.empty() || (table.devices.size() > 1 && !was_to_span)) return false;
+      const NcclDevice& first = table.devices.front();
+      if (table.devices.back().host != first.host || hosts_of_one_name(table) > 1) return false;
+      first_devices.emplace(first.host, was_to_span ? 0 : table.line);
     }
-    table_ = next;
+    return first_devices.size() > 1;
   }
 
- private:
-  /// A script's assignment holds until its next one. NCCL's own report holds for one run.
-  void read_variable(const Line& line, const std::string& name, std::string NcclTable::* member) {
-    const std::optional<std::string> value = variable_in(line, name);
-    if (!value) return;
-    const bool from_nccl = line.has("set by environment");
-    if (!from_nccl) environment_.*member = *value;
-    if (from_nccl || table_.columns.empty()) table_.*member = *value;
-  }
-
+  /// From `Rank 0 Group 0 Pid 7 on HOST device 0 [0000:1b:00] NVIDIA H100 80GB HBM3`.
   void read_device(const Line& line) {
-    if (!table_.columns.empty()) end_table();
+    begin(line, !table_.columns.empty());
     const std::optional<int> rank = small_count_in(line.after("Rank"));
     if (!rank) return;
-    table_.devices.push_back({*rank, small_count_in(line.after("Group")).value_or(0),
-                              line.after("on"), small_count_in(line.after("device")).value_or(0)});
+    NcclDevice device{*rank, small_count_in(line.after("Group")).value_or(0),
+                      quote_of(line.after("on")), small_count_in(line.after("device")).value_or(0)};
+    const std::size_t open = line.text.find('[', line.text.find(" Pid "));
+    if (const std::size_t close = line.text.find(']', open); close != std::string::npos) {
+      device.bus = quote_of(line.text.substr(open + 1, close - open - 1));
+      device.model = quote_of(trim(line.text.substr(close + 1)));
+    }
+    table_.devices.push_back(std::move(device));
   }
 
-  /// A second header without a new device list belongs to a run of its own.
+  /// A header after rows, without a new device list, belongs to a run of its own.
   void read_header(const Line& line) {
-    if (!table_.columns.empty()) end_table();
+    end_row();
+    begin(line, !table_.rows.empty() || table_.has_footer);
     table_.columns = line.words;
+    ++table_.headers;
     if (table_.has_column("cputime")) {
+      table_.has_left_out_rows = true;
       log_->warn(line.number,
                  "this table has the CPU's time to launch, so it is left out; run without -C");
     }
@@ -192,7 +276,10 @@ class NcclReader {
 
   Log* log_;
   NcclTable table_;
-  NcclTable environment_;
+  Environment environment_;
+  std::set<std::tuple<Sign::Kind, std::string, int>> signs_seen_;
+  std::vector<NcclTable> waiting_;
+  std::vector<NcclTable> tables_;
   Words row_;
   int row_line_ = 0;
 };
@@ -202,7 +289,8 @@ class NcclReader {
 void read_nccl_tests(std::span<const Line> lines, Log& log) {
   NcclReader reader(log);
   for (const Line& line : lines) reader.read(line);
-  reader.end_table();
+  reader.finish();
+  for (const NcclTable& table : reader.tables()) add_nccl_table(table, log);
 }
 
 }  // namespace collsim::logs

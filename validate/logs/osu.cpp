@@ -25,6 +25,10 @@ std::string benchmark_in(const Line& title) {
   return join(words, " ");
 }
 
+bool is_of_nccl(const Line& title) {
+  return title.words[1].starts_with("NCCL") || title.words[1].starts_with("RCCL");
+}
+
 std::optional<Collective> collective_of(const Line& title) {
   static const std::map<std::string, Collective> benchmarks{
       {"latency", pingpong},
@@ -46,7 +50,7 @@ std::optional<Collective> collective_of(const Line& title) {
       {"barrier latency", barrier}};
   const std::string library = title.words[1].substr(0, title.words[1].find('-'));
   const auto found = benchmarks.find(benchmark_in(title));
-  if (found == benchmarks.end() || (library != "MPI" && library != "NCCL")) return std::nullopt;
+  if (found == benchmarks.end() || (library != "MPI" && !is_of_nccl(title))) return std::nullopt;
   return found->second;
 }
 
@@ -65,7 +69,7 @@ class OsuReader {
       title_ = &line;
       header_ = nullptr;
       pairs_.reset();
-      on_device_ = line.words[1].find('-') != std::string::npos || line.words[1] == "NCCL";
+      on_device_ = line.words[1].find('-') != std::string::npos || is_of_nccl(line);
     } else if (line.has("Buffer on")) {
       on_device_ = line.has("DEVICE") || line.has("MANAGED");
     } else if (line.has("[ pairs:")) {
@@ -98,7 +102,7 @@ class OsuReader {
     header_ = &line;
     run_.collective =
         log_->collective(line.number, stated, "the table has no title that names its benchmark");
-    const bool is_nccl = title_ != nullptr && title_->words[1].starts_with("NCCL");
+    const bool is_nccl = title_ != nullptr && is_of_nccl(*title_);
     run_.algorithm = log_->algorithm(line.number, "", is_nccl ? "nccl" : "mpi");
     const bool has_counts = title_ != nullptr && benchmark_in(*title_) == "reduce_scatter latency";
     run_.selected = has_counts && run_.algorithm == "mpi" ? "mpi-counts" : "";

@@ -186,6 +186,9 @@ void add_row(const TableRow& row, int line, Log& log) {
         static_cast<Statistic>(std::ranges::find(statistic_names, name) - statistic_names.begin());
   }
   measurement.grouped = std::max(1, row.count("grouped").value_or(1));
+  measurement.jobs_per_host = std::max(1, row.count("jobs_per_host").value_or(1));
+  measurement.run =
+      row.read("host_names", [&](const std::string& cell) { return log.run_on(line, cell); });
   measurement.memory = row.one_of("memory", {"host", "cuda"});
   measurement.wrong = row.whole("wrong", most_bytes).value_or(0);
   measurement.conditions = row.conditions();

@@ -187,7 +187,7 @@ TEST_F(FabricFile, BadFilesAreRefusedWithLineAndCause) {
       {"SwitchName=a Nodes=n0 Switches=b\n", ":1: a switch has either"},
       {"SwitchName=a Nodes=n[3-1]\n", ":1: '3-1' is no number"},
       {"SwitchName=a Node=n0\n", ":1: unknown key 'node'"},
-      {"#\nBlockName=a Nodes=n0\n", ":2: blocks"},
+      {"#\nRingName=a Nodes=n0\n", ":2: rings"},
       {slurm_tree, ":6: 'top[0-1]' is no name"},
       {ib_dump.substr(0, ib_dump.find("Ca\t1 \"H-03")),
        ":6: this port leads to H-03, which has no record"},
