@@ -108,6 +108,7 @@ void write_picture(const Drawing& drawing, const fs::path& file, const Settings&
 
 std::vector<Record> host_records(const Fabric& fabric) {
   std::vector<Record> records;
+  records.reserve(fabric.hosts());
   for (int host = 0; host < fabric.hosts(); ++host) {
     records.push_back({{"host", std::int64_t{host}},
                        {"name", fabric.host_name(host)},

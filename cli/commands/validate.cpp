@@ -40,7 +40,7 @@ std::optional<ValidationFolder> claim_folder(const Settings& flags, const Scenar
     inputs += fmt::format("\n{} {}", run.setting(), run.time_us);
   }
   for (const auto& run : input.runs) {
-    if (run->failure) inputs += "\n" + run->failure->text;
+    if (const auto& failure = run->failure) inputs += "\n" + failure->text;
   }
   std::optional<ValidationFolder> claimed;
   claim_output_folder([&] { claimed.emplace(*folder, inputs); });

@@ -175,6 +175,13 @@ TEST_F(Campaigns, SayWhichRunWouldTellTwoSuspectsApart) {
   EXPECT_THAT(campaign.suspects(), ElementsAre("node3"));
 }
 
+TEST_F(Campaigns, DoubtTheHostThatEverySlowPairHas) {
+  campaign.add_all({{0, 1}, {0, 2}, {0, 3}}, [](auto& /*pair*/) { return 0.5; });
+  ASSERT_THAT(campaign.suspects(), ElementsAre("node0"));
+  EXPECT_THAT(campaign.health().suspects[0].reason,
+              HasSubstr("a like run on other hosts would tell"));
+}
+
 TEST_F(Campaigns, FollowABisection) {
   campaign.add_all(
       {{0, 1, 2, 3, 4, 5, 6, 7}, {0, 1, 2, 3}, {4, 5, 6, 7}, {4, 5}, {6, 7}, {4, 6}, {5, 7}},

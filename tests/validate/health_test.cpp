@@ -175,6 +175,10 @@ TEST(HealthCheck, ReadsAFolderWhoseBrokenLogsAreEvidence) {
   folder.write("README.md", "An error in these is a segmentation fault.\n");
   const Json health = health_json({a100_cluster, folder.path()});
   EXPECT_THAT(suspects_in(health), ElementsAre("gpu-3"));
+  EXPECT_EQ(
+      health_json({a100_cluster, folder.path("README.md"), folder.path("pair_gpu-1_gpu-2.err"),
+                   folder.path("pair_gpu-1_gpu-2.log")})["healthy"],
+      true);
   const Finished screen = run_collsim({"validate", a100_cluster, folder.path()});
   EXPECT_THAT(screen.out,
               AllOf(StartsWith("Not healthy"), HasSubstr("10 runs on 5 hosts: 6 ok, 4 failed")));

@@ -23,7 +23,7 @@ std::string behind(const std::string& prefix, const std::string& text,
   std::string result;
   int number = 7;
   for (const std::string& line : lines_of(text)) {
-    result += fmt::format(fmt::runtime(prefix), ++number) + line + suffix + "\n";
+    result += fmt::format("{}{}{}\n", fmt::format(fmt::runtime(prefix), ++number), line, suffix);
   }
   return result;
 }

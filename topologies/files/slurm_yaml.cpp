@@ -60,12 +60,12 @@ class SlurmYaml {
     return members;
   }
 
-  const YAML::Node& items_of(const YAML::Node& list, const std::string& what) const {
+  YAML::Node items_of(const YAML::Node& list, const std::string& what) const {
     if (!list.IsSequence()) refuse(list, "a list of " + what);
     return list;
   }
 
-  std::string hostlist_in(const YAML::Node& value) const {
+  static std::string hostlist_in(const YAML::Node& value) {
     if (!value.IsSequence()) return value.Scalar();
     std::vector<std::string> names;
     for (const YAML::Node& item : value) names.push_back(item.Scalar());

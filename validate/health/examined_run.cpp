@@ -8,7 +8,6 @@
 
 #include "common/base/quantity_text.hpp"
 #include "common/base/text.hpp"
-#include "topologies/hostlist.hpp"
 #include "validate/comparison/errors.hpp"
 #include "validate/logs/conditions.hpp"
 
@@ -73,9 +72,7 @@ void add_hosts_from_files(std::vector<ExaminedRun>& runs) {
   for (ExaminedRun& each : runs) {
     if (!each.run->failure || !each.run->gpus.empty() || !each.points.empty()) continue;
     BenchmarkRun named = *each.run;
-    std::ranges::move(hosts_in(named.file, patterns), std::back_inserter(named.hosts));
-    std::ranges::sort(named.hosts, in_natural_order);
-    named.hosts.erase(std::unique(named.hosts.begin(), named.hosts.end()), named.hosts.end());
+    named.add_hosts(hosts_in(named.file, patterns));
     each.run = std::make_shared<const BenchmarkRun>(std::move(named));
   }
 }

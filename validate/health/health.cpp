@@ -112,15 +112,15 @@ void compare_within_families(std::vector<ExaminedRun>& runs) {
   }
 }
 
-/// What most runs of a test suffer from is not the fault of their hosts.
+/// A dip, a delay or a stated fault that most runs of a test have says nothing of their hosts.
 void mark_those_that_stand_out(const TestRuns& test) {
   const auto count_of = [&](auto has_it) {
     return std::ranges::count_if(test, [&](const ExaminedRun* run) { return has_it(*run); });
   };
   const auto is_rare = [&](std::ptrdiff_t count) { return 2 * count <= std::ssize(test) + 1; };
   const auto below = count_of([](auto& run) { return run.is_below_prediction; });
-  const bool are_few_and_all_slow = below == std::ssize(test) && below < 3 &&
-                                    count_of([](auto& run) { return run.is_behind_peers; }) == 0;
+  const bool are_all_slow_alike =
+      below == std::ssize(test) && count_of([](auto& run) { return run.is_behind_peers; }) == 0;
   const bool all_state_faults = count_of([](auto& run) { return run.stated_fault.empty(); }) == 0;
   const bool dips_are_rare = is_rare(count_of([](auto& run) { return run.has_dip; }));
   const bool delays_are_rare =
@@ -128,7 +128,7 @@ void mark_those_that_stand_out(const TestRuns& test) {
   for (ExaminedRun* run : test) {
     // One that only just misses the prediction may differ from the others by chance.
     constexpr double clear_delay = 1.25 * most_healthy_delay;
-    run->stands_out = run->is_behind_peers || are_few_and_all_slow || !run->stated_hosts.empty() ||
+    run->stands_out = run->is_behind_peers || are_all_slow_alike || !run->stated_hosts.empty() ||
                       (!run->stated_fault.empty() && !all_state_faults) ||
                       (run->has_dip && dips_are_rare) ||
                       (run->delay > clear_delay && delays_are_rare);

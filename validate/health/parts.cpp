@@ -7,34 +7,46 @@
 
 namespace collsim::health {
 
-std::vector<Part> parts_of(std::span<const Site> sites, const Racks& racks) {
+namespace {
+
+/// A part's kind and name, and the host that it belongs to, if it belongs to one.
+using Identity = std::tuple<Part::Kind, std::string, std::string>;
+
+/// The parts that a run depends on, each with the host through which it does.
+std::vector<std::pair<Identity, std::string>> parts_at(const Site& site, const Racks& racks,
+                                                       bool has_rails) {
   using enum Part::Kind;
+  const auto rack_of = [&](const std::string& name) {
+    return racks.contains(name) ? racks.at(name) : "";
+  };
+  const bool leaves_a_rack = std::ranges::any_of(
+      site.hosts, [&](const auto& name) { return rack_of(name) != rack_of(site.hosts[0]); });
+  std::vector<std::pair<Identity, std::string>> parts;
+  for (const std::string& name : site.hosts) {
+    parts.emplace_back(Identity{host, "", name}, name);
+    if (has_rails && !site.rail.empty()) {
+      parts.emplace_back(Identity{nic, site.rail, name}, name);
+      parts.emplace_back(Identity{rail, site.rail, ""}, name);
+    }
+    if (!racks.contains(name)) continue;
+    parts.emplace_back(Identity{rack, racks.at(name), ""}, name);
+    if (leaves_a_rack) parts.emplace_back(Identity{uplinks, racks.at(name), ""}, name);
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::vector<Part> parts_of(std::span<const Site> sites, const Racks& racks) {
   std::set<std::string> rails;
   for (const Site& site : sites) rails.insert(site.rail);
   rails.erase("");
-  using Identity = std::tuple<Part::Kind, std::string, std::string>;
   std::map<Identity, std::pair<std::set<std::string>, std::vector<std::size_t>>> found;
   for (std::size_t run = 0; run < sites.size(); ++run) {
-    const Site& site = sites[run];
-    const auto add = [&](const Identity& identity, const std::string& member) {
+    for (const auto& [identity, host] : parts_at(sites[run], racks, rails.size() > 1)) {
       auto& [hosts, runs] = found[identity];
-      hosts.insert(member);
+      hosts.insert(host);
       if (runs.empty() || runs.back() != run) runs.push_back(run);
-    };
-    const auto rack_of = [&](const std::string& name) {
-      return racks.contains(name) ? racks.at(name) : "";
-    };
-    const bool leaves_a_rack = std::ranges::any_of(
-        site.hosts, [&](const auto& name) { return rack_of(name) != rack_of(site.hosts[0]); });
-    for (const std::string& name : site.hosts) {
-      add({host, "", name}, name);
-      if (rails.size() > 1 && !site.rail.empty()) {
-        add({nic, site.rail, name}, name);
-        add({rail, site.rail, ""}, name);
-      }
-      if (!racks.contains(name)) continue;
-      add({rack, racks.at(name), ""}, name);
-      if (leaves_a_rack) add({uplinks, racks.at(name), ""}, name);
     }
   }
   std::vector<Part> parts;
@@ -42,7 +54,8 @@ std::vector<Part> parts_of(std::span<const Site> sites, const Racks& racks) {
     const auto& [kind, name, owner] = identity;
     // Two sick hosts are as likely as a sick rack of two.
     constexpr std::size_t least_hosts = 3;
-    if (owner.empty() && members.first.size() < (kind == uplinks ? 2 : least_hosts)) continue;
+    if (owner.empty() && members.first.size() < (kind == Part::Kind::uplinks ? 2 : least_hosts))
+      continue;
     Names hosts(members.first.begin(), members.first.end());
     std::ranges::sort(hosts, in_natural_order);
     parts.push_back({kind, name, std::move(hosts), std::move(members.second)});

@@ -270,27 +270,11 @@ std::pair<std::string, double> slowest_sound_host(const PeerData& data, const Sl
   return slowest;
 }
 
-}  // namespace
-
-PeerComparison compare_peers(std::span<const Site> sites, std::span<const double> speeds,
-                             const Racks& racks, std::size_t tests) {
-  const PeerData data = data_of(sites, speeds, racks, tests);
-  // Where most runs are slow, the usual speed is among the best.
-  SlowParts fit(data, percentile(data.logs, 0.5));
-  for (const double share : {0.75, 0.9, 1.0}) {
-    SlowParts other(data, percentile(data.logs, share));
-    if (other.cost() < fit.cost()) fit = std::move(other);
-  }
-  PeerComparison result{std::exp(fit.usual()), std::vector<bool>(sites.size()), {}, {}};
-  if (const TwoSpeeds two(data.logs); two.are_apart() && 2 * two.variance < fit.variance()) {
-    result.usual_speed = std::exp(two.fast);
-    for (std::size_t run = 0; run < sites.size(); ++run) {
-      result.is_slow[run] = data.logs[run] < (two.slow + two.fast) / 2;
-    }
-    return result;
-  }
+PeerComparison comparison_by(const SlowParts& fit, const PeerData& data) {
+  PeerComparison result{std::exp(fit.usual()), std::vector<bool>(data.logs.size()), {}, {}};
   double sound_runs = 0;
-  for (std::size_t run = 0; run < sites.size(); ++run) sound_runs += fit.level(run) == 0 ? 1 : 0;
+  for (std::size_t run = 0; run < data.logs.size(); ++run)
+    sound_runs += fit.level(run) == 0 ? 1 : 0;
   const double variance = fit.variance();
   for (std::size_t index = 0; index < data.parts.size(); ++index) {
     const Part& part = data.parts[index];
@@ -311,6 +295,27 @@ PeerComparison compare_peers(std::span<const Site> sites, std::span<const double
   }
   result.next_slowest = slowest_sound_host(data, fit);
   return result;
+}
+
+}  // namespace
+
+PeerComparison compare_peers(std::span<const Site> sites, std::span<const double> speeds,
+                             const Racks& racks, std::size_t tests) {
+  const PeerData data = data_of(sites, speeds, racks, tests);
+  // Where most runs are slow, the usual speed is among the best.
+  SlowParts fit(data, percentile(data.logs, 0.5));
+  for (const double share : {0.75, 0.9, 1.0}) {
+    SlowParts other(data, percentile(data.logs, share));
+    if (other.cost() < fit.cost()) fit = std::move(other);
+  }
+  if (const TwoSpeeds two(data.logs); two.are_apart() && 2 * two.variance < fit.variance()) {
+    PeerComparison result{std::exp(two.fast), std::vector<bool>(sites.size()), {}, {}};
+    for (std::size_t run = 0; run < sites.size(); ++run) {
+      result.is_slow[run] = data.logs[run] < (two.slow + two.fast) / 2;
+    }
+    return result;
+  }
+  return comparison_by(fit, data);
 }
 
 }  // namespace collsim::health

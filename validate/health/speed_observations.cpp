@@ -52,11 +52,11 @@ class SpeedExamination {
   void report(Observation::Weight weight, const std::string& topic, double rank,
               const std::string& headline, const Point& point, const std::string& text,
               bool rests_on_scenario = true) {
-    // Against another GPU's predictions, a low speed proves nothing.
+    // Against another GPU's predictions, no speed proves anything.
     if (rests_on_scenario && has_other_gpus(*yardstick_, *run_->run)) {
-      weight = remark;
       run_->is_below_prediction = false;
       run_->delay = 0;
+      return;
     }
     observations_->push_back({weight, topic + run_->family, subject_of(*last_) + ": " + text,
                               headline, rank, rests_on_scenario, point.measured.file_and_line()});
@@ -189,7 +189,7 @@ class SpeedExamination {
   /// A size that is far slower than a smaller and a larger one, where its prediction is not.
   void examine_dips() {
     const std::vector<const Point*>& points = run_->points;
-    const auto nearest_above = [](auto from, auto to, double speed) {
+    const auto nearest_above = [](const auto& from, auto to, double speed) {
       // A dip may be a few sizes wide.
       to = from + std::min<std::ptrdiff_t>(4, to - from);
       const auto found =

@@ -115,9 +115,10 @@ class Inquiry {
     const std::vector<const ExaminedRun*>& sound = good_of_test_[worst.test];
     std::string& against = sound_spans_[worst.test];
     if (against.empty()) {
-      against = sound.empty() ? "and no run of that size did better, so the fabric may be at fault"
-                              : fmt::format("against {} in {}", span_of(sound),
-                                            counted(sound.size(), "sound run"));
+      against =
+          sound.empty()
+              ? "but the whole fabric may be as slow: a like run on other hosts would tell"
+              : fmt::format("against {} in {}", span_of(sound), counted(sound.size(), "sound run"));
     }
     return fmt::format("{} of {} on {} ranks reaches {} GB/s, {}. See {}", worst.last().job(),
                        short_size(worst.last().size), worst.last().ranks, span_of(own), against,
@@ -230,7 +231,8 @@ RunList sound_like(const RunList& slow, std::string ExaminedRun::* key,
 }
 
 /// A slow run tells against its hosts only beside a sound run of the same test. Failing any such,
-/// runs of other sizes will do, if they are more and the slow ones have a host in common.
+/// the slow ones must have a host in common: with different partners, or beside more sound runs of
+/// other sizes.
 Inquiry inquiry_into_speed(const std::vector<ExaminedRun>& runs) {
   RunList slow;
   for (const ExaminedRun& run : runs) {
@@ -238,7 +240,12 @@ Inquiry inquiry_into_speed(const std::vector<ExaminedRun>& runs) {
   }
   RunList sound = sound_like(slow, &ExaminedRun::test, runs);
   const RunList of_family = sound_like(slow, &ExaminedRun::family, runs);
-  if (sound.empty() && of_family.size() > slow.size() && have_a_host_in_common(slow)) {
+  const bool is_one_test =
+      std::ranges::all_of(slow, [&](auto* run) { return run->test == slow[0]->test; });
+  const bool has_partners =
+      std::ranges::any_of(slow, [&](auto* run) { return run->run->hosts != slow[0]->run->hosts; });
+  if (sound.empty() && (of_family.size() > slow.size() || (is_one_test && has_partners)) &&
+      have_a_host_in_common(slow)) {
     sound = of_family;
   } else {
     std::set<std::string> with_sound_runs;

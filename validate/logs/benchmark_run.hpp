@@ -49,6 +49,7 @@ struct BenchmarkRun {
   std::vector<Sign> signs{};
   std::optional<Failure> failure{};
 
+  void add_hosts(const std::vector<std::string>& more);
   /// Because it was told to.
   bool uses_one_nic() const { return rail.starts_with("NIC"); }
   std::string source() const { return line > 0 ? file + ":" + std::to_string(line) : file; }

@@ -24,7 +24,10 @@ constexpr std::string_view expected_logs =
 /// A file that is neither a benchmark's log nor what is left of one.
 class NoLog : public InputError {
  public:
-  using InputError::InputError;
+  explicit NoLog(const std::string& message, bool is_known = false)
+      : InputError(message), is_of_known_kind(is_known) {}
+
+  bool is_of_known_kind;
 };
 
 bool has_ending(const std::string& file, std::initializer_list<std::string_view> endings) {
@@ -64,7 +67,7 @@ BenchmarkRun failed_launch(const std::string& file, const std::string& text,
   const bool has_failed = symptoms.is_specific() && is_named_as_log(file) &&
                           text.find("NCCL INFO") == std::string::npos;
   if (!has_started && !has_failed && !kind.empty()) {
-    throw NoLog(file, fmt::format("this is {}; {}", kind, expected_logs));
+    throw NoLog(fmt::format("{}: this is {}; {}", file, kind, expected_logs), true);
   }
   // A job's file of errors is empty, or has mere warnings, when all went well.
   const bool should_have_rows =
@@ -80,7 +83,7 @@ BenchmarkRun failed_launch(const std::string& file, const std::string& text,
     run.failure = symptoms.any() ? symptoms.failure()
                                  : Failure{"no benchmark started; " + std::string(expected_logs)};
   } else {
-    throw NoLog(file, "no table of results: " + std::string(expected_logs));
+    throw NoLog(fmt::format("{}: no table of results: {}", file, expected_logs));
   }
   return run;
 }
@@ -112,9 +115,9 @@ logs::Log read_log(const std::string& file, const LogHints& hints, bool was_name
   const bool has_started =
       !log.measurements().empty() ||
       std::ranges::any_of(log.runs(), [](const auto& run) { return !run->gpus.empty(); });
-  if (!was_named && !has_started &&
-      has_ending(file, {".md", ".html", ".json", ".sh", ".sbatch", ".py"}) && !trim(text).empty()) {
-    throw NoLog(file, std::string(expected_logs));
+  if (!has_started && has_ending(file, {".md", ".html", ".json", ".sh", ".sbatch", ".py"}) &&
+      !trim(text).empty()) {
+    throw NoLog(fmt::format("{}: no table of results: {}", file, expected_logs));
   }
   return log;
 }
@@ -143,15 +146,6 @@ class WarningTally {
   std::vector<std::pair<std::string, std::size_t>> first_;
 };
 
-/// The files of a folder that are no logs.
-void note_strangers(const std::string& folder, const std::vector<std::string>& strangers,
-                    Campaign& campaign) {
-  if (strangers.empty()) return;
-  campaign.warnings.push_back(fmt::format("{}: passing over {} without a benchmark's output: {}",
-                                          folder, counted(strangers.size(), "file"),
-                                          mention_names(strangers)));
-}
-
 }  // namespace
 
 Campaign read_campaign(const std::vector<std::string>& paths, const LogHints& hints) {
@@ -162,26 +156,28 @@ Campaign read_campaign(const std::vector<std::string>& paths, const LogHints& hi
     std::ranges::copy(log.runs(), std::back_inserter(campaign.runs));
     for (const std::string& warning : log.warnings()) warnings.add(log.file(), warning);
   };
+  std::vector<std::string> strangers;
   for (const std::string& given : paths) {
     const std::string path = locate(given);
-    if (std::error_code error; !std::filesystem::is_directory(path, error)) {
-      take(read_log(path, hints, true));
-      continue;
-    }
-    campaign.has_folder = true;
-    std::vector<std::string> strangers;
-    const std::vector<std::string> files = files_in(path);
-    for (const std::string& file : files) {
+    std::error_code error;
+    const bool is_folder = std::filesystem::is_directory(path, error);
+    campaign.has_folder = campaign.has_folder || is_folder;
+    for (const std::string& file : is_folder ? files_in(path) : std::vector{path}) {
       try {
-        take(read_log(file, hints, false));
-      } catch (const NoLog&) {
+        take(read_log(file, hints, !is_folder));
+      } catch (const NoLog& refusal) {
+        // FOLDER/* names the notes beside the logs too.
+        const bool may_be_a_note =
+            paths.size() > 1 && !refusal.is_of_known_kind && !has_ending(file, {".csv"});
+        if (!is_folder && !may_be_a_note) throw;
         strangers.push_back(std::filesystem::path(file).filename());
       }
     }
-    if (strangers.size() == files.size()) {
-      throw InputError(path, "this folder holds no log; " + std::string(expected_logs));
-    }
-    note_strangers(path, strangers, campaign);
+  }
+  if (!strangers.empty()) {
+    campaign.warnings.push_back(fmt::format("passing over {} without a benchmark's output: {}",
+                                            counted(strangers.size(), "file"),
+                                            mention_names(strangers)));
   }
   std::ranges::move(warnings.lines(), std::back_inserter(campaign.warnings));
   const bool any_failed =

@@ -16,10 +16,9 @@ std::shared_ptr<const BenchmarkRun> Log::run_on(int line, const std::string& hos
   if (hostlist.empty()) return nullptr;
   std::shared_ptr<const BenchmarkRun>& run = runs_by_hosts_[hostlist];
   if (run) return run;
-  std::vector<std::string> hosts = expand_hostlist(hostlist);
-  std::ranges::sort(hosts, in_natural_order);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  return run = add_run({file_, line, std::move(hosts)});
+  BenchmarkRun named{file_, line};
+  named.add_hosts(expand_hostlist(hostlist));
+  return run = add_run(std::move(named));
 }
 
 void Log::add(int line, Measurement measurement) {

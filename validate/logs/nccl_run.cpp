@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "common/base/quantity_text.hpp"
-#include "topologies/hostlist.hpp"
 #include "validate/logs/nccl_table.hpp"
 
 namespace collsim::logs {
@@ -85,8 +84,7 @@ BenchmarkRun run_of(const NcclTable& table, const std::string& file) {
   if (hosts_of_one_name(table) > 1) return run;
   run.rail = rail_of(table, hosts.size());
   if (hosts.empty() && run.failure) hosts = table.symptoms.hosts();
-  run.hosts.assign(hosts.begin(), hosts.end());
-  std::ranges::sort(run.hosts, in_natural_order);
+  run.add_hosts({hosts.begin(), hosts.end()});
   return run;
 }
 

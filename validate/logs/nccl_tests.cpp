@@ -101,7 +101,7 @@ class NcclReader {
  private:
   bool read_heading(const Line& line) {
     const bool is_past_start = !table_.columns.empty() || !table_.devices.empty();
-    if (line.has("ccl-tests version")) {
+    if (line.has("ccl-tests version") || line.has("Using devices")) {
       begin(line, is_past_start);
     } else if (line.has("Collective test starting")) {
       begin(line,
@@ -110,8 +110,6 @@ class NcclReader {
     } else if (line.starts_with("nThread")) {
       begin(line, is_past_start);
       table_.loop = loop_in(line);
-    } else if (line.has("Using devices")) {
-      begin(line, is_past_start);
     } else if (line.has("Blocking Enabled")) {
       table_.loop.blocking = blocking_in(line);
     } else if (line.has("Reducing maxBytes")) {
