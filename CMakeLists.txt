@@ -17,6 +17,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
 include(cmake/Parts.cmake)
 
 if(NOT TARGET yaml-cpp::yaml-cpp)  # its name since 0.8
@@ -27,7 +28,7 @@ collsim_precompile_libraries()
 collsim_layer(common EXCEPT results USES fmt::fmt yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
 # Apart, so that the libraries which applications load hold no JSON.
 collsim_layer(common/results ABOVE common USES nlohmann_json::nlohmann_json)
-collsim_layer(algorithms ABOVE common)
+collsim_layer(algorithms ABOVE common USES pugixml::pugixml)
 collsim_layer(topologies ABOVE common USES Boost::headers)
 collsim_layer(models ABOVE topologies)
 collsim_layer(cli/program COLD ABOVE algorithms USES CLI11::CLI11)

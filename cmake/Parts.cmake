@@ -22,12 +22,14 @@ if(COLLSIM_SIMULATOR AND PkgConfig_FOUND)
   pkg_check_modules(CMinpack IMPORTED_TARGET cminpack)
   find_library(CSV_LIBRARY csv)
   find_path(CSV_INCLUDE_DIR csv.h)
+  find_package(ZLIB)
+  find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
 endif()
-if(SimGrid_FOUND AND CMinpack_FOUND AND CSV_LIBRARY AND CSV_INCLUDE_DIR)
+if(SimGrid_FOUND AND CMinpack_FOUND AND CSV_LIBRARY AND CSV_INCLUDE_DIR AND ZLIB_FOUND AND PROTOZERO_INCLUDE_DIR)
   set(simulator_found ON)
 endif()
 collsim_settle(COLLSIM_SIMULATOR collsim_has_simgrid "${simulator_found}"
-               "SimGrid 3.32 or later with cminpack, libcsv and pkg-config")
+               "SimGrid 3.32 or later with cminpack, libcsv, zlib, protozero and pkg-config")
 
 # The shared memory and its signs of life rest on Linux's system calls.
 if(COLLSIM_NATIVE AND CMAKE_SYSTEM_NAME STREQUAL Linux)

@@ -1,9 +1,9 @@
 # The layers above SimGrid, and the program `collsim`.
 
-collsim_layer(sim ABOVE models algorithms results USES PkgConfig::SimGrid ${CSV_LIBRARY})
+collsim_layer(sim ABOVE models algorithms results USES PkgConfig::SimGrid ZLIB::ZLIB ${CSV_LIBRARY})
 # For the loops over hosts in sim/shortcuts. It needs no library.
 target_compile_options(collsim_sim_objects PRIVATE -fopenmp-simd)
-target_include_directories(collsim_sim_objects SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+target_include_directories(collsim_sim_objects SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 collsim_layer(study ABOVE sim)
 collsim_layer(validate COLD ABOVE study USES PkgConfig::CMinpack)
 collsim_layer(cli COLD NAME commands EXCEPT native output program ABOVE validate program output)

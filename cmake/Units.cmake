@@ -14,7 +14,7 @@ set(collsim_unjoined_folders native/reduction)
 # Where a simulation or a native call spends its time. The rest runs once for a row or a command, and
 # is optimised less.
 set(collsim_hot_folders
-    "algorithms(/(classic|library|nccl|papers|patterns))?" common/base "models(/.*)?"
+    "algorithms(/(classic|library|msccl|nccl|papers|patterns))?" common/base "models(/.*)?"
     "native(/(cuda|device|execution|mpi|pmpi|reduction|shared|harness))?"
     "sim/(communicator|explain|graph|importers/traces|players|shortcuts|simgrid)" "topologies(/(builders|routing))?")
 list(JOIN collsim_hot_folders | collsim_hot_folders)
@@ -38,8 +38,9 @@ function(collsim_join_sources target variable optimisation)
     set(unit ${source})
     if(COLLSIM_JOIN_SOURCES AND NOT folder IN_LIST collsim_unjoined_folders
        AND (EXISTS ${header} OR NOT folder IN_LIST collsim_users_folders))
-      # The packet model's inner loop is inlined best in a unit of its own. Tests go by their folders.
-      if(folder MATCHES "^(models/packet|tests/[a-z]+|native/[a-z]+)")
+      # The packet model's inner loop is inlined best in a unit of its own. Traces and SimGrid bring
+      # heavy headers that the rest does not need. Tests go by their folders.
+      if(folder MATCHES "^(models/packet|sim/importers/traces|sim/simgrid|tests/[a-z]+|native/[a-z]+)")
         string(MAKE_C_IDENTIFIER ${name}_${CMAKE_MATCH_1} name)
       endif()
       set(unit ${PROJECT_BINARY_DIR}/units/${target}/${name}.cpp)

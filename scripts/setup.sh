@@ -37,7 +37,7 @@ install_packages() {
 configure() {
   install_packages g++ cmake ninja-build pkgconf libsimgrid-dev libboost-dev libfmt-dev \
     libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev libopenmpi-dev \
-    openmpi-bin libjs-chart.js libcminpack-dev libcsv-dev
+    openmpi-bin libjs-chart.js libcminpack-dev libcsv-dev zlib1g-dev libprotozero-dev libpugixml-dev
   # Debian's plain mpicxx may be MPICH's. A build folder keeps the MPI that it first found.
   if command -v mpicxx.openmpi >/dev/null && [[ ! -e $build/CMakeCache.txt ]]; then
     set -- -DMPI_EXECUTABLE_SUFFIX=.openmpi "$@"

@@ -19,10 +19,10 @@ using Names = std::set<std::string>;
 /// What a folder may include besides itself, fmt and the C and C++ libraries.
 const std::map<std::string, Names> allowed{
     {"common", {"yaml-cpp", "nlohmann"}},
-    {"algorithms", {"common"}},
+    {"algorithms", {"common", "pugixml.hpp"}},
     {"topologies", {"common", "boost"}},
     {"models", {"common", "topologies"}},
-    {"sim", {"common", "algorithms", "topologies", "models", "simgrid"}},
+    {"sim", {"common", "algorithms", "topologies", "models", "simgrid", "nlohmann", "protozero"}},
     {"native", {"common", "algorithms", "mpi", "cuda"}},
     {"nccl_plugin", {}},
     {"study", {"common", "algorithms", "topologies", "models", "sim", "nlohmann"}},
@@ -53,6 +53,7 @@ const std::map<std::string, std::vector<Names>> parts{
       {"classic/"},
       {"papers/"},
       {"nccl/"},
+      {"msccl/"},
       {"choosers/"},
       {"library/"}}},
     {"topologies", {{"."}, {"routing/"}, {"builders/"}, {"survey/"}, {"files/"}, {"devices/"}}},

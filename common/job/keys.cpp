@@ -67,7 +67,8 @@ const FileKey job_trace{
 
 const FileKey keys::trace{
     {.key = "job.trace",
-     .help = "A GOAL schedule or an htsim connection matrix, replayed in place of a collective.",
+     .help = "A file, a folder or the start of the files' names, replayed in place of a "
+             "collective: PyTorch profiles, Chakra, SMPI, GOAL or an htsim connection matrix.",
      .when_absent = "none"}};
 const Key<std::string> keys::trace_start_unit{
     {.key = "job.trace_start_unit",

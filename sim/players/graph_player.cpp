@@ -247,11 +247,16 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
     return path;
   }
 
+  /// A CPU that launches kernels leaves its GPU idle.
+  bool hides_calls(RankNode at) const {
+    return !graph_->operations[graph_->nodes[at.node].operation].on_cpu;
+  }
+
   void begin_computing(std::uint32_t slot) {
     Turn& turn = turns_[slot];
     turn.has_begun = true;
     walk_->started(turn.at);
-    clock_.begin_computing(turn.at.rank, now());
+    if (hides_calls(turn.at)) clock_.begin_computing(turn.at.rank, now());
     context_.scheduler->after(turn.length, resume_, slot);
   }
 
@@ -266,7 +271,7 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
     turns_.release(slot);
     const CriticalPath path = path_after(turn);
     if (turn.has_begun) {
-      clock_.end_computing(turn.at.rank, now());
+      if (hides_calls(turn.at)) clock_.end_computing(turn.at.rank, now());
       show(turn.at, now() - turn.length);
       end(turn.at, path);
     } else {

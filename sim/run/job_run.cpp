@@ -136,9 +136,13 @@ std::vector<Time> JobRun::delays_of(int timed_call) const {
   // Half of a ping-pong between the first rank and the last.
   const int inside = allocation_.world.node_count() == 1 ? 1 : 0;
   const Time message = Time::from_seconds(problem_.time({problem_.bytes(), inside, 1 - inside}));
-  return plan_->arrival.delays(
-      problem_.ranks(), message,
-      seed_.child("arrival").child(static_cast<std::uint64_t>(timed_call)));
+  std::vector<Time> delays =
+      plan_->arrival.delays(problem_.ranks(), message,
+                            seed_.child("arrival").child(static_cast<std::uint64_t>(timed_call)));
+  if (plan_->trace && !plan_->trace->arrivals.empty()) {
+    std::ranges::transform(delays, plan_->trace->arrivals, delays.begin(), std::plus());
+  }
+  return delays;
 }
 
 void JobRun::begin_call(std::uint64_t /*unused*/) {

@@ -29,6 +29,8 @@ class StoredInputs {
   std::filesystem::path place_of(const std::string& file) const;
 
   std::map<std::string, std::string> digests_;
+  /// The files that each stands for, by their places beside its copy.
+  std::map<std::string, std::map<std::filesystem::path, std::string>> parts_;
   /// For the files that are scenarios of jobs, which name files of their own.
   std::map<std::string, StoredInputs> of_jobs_;
 };

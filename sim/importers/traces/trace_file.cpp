@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "common/base/text.hpp"
 #include "common/input/text_file.hpp"
 #include "common/job/keys.hpp"
@@ -50,17 +52,33 @@ TraceFile read_text(const std::string& file, const Settings& settings) {
 
 TraceFile read_any(const std::string& path, const Settings& settings) {
   for (const TraceFormat* format : Formats::all()) {
-    if (format->claims_path == nullptr || !format->claims_path(path)) continue;
+    if (format->files_at == nullptr || format->files_at(path).empty()) continue;
     TraceFile trace = format->read(path, settings);
     trace.format = format->name;
     return trace;
   }
+  if (std::error_code missing; std::filesystem::is_directory(path, missing)) {
+    throw InputError(path,
+                     "this folder has no trace: no PyTorch profile (*.json, *.json.gz), no Chakra "
+                     "trace (NAME.RANK.et), and no rank's file from SMPI");
+  }
   return read_text(path, settings);
+}
+
+void note_keys_of_other_formats(TraceFile& trace, const Settings& settings) {
+  for (const TraceFormat* format : Formats::all()) {
+    for (const Declaration* key : format->reads) {
+      if (format->name == trace.format || !settings.given(*key)) continue;
+      trace.warnings.push_back(
+          fmt::format("{} has no effect on a {} trace", key->key, trace.format));
+    }
+  }
 }
 
 TraceFile read_checked(const std::string& path, const Settings& settings) {
   TraceFile trace = read_any(path, settings);
   trace.graph.file = path;
+  note_keys_of_other_formats(trace, settings);
   if (const std::optional<Blockage> blockage = find_blockage(trace.graph)) {
     throw InputError(fmt::format("{}:{}", path, blockage->line), blockage->cause);
   }
@@ -72,8 +90,20 @@ TraceFile read_checked(const std::string& path, const Settings& settings) {
 std::shared_ptr<const TraceFile> TraceFile::named_in(const Settings& settings) {
   const std::optional<std::string> path = settings.find(keys::trace);
   if (!path) return nullptr;
-  const std::string unit = settings.find(keys::trace_start_unit).value_or("");
-  return read_once<TraceFile>(unit + " " + *path, [&] { return read_checked(*path, settings); });
+  std::string inputs;
+  for (const auto& [key, assignment] : settings.assignments()) {
+    if (!key.starts_with(keys::trace.key) && key != keys::ranks.key) continue;
+    inputs += fmt::format("{}={}\n", key, to_text(assignment.value));
+  }
+  return read_once<TraceFile>(inputs, [&] { return read_checked(*path, settings); });
+}
+
+std::vector<std::string> files_of_trace(const std::string& path) {
+  for (const TraceFormat* format : Formats::all()) {
+    if (format->files_at == nullptr) continue;
+    if (std::vector<std::string> files = format->files_at(path); !files.empty()) return files;
+  }
+  return {path};
 }
 
 }  // namespace collsim

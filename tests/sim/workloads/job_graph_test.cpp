@@ -15,7 +15,10 @@ JobGraph staged;
 const Registered<TraceFormat> staged_format{
     {.name = "staged",
      .help = "The graph that a test has built.",
-     .claims_path = [](const std::string& path) { return path.ends_with(".staged"); },
+     .files_at =
+         [](const std::string& path) {
+           return std::vector<std::string>(path.ends_with(".staged") ? 1 : 0, path);
+         },
      .read = [](const std::string& /*path*/,
                 const Settings& /*settings*/) { return TraceFile{staged, "a test's graph"}; }}};
 
