@@ -166,21 +166,33 @@ std::vector<std::pair<std::string, Assignment>> Scenario::named_files() const {
   for (const Axis& axis : axes_) {
     for (const Assignment& value : axis.values) all.emplace_back(axis.key, value);
   }
-  std::erase_if(all,
-                [](const auto& each) { return !names_a_file(*find_scenario_key(each.first)); });
-  return all;
+  for (const auto& [key, values] : lists_) {
+    for (const Assignment& value : values) all.emplace_back(key, value);
+  }
+  std::vector<std::pair<std::string, Assignment>> files;
+  for (const auto& each : all) {
+    with_files_renamed(*find_scenario_key(each.first), to_text(each.second.value),
+                       [&](const std::string& file) {
+                         files.emplace_back(each.first, Assignment{file, each.second.origin});
+                         return file;
+                       });
+  }
+  return files;
 }
 
 void Scenario::rename_files(const std::function<std::string(const std::string&)>& new_path) {
   const auto renamed = [&](const std::string& key, Assignment assignment) {
-    if (names_a_file(*find_scenario_key(key)))
-      assignment.value = new_path(to_text(assignment.value));
+    if (auto* text = std::get_if<std::string>(&assignment.value))
+      *text = with_files_renamed(*find_scenario_key(key), *text, new_path);
     return assignment;
   };
   for (const auto& [key, assignment] : fixed_.assignments())
     fixed_.set(key, renamed(key, assignment));
   for (Axis& axis : axes_) {
     for (Assignment& value : axis.values) value = renamed(axis.key, value);
+  }
+  for (auto& [key, values] : lists_) {
+    for (Assignment& value : values) value = renamed(key, value);
   }
 }
 

@@ -64,7 +64,16 @@ int run(const Arguments& arguments) {
   for (const int node_size : node_sizes(flags)) {
     const Group world = Group::world(flags.count(ranks), node_size);
     const Machine machine = capable_machine(node_size);
-    for (const Count count : counts(flags, job)) {
+    std::set<Count> tried = counts(flags, job);
+    const auto is_refused = [&](Count count) {
+      job.count = count;
+      return choice.refusal({job, &world, &machine}).has_value();
+    };
+    // An algorithm that needs equal chunks gets a size that nearly any number of them divides.
+    if (!flags.given(size) && std::ranges::all_of(tried, is_refused)) {
+      tried = {Count{world.size()} * 4096 * 9 * 5 * 7};
+    }
+    for (const Count count : tried) {
       job.count = count;
       const Problem problem{job, &world, &machine};
       if (const auto reason = choice.refusal(problem)) {

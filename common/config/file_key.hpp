@@ -16,4 +16,9 @@ struct FileKey : Key<std::string> {
 
 bool names_a_file(const Declaration& declaration);
 
+/// The value with each file that it names replaced: all of a FileKey's, or an algorithm's parameter
+/// `file`.
+std::string with_files_renamed(const Declaration& declaration, std::string value,
+                               const std::function<std::string(const std::string&)>& new_path);
+
 }  // namespace collsim

@@ -100,7 +100,8 @@ Assignment parse_text(const std::string& key, std::string_view text, const Origi
   try {
     if (trim(text).empty()) throw InputError("has no value; give one, or remove the key");
     if (names_a_file(declaration)) return {path_named(trim(text), origin), origin};
-    return {declaration.parse(text), origin};
+    const auto located = [&](const std::string& file) { return path_named(trim(file), origin); };
+    return {declaration.parse(with_files_renamed(declaration, std::string(text), located)), origin};
   } catch (const InputError& error) {
     throw InputError(origin, fmt::format("{}: {}", key, error.what()));
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/job/keys.hpp"
+#include "sim/run/algorithm_files.hpp"
 #include "sim/run/default_algorithm.hpp"
 
 namespace collsim {
@@ -190,6 +191,7 @@ JobSpec plan_entry(const Settings& shared, const NamedEntry& entry, int fabric_h
   job.start = entry.settings[keys::jobs::start];
   if (job.settings.given(keys::algorithm)) {
     job.algorithm = Choice::parse(job.settings[keys::algorithm]);
+    read_file_of(*job.algorithm);
   }
   job.size = job.settings.find(keys::size);
   for (const auto& [key, is_idle] :

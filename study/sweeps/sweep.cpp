@@ -8,6 +8,7 @@
 #include "common/job/keys.hpp"
 #include "models/hosts/job_costs.hpp"
 #include "models/network.hpp"
+#include "sim/run/algorithm_files.hpp"
 #include "sim/run/job_mix.hpp"
 #include "study/sweeps/runtime_estimate.hpp"
 #include "study/sweeps/scenario_warnings.hpp"
@@ -193,6 +194,7 @@ void Sweep::add_rows_of(const Experiment& experiment) {
   const RuntimeEstimate estimate(experiment);
   for (const Assignment& name : algorithms) {
     const Choice algorithm = choice_in(name);
+    read_file_of(algorithm);
     for (const Assignment& size : sizes) {
       estimates_us_.insert(estimates_us_.end(), repeats,
                            estimate.of({algorithm, std::get<Bytes>(size.value)}));

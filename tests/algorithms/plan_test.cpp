@@ -7,6 +7,7 @@
 #include "algorithms/plan/passes.hpp"
 #include "algorithms/plan/proof.hpp"
 #include "algorithms/plan/recorder.hpp"
+#include "tests/support/algorithm_names.hpp"
 #include "tests/support/process.hpp"
 
 namespace collsim {
@@ -220,7 +221,7 @@ void prove_passes(const Choice& choice, const CheckCase& check_case) {
 }
 
 TEST(PlanProof, HoldsForEveryAlgorithmAfterEachPass) {
-  std::vector<std::string> names = keys::algorithm.option_names();
+  std::vector<std::string> names = self_contained_algorithms();
   names.insert(names.end(), {"direct:throttle=2:window=sliding:fusion=false", "tree:segments=3",
                              "direct:staging=true:throttle=3", "ring:segments=4"});
   Random random(Seed{});

@@ -5,6 +5,7 @@
 
 #include "algorithms/checker/checker.hpp"
 #include "tests/algorithms/test_names.hpp"
+#include "tests/support/algorithm_names.hpp"
 
 namespace collsim {
 namespace {
@@ -161,7 +162,7 @@ TEST(ProofWithPeerCounts, CatchesAnAlgorithmThatIgnoresThem) {
   EXPECT_EQ(check(Choice::parse("direct:staging=true"), {{job, &group, &machine}}), 2);
 }
 
-INSTANTIATE_TEST_SUITE_P(Registry, Proof, testing::ValuesIn(keys::algorithm.option_names()),
+INSTANTIATE_TEST_SUITE_P(Registry, Proof, testing::ValuesIn(self_contained_algorithms()),
                          name_of_text);
 
 /// The paths that no default takes. Parameters may rule out some collectives and rank counts.

@@ -7,6 +7,7 @@
 #include "common/scenario.hpp"
 #include "models/hosts/host_keys.hpp"
 #include "tests/algorithms/test_names.hpp"
+#include "tests/support/algorithm_names.hpp"
 #include "tests/support/simulate.hpp"
 
 namespace collsim {
@@ -132,8 +133,8 @@ TEST_P(Formula, AgreesWithTheSimulator) {
 /// The other names only choose among these.
 std::vector<std::string> algorithms_with_formulas() {
   std::vector<std::string> names;
-  for (const Algorithm* algorithm : Registry<Algorithm>::all()) {
-    if (!algorithm->methods.empty()) names.push_back(algorithm->name);
+  for (const std::string& name : self_contained_algorithms()) {
+    if (!Choice::of(name).algorithm->methods.empty()) names.push_back(name);
   }
   return names;
 }

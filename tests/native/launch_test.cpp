@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/native/expectations.hpp"
+#include "tests/support/msccl_ring.hpp"
 
 namespace collsim {
 namespace {
@@ -177,6 +178,14 @@ TEST(NativeRun, TakesAPlugin) {
   const Record row = csv_records(run.out).at(0);
   EXPECT_EQ(row.at("wrong"), "0");
   EXPECT_EQ(row.at("messages"), "6");
+}
+
+TEST(NativeRun, TakesAnMscclFile) {
+  const TemporaryFolder folder;
+  const Words job{"job.algorithm=msccl:file=" + folder.write("ring.xml", msccl_ring(3)),
+                  "job.size=12B,3MB"};
+  expect_all_right(run_native(3, job + brief), 2);
+  expect_all_right(run_native(3, job + brief + Words{"--in-place"}), 2);
 }
 
 TEST(NativeRun, InjectsSkew) {

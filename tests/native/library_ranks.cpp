@@ -14,6 +14,7 @@
 #include "native/mpi/ranks.hpp"
 #include "tests/native/emulated_device.hpp"
 #include "tests/native/oracle.hpp"
+#include "tests/support/algorithm_names.hpp"
 
 namespace {
 
@@ -77,7 +78,7 @@ bool verify(Communicator& comm, const Invocation& call, Oracle::Memory memory, i
 }
 
 std::vector<std::string> every_algorithm() {
-  std::vector<std::string> names = keys::algorithm.option_names();
+  std::vector<std::string> names = self_contained_algorithms();
   names.insert(names.end(), {"", "direct:staging=true", "direct:throttle=2:window=sliding",
                              "direct:fusion=false:overlap=false", "tree:segments=5",
                              "hierarchical:scheme=rails", "arrival-chain:segments=3"});

@@ -5,6 +5,7 @@
 #include "algorithms/algorithm.hpp"
 #include "tests/models/packet/htsim_cases.hpp"
 #include "tests/models/packet/rig.hpp"
+#include "tests/support/algorithm_names.hpp"
 
 namespace collsim::packet {
 namespace {
@@ -22,9 +23,9 @@ void expect_models_agree(const Overrides& overrides) {
 // In a tree, several ranks send to one. That is contention, to which congestion control and PFC
 // would react.
 TEST(AgainstFlow, EveryAlgorithmAgreesWithinTwoPercent) {
-  for (const Algorithm* algorithm : Registry<Algorithm>::all()) {
+  for (const std::string& name : self_contained_algorithms()) {
     expect_models_agree(star(8, {"job.size=64MiB", "network.congestion_control=none",
-                                 "network.buffer=64MiB", "job.algorithm=" + algorithm->name}));
+                                 "network.buffer=64MiB", "job.algorithm=" + name}));
   }
 }
 
