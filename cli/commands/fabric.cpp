@@ -12,6 +12,8 @@
 #include "cli/program/spawn.hpp"
 #include "common/scenario.hpp"
 #include "models/hosts/host_on_fabric.hpp"
+#include "sim/simgrid/platform_export.hpp"
+#include "sim/simgrid/platform_file.hpp"
 #include "study/store/files.hpp"
 #include "study/store/stored_inputs.hpp"
 #include "topologies/files/fabric_file.hpp"
@@ -26,8 +28,10 @@ namespace fs = std::filesystem;
 const Parameter<std::string> picture_file{
     {.key = "--draw",
      .help = "Draws the fabric into this file: .svg, .png or .pdf through Graphviz, or .dot."}};
-const Parameter<std::string> yaml_file{
-    {.key = "--export", .help = "Writes the fabric to this file as YAML, for fabric.file."}};
+const Parameter<std::string> export_file{
+    {.key = "--export",
+     .help = "Writes the fabric to this file: as YAML for fabric.file, or to a .xml file as a "
+             "SimGrid platform."}};
 const Parameter<std::string> host_to_draw{
     {.key = "--inside",
      .help = "With --draw: draws this host's GPUs, NVLinks, PCIe links and NICs instead. Give its "
@@ -106,6 +110,16 @@ void write_picture(const Drawing& drawing, const fs::path& file, const Settings&
   write_whole_file(file, [&](std::FILE* out) { run_graphviz(drawing.dot, ending.substr(1), out); });
 }
 
+void export_fabric(const Fabric& fabric, const Settings& settings, const fs::path& file) {
+  if (lower_case(file.extension().string()) != ".xml") {
+    write_whole_file(file, to_yaml(fabric));
+    return;
+  }
+  write_whole_file(file, [&](std::FILE* out) {
+    std::ranges::for_each(write_platform(fabric, settings, out), warn);
+  });
+}
+
 std::vector<Record> host_records(const Fabric& fabric) {
   std::vector<Record> records;
   records.reserve(fabric.hosts());
@@ -182,10 +196,14 @@ int run(const Arguments& arguments) {
   const Settings settings = first_point(scenario);
   note_inputs_of(scenario);
   const auto picture = output_file(arguments.flags, picture_file);
-  const auto yaml = output_file(arguments.flags, yaml_file);
+  const auto exported = output_file(arguments.flags, export_file);
   const FabricPlan plan = plan_fabric(settings);
   std::ranges::for_each(plan.warnings, warn);
   std::ranges::for_each(settings.idle_keys("fabric."), warn);
+  if (const auto obstacle = obstacle_in_platform(settings)) {
+    if (exported) arguments.flags.refuse(export_file, *obstacle);
+    warn(*obstacle + ". One switch stands for it here");
+  }
   const Fabric fabric = plan.build();
   const Survey survey(fabric,
                       is_from_file(settings) ? file_fabric_of(settings).left_out : HostsLeftOut{});
@@ -195,7 +213,7 @@ int run(const Arguments& arguments) {
     write_picture(draws_host ? draw_host(fabric, settings, arguments.flags) : draw(survey),
                   *picture, arguments.flags);
   }
-  if (yaml) write_whole_file(*yaml, to_yaml(fabric));
+  if (exported) export_fabric(fabric, settings, *exported);
   if (arguments.flags[lists_hosts]) {
     print_records(arguments.flags[format_flag], {}, "hosts", host_records(fabric));
   } else {
@@ -211,7 +229,7 @@ const Registered<Command> command{
      .subject = {"FILE", "A scenario, a YAML fabric, Slurm's topology or ibnetdiscover's output.",
                  true},
      .rest = {"OVERRIDES", "key=value, with a dotted key."},
-     .flags = {&format_flag, &lists_hosts, &picture_file, &host_to_draw, &yaml_file},
+     .flags = {&format_flag, &lists_hosts, &picture_file, &host_to_draw, &export_file},
      .run = run}};
 
 }  // namespace

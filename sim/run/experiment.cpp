@@ -8,6 +8,7 @@
 #include "models/links/faults.hpp"
 #include "models/traffic/tenants.hpp"
 #include "sim/run/job_run.hpp"
+#include "sim/simgrid/platform_file.hpp"
 
 namespace collsim {
 
@@ -24,6 +25,7 @@ Experiment::Experiment(Settings point)
   if (jobs->is_list() || jobs->neighbour)
     jobs->hosts(fabric.build(), {});  // refuses lists that overlap
   host.costs.nic_share *= pace_of_slowest(settings, placement.nodes());
+  settle_model_for_platform(settings, fabric);
   network_model_of(settings).check(settings);
   Tenants::check(settings, fabric.hosts);
   if (Faults::any(settings)) [[maybe_unused]]

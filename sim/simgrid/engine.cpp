@@ -4,6 +4,7 @@
 #include <simgrid/s4u/Engine.hpp>
 #include <simgrid/s4u/NetZone.hpp>
 #include <simgrid/version.h>
+#include <smpi/smpi.h>
 #include <xbt/log.h>
 
 #include <algorithm>
@@ -62,6 +63,14 @@ void open_engine() {
         "surf/precision:1e-13", "maxmin/precision:1e-9"}) {
     Engine::set_config(setting);
   }
+}
+
+void load_platform(const std::string& file) {
+  open_engine();
+  // A platform for smpirun names settings that the engine alone does not know.
+  smpi_init_options();
+  Engine::get_instance()->load_platform(file);
+  Engine::get_instance()->seal_platform();
 }
 
 void run_engine(Scheduler& scheduler, const bool& finished) {

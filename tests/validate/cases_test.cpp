@@ -65,7 +65,7 @@ const std::map<std::string, CaseAnswer> case_answers{
      {{"- node3 has 1 NIC, where the other named hosts have 2\n", "leaf1           11"}, {"- H-"}}},
     {"slurm-topology.yaml", {{"8 hosts and 3 switches"}}},
     {"iblinkinfo.txt", refusal_as("iblinkinfo")},
-    {"simgrid-platform.xml", refusal_as("SimGrid platform")},
+    {"simgrid-platform.xml", {{"8 hosts and 4 switches, links of 80Gbps and 1us"}}},
     {"simai-topology.txt", refusal_as("SimAI")},
     {"astra-network.yml", refusal_as("ASTRA-sim")}};
 

@@ -6,7 +6,7 @@
 
 #include "common/input/file_kinds.hpp"
 #include "common/input/text_file.hpp"
-#include "topologies/files/wiring.hpp"
+#include "topologies/files/fabric_format.hpp"
 #include "topologies/hostlist.hpp"
 
 namespace collsim {
@@ -41,6 +41,13 @@ FileLines lines_of_file(const fs::path& file) {
   return lines;
 }
 
+const FabricFormat* registered_format_of(const FileLines& lines) {
+  for (const FabricFormat* format : Registry<FabricFormat>::all()) {
+    if (format->claims(lines)) return format;
+  }
+  return nullptr;
+}
+
 void refuse_other_kinds(const fs::path& file, const Wiring& wiring) {
   const std::string kind = kind_of_file(file);
   if (kind.empty() || kind == fabric_file_kind) return;
@@ -57,7 +64,9 @@ FileFabric read_plan(const fs::path& file, const Settings& settings) {
   } else if (std::ranges::any_of(lines, is_slurm_yaml_line)) {
     read_slurm_yaml(file, settings, wiring);
   } else {
-    if (std::ranges::any_of(lines, is_ibnetdiscover_line)) {
+    if (const FabricFormat* format = registered_format_of(lines)) {
+      format->read(file, lines, wiring);
+    } else if (std::ranges::any_of(lines, is_ibnetdiscover_line)) {
       read_ibnetdiscover(lines, settings, wiring);
     } else {
       refuse_other_kinds(file, wiring);
@@ -89,7 +98,8 @@ const Registered<Topology> file_topology{
 const FileKey keys::fabric_file{
     {.key = "fabric.file",
      .kind = Kind::text,
-     .help = "A YAML fabric, Slurm's topology.conf or the output of ibnetdiscover.",
+     .help =
+         "A YAML fabric, Slurm's topology.conf, the output of ibnetdiscover or a SimGrid platform.",
      .when_absent = "required",
      .only_with = {from_file()}}};
 const Key<std::string> keys::included_hosts{
@@ -139,7 +149,9 @@ const FileFabric& file_fabric_of(const Settings& settings) {
 bool is_fabric_file(const fs::path& file) {
   if (std::error_code error; !fs::is_regular_file(file, error)) return false;
   if (!kind_of_file(file).empty()) return true;
-  return std::ranges::any_of(lines_of_file(file), [](std::string_view line) {
+  const FileLines lines = lines_of_file(file);
+  if (registered_format_of(lines) != nullptr) return true;
+  return std::ranges::any_of(lines, [](std::string_view line) {
     const std::string start = lower_case(line.substr(0, line.find(':')));
     return is_slurm_line(line) || is_slurm_yaml_line(line) || is_ibnetdiscover_line(line) ||
            start == "switches" || start == "links" || start == "\"switches\"";

@@ -76,9 +76,8 @@ bool is_name_character(char letter);
 
 /// Ends a refusal.
 inline constexpr std::string_view fabric_formats =
-    "give YAML with 'hosts', 'switches' and 'links', Slurm's topology.conf or topology.yaml, or "
-    "the "
-    "output of `scontrol show topology` or `ibnetdiscover`";
+    "give YAML with 'hosts', 'switches' and 'links', Slurm's topology.conf or topology.yaml, a "
+    "SimGrid platform, or the output of `scontrol show topology` or `ibnetdiscover`";
 
 // Each reader takes from the scenario what its format does not say.
 void read_yaml_fabric(const std::filesystem::path& file, const Settings& settings, Wiring& wiring);

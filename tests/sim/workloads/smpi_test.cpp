@@ -1,0 +1,153 @@
+#include "common/base/text.hpp"
+#include "tests/sim/workloads/small_fabric.hpp"
+
+namespace collsim::small_fabric {
+namespace {
+
+class Smpi : public testing::Test {
+ protected:
+  /// Each rank's actions, parted by semicolons.
+  Overrides replay(const std::vector<std::string>& ranks) const {
+    std::string index;
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+      std::string text;
+      for (const std::string& action : split("init;" + ranks[rank] + ";finalize", ';')) {
+        text += fmt::format("{} {}\n", rank, action);
+      }
+      const std::string name = fmt::format("1.5_rank-{}.txt", rank + 1);
+      folder.write(name, text);
+      index += "elsewhere/ti.txt_files/" + name + "\n";
+    }
+    return star(4) + Overrides{"job.algorithm=ring", "job.trace=" + folder.write("ti.txt", index)};
+  }
+  Overrides on_all(const std::string& actions) const {
+    return replay({actions, actions, actions, actions});
+  }
+
+  /// Runs a C program under smpirun, on a platform that the overrides describe.
+  Finished smpirun(const std::string& body, const Overrides& fabric, int ranks,
+                   const Overrides& flags = {}) const {
+    const std::string source = folder.write("program.c", R"(#include <mpi.h>
+#include <stdio.h>
+int main(int argc, char** argv) {
+  int rank, size;
+  MPI_Init(&argc, &argv);
+  MPI_Comm all = MPI_COMM_WORLD;
+  MPI_Comm_rank(all, &rank);
+  MPI_Comm_size(all, &size);
+  void *in = SMPI_SHARED_MALLOC(1 << 23), *out = SMPI_SHARED_MALLOC(1 << 23);
+  int next = (rank + 1) % size, before = (rank + size - 1) % size;
+)" + body + R"(
+  printf("%f\n", MPI_Wtime() * 1e6);
+  return MPI_Finalize();
+})");
+    EXPECT_EQ(run_process({"smpicc", source, "-o", folder.path("program")}).err, "");
+    const std::string platform = folder.path("platform.xml");
+    EXPECT_EQ(run_collsim(Overrides{"fabric", "/dev/null", "--export", platform} + fabric).status,
+              0);
+    return run_process(Overrides{"env", "-C", folder.path(), "smpirun", "-np",
+                                 std::to_string(ranks), "-platform", platform,
+                                 "--cfg=smpi/simulate-computation:no"} +
+                       flags + Overrides{"./program"});
+  }
+  static bool has_smpi() { return run_process({"sh", "-c", "command -v smpicc"}).status == 0; }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(Smpi, ATracedProgramsAllreduceFollowsTheAlgorithmUnderEveryModel) {
+  if (!has_smpi()) GTEST_SKIP() << "there is no smpicc";
+  const Finished traced = smpirun(R"(
+  MPI_Request requests[2];
+  MPI_Irecv(out, 125000, MPI_DOUBLE, MPI_ANY_SOURCE, 3, all, requests);
+  MPI_Isend(in, 125000, MPI_DOUBLE, next, 3, all, requests + 1);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  MPI_Allreduce(in, out, 1000000, MPI_FLOAT, MPI_SUM, all);
+  MPI_Reduce_scatter_block(in, out, 250000, MPI_INT, MPI_SUM, all);)",
+                                  star(4), 4, {"-trace-ti", "--cfg=tracing/filename:ti.txt"});
+  ASSERT_EQ(traced.status, 0) << traced.err;
+  const Overrides job =
+      star(4) + Overrides{"job.trace=" + folder.path("ti.txt"), "job.trace_flops=1e15"};
+  for (const Row& row :
+       simulate_all(job + Overrides{"job.algorithm=ring", "network.model=flow,simgrid,packet"})) {
+    EXPECT_THAT(row.time_us,
+                testing::Optional(within(row.packets ? 0.02 : 1e-5, 82 + (1.5 * ring_us))));
+  }
+  // Halving and doubling move the same bytes in 2 steps each, not 3.
+  EXPECT_THAT(simulate(job + Overrides{"job.algorithm=rabenseifner"}).time_us,
+              near_us(82 + (3 * (162 + 82))));
+}
+
+TEST_F(Smpi, ALargeRingUnderSmpirunTakesOurTimeOnAnExportedPlatform) {
+  if (!has_smpi()) GTEST_SKIP() << "there is no smpicc";
+  const Overrides cluster{"fabric={hosts: 32, hosts_per_leaf: 4, oversubscription: 2}",
+                          "host={post: 1us, nic_latency: 2us, rendezvous: 8KiB}"};
+  const Finished theirs = smpirun(R"(
+  for (int step = 0; step < 2 * (size - 1); ++step)
+    MPI_Sendrecv(in, 1 << 20, MPI_BYTE, next, 0, out, 1 << 20, MPI_BYTE, before, 0, all,
+                 MPI_STATUS_IGNORE);)",
+                                  cluster, 32);
+  ASSERT_EQ(theirs.status, 0) << theirs.err;
+  const std::vector<std::string> ends = split(trim(theirs.out), '\n');
+  ASSERT_EQ(ends.size(), 32);
+  EXPECT_THAT(std::stod(ends.back()),
+              within(0.05, time_us(cluster + Overrides{"job={algorithm: ring, size: 32MiB}"})));
+}
+
+TEST_F(Smpi, OperationsBecomeTimeAtTheSpeedThatWasTraced) {
+  const Overrides job = on_all("compute 20;allreduce 500000 0 0");
+  EXPECT_THAT(simulate(job).time_us, near_us(1000 + ring_us));
+  EXPECT_THAT(simulate(job + Overrides{"job.trace_flops=2e5"}).time_us, near_us(100 + ring_us));
+}
+
+TEST_F(Smpi, RequestsOverlapComputeUntilTheyAreWaitedFor) {
+  EXPECT_THAT(simulate(on_all("iallreduce 1000000 0 5;compute 2;wait 0 0 -4446;compute 2")).time_us,
+              near_us(ring_us + 100));
+  for (const std::string ending :
+       {"wait 0 1 5", "waitall 1", "waitAny 1", "test 0 1 5", "testall"}) {
+    EXPECT_THAT(simulate(replay({"send 1 5 1000000 6",
+                                 "irecv 0 5 1000000 6;compute 1;" + ending + ";compute 2"}))
+                    .time_us,
+                near_us(82 + 100))
+        << ending;
+  }
+}
+
+TEST_F(Smpi, EachCollectiveMovesItsBytes) {
+  const auto bytes_of = [&](const std::vector<std::string>& ranks) {
+    return simulate(replay(ranks) + Overrides{"job.algorithm=auto"}).bytes_sent;
+  };
+  for (const auto& [action, bytes] :
+       std::initializer_list<std::pair<std::string, int>>{{"bcast 100 1 0", 800},
+                                                          {"reduce 100 0 1 1", 400},
+                                                          {"allgather 100 100 1 1", 800},
+                                                          {"alltoall 100 100 3 3", 400},
+                                                          {"alltoall 0 1 1", 0},
+                                                          {"scan 100 0 1", 400},
+                                                          {"reducescatter 100 100 0 1", 800},
+                                                          {"sendRecv 100 -333 100 -333 1 1", 0}}) {
+    EXPECT_EQ(bytes_of({action, action}), bytes) << action;
+  }
+  EXPECT_EQ(bytes_of({"gather 17 1 1 1", "gather 17 17 1 1 1"}), 68);
+  EXPECT_EQ(bytes_of({"scatter 0 18 1 1 1", "scatter 18 18 1 1 1"}), 72);
+  EXPECT_EQ(bytes_of({"gatherv 5 0 0 1 1 1", "gatherv 6 5 6 1 1 1"}), 20);
+  EXPECT_EQ(bytes_of({"scatterv 5 6 5 0 1 1", "scatterv 0 0 6 0 1 1"}), 24);
+  EXPECT_EQ(bytes_of({"alltoallv 11 5 6 12 5 7 1 1", "alltoallv 7 7 0 6 6 0 1 1"}), 52);
+}
+
+TEST_F(Smpi, WhatCannotBeReplayedIsNamedWithItsLine) {
+  EXPECT_THAT(refusal_with(on_all("Win_fence")), HasSubstr("rank-1.txt:2: 'Win_fence' cannot"));
+  EXPECT_THAT(refusal_with(replay({"recv 1 0 4 1;send 1 0 4 1", "recv 0 0 4 1;send 0 0 4 1"})),
+              AllOf(HasSubstr("in a cycle"), HasSubstr("rank-2.txt:2")));
+  EXPECT_THAT(refusal_with(replay({"send 2 0 4 1", "barrier"})), HasSubstr("rank's file missing"));
+  const Overrides job = on_all("barrier");
+  folder.write("1.5_rank-3.txt", "2 init\n2 barrier\n");
+  EXPECT_THAT(refusal_with(job), HasSubstr("rank 2 ends without finalize"));
+  std::filesystem::remove(folder.path("1.5_rank-3.txt"));
+  EXPECT_THAT(refusal_with(job), HasSubstr("ti.txt:3: a rank's file is missing"));
+  EXPECT_THAT(refusal_with(star(4) + Overrides{"job.trace=" + folder.path()}),
+              HasSubstr("rank 2 is missing"));
+}
+
+}  // namespace
+}  // namespace collsim::small_fabric
