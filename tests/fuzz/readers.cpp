@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "algorithms/choosers/rules.hpp"
+#include "algorithms/msccl/schedule.hpp"
 #include "common/job/keys.hpp"
 #include "sim/importers/tables/measured_arrivals.hpp"
 #include "sim/importers/traces/trace_file.hpp"
@@ -95,6 +96,33 @@ void trace(const std::string& bytes) {
   TraceFile::named_in(settings);
 }
 
+/// Such a format is told by the file's name.
+void trace_named(const std::string& name, const std::string& bytes) {
+  Settings settings = naming(keys::trace, folder().write(name, bytes));
+  settings.set(keys::ranks.key, {std::int64_t{4}, "fuzzer"});
+  TraceFile::named_in(settings);
+}
+
+void pytorch(const std::string& bytes) {
+  trace_named("rank0.json", bytes);
+}
+
+void chakra(const std::string& bytes) {
+  trace_named("step.0.et", bytes);
+}
+
+void msccl_algorithm(const std::string& bytes) {
+  const msccl::Program program = msccl::Program::read(saved(bytes));
+  for (const msccl::GpuSchedule& gpu : msccl::schedule_of(program)) {
+    for (int index = 0; const msccl::Action& action : gpu.actions) {
+      if (std::ranges::any_of(action.needs, [&](int need) { return need >= index; })) {
+        throw std::logic_error("an action waits for a later one");
+      }
+      ++index;
+    }
+  }
+}
+
 void arrivals(const std::string& bytes) {
   MeasuredArrivals::named_in(naming(keys::arrival_file, saved(bytes)));
 }
@@ -129,8 +157,10 @@ void results(const std::string& bytes) {
 
 void read(const std::string& reader, const std::string& bytes) {
   static const std::map<std::string, void (*)(const std::string&)> readers{
-      {"scenario", scenario}, {"log", benchmark_log}, {"fabric", fabric},  {"trace", trace},
-      {"arrivals", arrivals}, {"rules", rules},       {"results", results}};
+      {"scenario", scenario}, {"log", benchmark_log},     {"fabric", fabric},
+      {"trace", trace},       {"arrivals", arrivals},     {"rules", rules},
+      {"results", results},   {"pytorch", pytorch},       {"chakra", chakra},
+      {"smpi", trace},        {"msccl", msccl_algorithm}, {"platform", fabric}};
   readers.at(reader)(bytes);
 }
 
