@@ -38,9 +38,9 @@ function(collsim_join_sources target variable optimisation)
     set(unit ${source})
     if(COLLSIM_JOIN_SOURCES AND NOT folder IN_LIST collsim_unjoined_folders
        AND (EXISTS ${header} OR NOT folder IN_LIST collsim_users_folders))
-      # The packet model's inner loop is inlined best in a unit of its own. Traces and SimGrid bring
+      # The packet model's inner loop is inlined best in a unit of its own. Traces, training and SimGrid bring
       # heavy headers that the rest does not need. Tests go by their folders.
-      if(folder MATCHES "^(models/packet|sim/importers/traces|sim/simgrid|tests/[a-z]+|native/[a-z]+)")
+      if(folder MATCHES "^(models/packet|sim/importers/traces|sim/importers/training|validate/steps|sim/simgrid|tests/[a-z]+|native/[a-z]+)")
         string(MAKE_C_IDENTIFIER ${name}_${CMAKE_MATCH_1} name)
       endif()
       set(unit ${PROJECT_BINARY_DIR}/units/${target}/${name}.cpp)

@@ -96,6 +96,14 @@ std::span<const RowField> row_fields() {
       {"simulated_messages", &Row::simulated_messages,
        "The messages that were simulated one by one, over all calls. Shortcuts stand for the "
        "rest."},
+      {"mfu", &Row::mfu,
+       "Training: the model's operations, without recomputation, as a share of the GPUs' dense "
+       "16-bit peak."},
+      {"tokens_per_s", &Row::tokens_per_s, "Training: over all GPUs."},
+      {"peak_memory_bytes", &Row::peak_memory_bytes, "Training: on the fullest GPU."},
+      {"to_fit", &Row::to_fit,
+       "Training: the ways to save memory that the scenario left open and the model needs, as "
+       "`key=value` words."},
   };
   return fields;
 }

@@ -54,6 +54,9 @@ struct Row {
   Whole ecmp_draw;
   Real first_rank_us, low_us, high_us;
   Whole simulated_messages;
+  Real mfu, tokens_per_s;
+  Whole peak_memory_bytes;
+  std::string to_fit;
   std::vector<OperationShare> operations;
 };
 

@@ -5,6 +5,7 @@
 
 #include "cli/commands/logs.hpp"
 #include "cli/commands/output_file.hpp"
+#include "cli/commands/step_tables.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
@@ -32,9 +33,12 @@ std::string value_of(const Finding& finding) {
   return finding.value ? text_for(finding.key, *finding.value) : "";
 }
 
-void print_for_people(const Calibration& calibration, const fs::path& file) {
+void print_for_people(const Calibration& calibration, const FitErrors& errors,
+                      const fs::path& file) {
+  std::size_t width = 27;
+  for (const Finding& finding : calibration.findings) width = std::max(width, finding.key.size());
   for (const Finding& finding : calibration.findings) {
-    fmt::print("{:<27} {:>11}  {}\n", finding.key, value_of(finding), finding.note);
+    fmt::print("{:<{}} {:>11}  {}\n", finding.key, width, value_of(finding), finding.note);
   }
   std::map<std::string, std::vector<std::string>> keys_by_remedy;
   for (const Finding& finding : calibration.findings) {
@@ -44,15 +48,14 @@ void print_for_people(const Calibration& calibration, const fs::path& file) {
     fmt::print("\nThese measurements cannot determine every parameter. To settle\n");
   for (const auto& [remedy, keys] : keys_by_remedy)
     fmt::print("- {}: run {}.\n", fmt::join(keys, " and "), remedy);
-  const Errors errors(calibration.after);
   fmt::print(
       "\nOn the {} fitted points the median error is {} ({} before), and the 90th percentile {}.\n"
       "Wrote {}. Check it on runs that it has not seen with `collsim validate`.\n",
-      calibration.after.size(), percent(errors.median), percent(Errors(calibration.before).median),
-      percent(errors.p90), file.string());
+      errors.points, percent(errors.median), percent(errors.median_before), percent(errors.p90),
+      file.string());
 }
 
-int run(const Arguments& arguments) {
+std::pair<Calibration, FitErrors> calibrate_on_logs(const Arguments& arguments) {
   const ScenarioAndLogs input(arguments);
   note_inputs_of(input.scenario);
   const fs::path file = profile_file(arguments);
@@ -61,8 +64,18 @@ int run(const Arguments& arguments) {
                 [](const std::string& line) { fmt::print(stderr, "calibrate: {}\n", line); });
   for (const std::string& warning : calibration.warnings) warn(warning);
   write_whole_file(file, profile_text(calibration, input.scenario));
+  const Errors errors(calibration.after);
+  return {calibration,
+          {calibration.after.size(), Errors(calibration.before).median, errors.median, errors.p90}};
+}
+
+int run(const Arguments& arguments) {
+  const auto [calibration, errors] =
+      names_step_table(arguments)
+          ? calibrate_on_step_tables(arguments, [&] { return profile_file(arguments); })
+          : calibrate_on_logs(arguments);
   if (arguments.flags[format_flag] == "table") {
-    print_for_people(calibration, file);
+    print_for_people(calibration, errors, arguments.flags[output]);
     return 0;
   }
   std::vector<Record> records;
@@ -74,7 +87,6 @@ int run(const Arguments& arguments) {
                        {"note", finding.note},
                        {"settled_by", finding.remedy}});
   }
-  const Errors errors(calibration.after);
   print_records(arguments.flags[format_flag],
                 {{"median_error", errors.median}, {"p90_error", errors.p90}}, "parameters",
                 records);
@@ -86,7 +98,8 @@ const Registered<Command> command{
      .help = "Fits the host and network parameters to measurements, and writes them as a profile.",
      .example = "cluster.yaml all_reduce_*.log --output profile.yaml",
      .subject = {"SCENARIO", "A near preset, with the right GPUs, NICs and link rate.", true},
-     .rest = {"LOGS", "Benchmark logs or measurement tables, and any key=value overrides.", true},
+     .rest = {"LOGS", "Benchmark logs or tables of calls or steps, and any key=value overrides.",
+              true},
      .flags = with_log_flags({&output, &format_flag, &sweep_flags::workers}),
      .run = run}};
 

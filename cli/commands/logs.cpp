@@ -44,6 +44,8 @@ LogHints hints_for(const std::vector<std::string>& files, const Settings& flags)
   return hints;
 }
 
+}  // namespace
+
 std::vector<std::string> operands(const Arguments& arguments, bool overrides) {
   std::vector<std::string> chosen;
   for (const std::string& word : arguments.rest) {
@@ -52,8 +54,6 @@ std::vector<std::string> operands(const Arguments& arguments, bool overrides) {
   }
   return chosen;
 }
-
-}  // namespace
 
 std::vector<const Declaration*> with_log_flags(std::vector<const Declaration*> flags) {
   flags.insert(flags.end(), {&collective, &algorithm, &nodes, &ranks});

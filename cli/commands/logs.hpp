@@ -9,6 +9,9 @@ namespace collsim {
 /// These, and the flags that supply what a log does not state.
 std::vector<const Declaration*> with_log_flags(std::vector<const Declaration*> flags);
 
+/// The overrides among the words after the scenario, or the others.
+std::vector<std::string> operands(const Arguments& arguments, bool overrides);
+
 /// Prints its warnings.
 Measurements read_logs(const std::vector<std::string>& files, const Settings& flags);
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/commands/logs.hpp"
+#include "cli/commands/step_tables.hpp"
 #include "cli/output/printer.hpp"
 #include "cli/output/records.hpp"
 #include "cli/sweeps/progress_meter.hpp"
@@ -214,6 +215,10 @@ int status_for(std::optional<double> allowed, double median, std::size_t points,
 }
 
 int run(const Arguments& arguments) {
+  if (names_step_table(arguments)) {
+    return validate_step_tables(arguments, arguments.flags.find(tolerance),
+                                arguments.flags.find(output));
+  }
   const ScenarioAndLogs input(arguments, ScenarioAndLogs::FailedRuns::kept);
   const Settings& cluster = input.cluster;
   const std::optional<ValidationFolder> folder = claim_folder(arguments.flags, input);
@@ -271,9 +276,10 @@ const Registered<Command> command{
          "Compares predictions with measurements. With a preset and no fit, it is a health check.",
      .example = "profile.yaml all_reduce_16nodes.log --tolerance 10%",
      .subject = {"SCENARIO", "A YAML file, such as a calibrated profile.", true},
-     .rest = {"LOGS",
-              "Benchmark logs, measurement tables or folders of them, and any key=value overrides.",
-              true},
+     .rest =
+         {"LOGS",
+          "Benchmark logs, folders of them, tables of calls or steps, and any key=value overrides.",
+          true},
      .flags = with_log_flags(
          {&format_flag, &tolerance, &output, &sweep_flags::workers, &sweep_flags::shard}),
      .run = run}};

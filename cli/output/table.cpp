@@ -83,6 +83,22 @@ Column extra_column(const std::string& name) {
               return row.waiting_us ? fmt::format("{:.2f}", *row.waiting_us) : "-";
             }};
   }
+  if (name == "mfu") {
+    return {"MFU", "(%)", 5,
+            [](const Row& row) { return row.mfu ? fmt::format("{:.1f}", 100 * *row.mfu) : "-"; }};
+  }
+  if (name == "tokens_per_s") {
+    return {"tokens", "(1/s)", 8, [](const Row& row) {
+              return row.tokens_per_s ? fmt::format("{:.0f}", *row.tokens_per_s) : "-";
+            }};
+  }
+  if (name == "peak_memory_bytes") {
+    return {"memory", "(GiB)", 0, [](const Row& row) {
+              return row.peak_memory_bytes
+                         ? fmt::format("{:.1f}", Bytes{*row.peak_memory_bytes}.real() / (1 << 30))
+                         : "-";
+            }};
+  }
   if (name == "background_load") return field_column(name, "neighbours", "(load)", 0);
   if (name.ends_with("_us")) return field_column(name, name.substr(0, name.size() - 3), "(us)", 10);
   return field_column(name, name, "", 7);
@@ -166,6 +182,7 @@ class TablePrinter final : public Printer {
     if (!row.selected.empty() && row.selected != row.algorithm) {
       words += fmt::format("{}ran {}", words.empty() ? "" : "; ", row.selected);
     }
+    if (row.status == status::ok && !row.to_fit.empty()) words += "; to fit: " + row.to_fit;
     if (row.ecmp_draw && !has_repeats(*scenario_)) {
       words += "; one ECMP draw";
       has_single_draws_ = true;

@@ -10,6 +10,7 @@
 #include "common/job/index_list.hpp"
 #include "common/job/job.hpp"
 #include "common/job/keys.hpp"
+#include "common/job/training_keys.hpp"
 
 namespace collsim {
 namespace {
@@ -89,9 +90,9 @@ const Key<std::int64_t> passes{count_of(
     "passes", "How often each rank runs through workload.operations in one step.", "1", 1'000'000)};
 
 const Key<std::string> parameters{{.key = "workload.model.parameters",
-                                   .help = "The size of a transformer, such as 70B. It selects the "
-                                           "short form, which builds the operations of its step.",
-                                   .when_absent = "required without workload.operations",
+                                   .help = "The size of a transformer, such as 70B. What the other "
+                                           "keys leave open of its shape is derived from it.",
+                                   .when_absent = "counted from the shape",
                                    .canonical = [](std::string_view text) {
                                      parse_parameter_count(text);
                                      return std::string(trim(text));
@@ -102,8 +103,9 @@ const Key<std::int64_t> hidden{count_of("model.hidden", "The width of a token's 
                                         "derived from the size and the layers")};
 const Key<std::int64_t> sequence{
     count_of("model.sequence", "Tokens in a sequence.", "2048", 1 << 24)};
-const Key<std::int64_t> experts{count_of("model.experts", "Feed-forward experts in each layer.",
-                                         "workload.parallelism.expert", 4096)};
+const Key<std::int64_t> experts{
+    count_of("model.experts", "Feed-forward experts in each layer.",
+             "workload.parallelism.expert, or as many as the size needs", 4096)};
 const Key<std::int64_t> active_experts{
     count_of("model.active_experts", "Experts that a token visits.", "2, if there are two", 4096)};
 const Key<std::int64_t> data{
@@ -117,19 +119,22 @@ const Key<std::int64_t> batch{
              "one micro-batch a replica; with a pipeline, four for each stage", 1 << 30)};
 const Key<std::int64_t> micro_batch{
     count_of("micro_batch", "Sequences that a replica computes at once.", "1", 1 << 16)};
-const Key<double> tflops{workload_key("tflops", Kind::number,
-                                      "What a rank sustains while it computes, in TFLOP/s.",
-                                      "half of host.gpu's dense 16-bit peak", "0.001", "1e6")};
+const Key<double> tflops{
+    workload_key("tflops", Kind::number,
+                 "One rate for all compute, in TFLOP/s, in place of the model of kernels.",
+                 "each kernel takes its own time", "0.001", "1e6")};
 const Key<Bytes> bucket{workload_key("bucket", Kind::size, "Gradients go in calls of this size.",
-                                     "25MiB", "8B", "4TiB")};
-const Key<bool> overlap{
-    workload_key("overlap", Kind::flag,
-                 "A bucket leaves as soon as the last backward pass has filled it.", "true")};
+                                     "25MiB; under ZeRO 1, 40M gradients, or 1M for each replica",
+                                     "8B", "4TiB")};
+const Key<bool> overlap{workload_key(
+    "overlap", Kind::flag,
+    "Gradients leave as the backward pass yields them, and context calls run beside attention.",
+    "true")};
 const Key<bool> sharded_optimizer{workload_key(
     "sharded_optimizer", Kind::flag,
-    "Gradients are reduce-scattered, and the updated parameters allgathered.", "false")};
-const Key<Time> update{
-    workload_key("update", Kind::time, "The optimizer's compute time.", "0", "", "3600s")};
+    "The same as workload.zero=1, or 0 if false. That key overrides it.", "workload.zero decides")};
+const Key<Time> update{workload_key("update", Kind::time, "The optimizer's compute time.",
+                                    "from the parameters; 0 with workload.tflops", "", "3600s")};
 const Key<std::string> activation_type{taking("job.type", Kind::name, "activation_type",
                                               "Of activations and gathered parameters.",
                                               "bfloat16")};
@@ -137,6 +142,101 @@ const Key<std::string> gradient_type{
     taking("job.type", Kind::name, "gradient_type", "Of gradients.", "float32")};
 const Key<bool> exact{workload_key(
     "exact", Kind::flag, "As the scenario's `exact`, for this workload's calls.", "false")};
+
+const FileKey config{
+    workload_key("model.config", Kind::text,
+                 "Hugging Face's config.json. It gives the shape, and other keys override it.",
+                 "the keys give the shape")};
+const Key<std::int64_t> ffn_hidden{count_of("model.ffn_hidden",
+                                            "The width of one feed-forward matrix.",
+                                            "what the size leaves, or 4 x hidden")};
+const Key<std::int64_t> heads{
+    count_of("model.heads", "Attention heads.", "one for each 128 of hidden")};
+const Key<std::int64_t> kv_heads{count_of("model.kv_heads", "Heads of keys and values.", "heads")};
+const Key<std::int64_t> head_size{
+    count_of("model.head_size", "The width of a head, without rope_size.", "hidden / heads")};
+const Key<std::int64_t> kv_rank{
+    count_of("model.kv_rank",
+             "Latent attention: the width to which keys and values are compressed.", "not latent")};
+const Key<std::int64_t> query_rank{
+    count_of("model.query_rank", "Latent attention: the same for queries.", "not compressed")};
+const Key<std::int64_t> rope_size{count_of(
+    "model.rope_size", "Latent attention: what positions add to each query and key.", "0")};
+const Key<std::int64_t> vocabulary{count_of("model.vocabulary", "Tokens in the vocabulary.",
+                                            "embeddings count as part of the layers", 1 << 24)};
+const Key<bool> gated{
+    workload_key("model.gated", Kind::flag, "A feed-forward part has three matrices, not two.",
+                 "what fits the size; else true for a given width other than 4 x hidden")};
+const Key<bool> tied_embeddings{workload_key("model.tied_embeddings", Kind::flag,
+                                             "The output layer uses the embeddings' matrix.",
+                                             "what fits the size; else true unless gated")};
+const Key<std::int64_t> expert_hidden{count_of("model.expert_hidden",
+                                               "The width of one matrix of an expert.",
+                                               "what the size leaves, or ffn_hidden")};
+const Key<std::int64_t> shared_experts{workload_key("model.shared_experts", Kind::integer,
+                                                    "Further experts that every token visits.", "0",
+                                                    "0", "4096")};
+const Key<std::int64_t> dense_layers{workload_key("model.dense_layers", Kind::integer,
+                                                  "The first layers, which have no experts.", "0",
+                                                  "0", "10000")};
+const Key<std::int64_t> context{
+    count_of("parallelism.context", "Ranks that split each sequence.", "1")};
+const Key<std::int64_t> virtual_stages{
+    count_of("parallelism.virtual_stages",
+             "Chunks of the model that each stage holds. More than one interleaves the pipeline.",
+             "1", 10'000)};
+const Key<std::int64_t> zero{
+    workload_key("zero", Kind::integer,
+                 "What the replicas divide among them: 1 the optimizer's state, 2 the gradients "
+                 "too, 3 the weights too, as FSDP does.",
+                 "0, or what it takes to fit", "0", "3")};
+const Key<std::string> recompute{
+    {.key = "workload.recompute",
+     .kind = Kind::name,
+     .help = "What the backward pass computes again, so that it need not be kept.",
+     .when_absent = "none, or what it takes to fit",
+     // In the order of Recompute.
+     .options = fixed_options(
+         {{"none", "Nothing."},
+          {"selective",
+           "Attention scores. With fused attention, also norms and activation functions."},
+          {"full", "Each layer, from its input."}})}};
+const Key<bool> sequence_parallel{workload_key(
+    "sequence_parallel", Kind::flag, "A tensor group also splits the norms, along the sequence.",
+    "false, or what it takes to fit")};
+const Key<std::string> precision{
+    {.key = "workload.precision",
+     .kind = Kind::name,
+     .help = "Of the layers' matrix products.",
+     .when_absent = "bf16",
+     .options = fixed_options(
+         {{"bf16", ""}, {"fp16", ""}, {"fp8", "Tokens also go to their experts in 8 bits."}})}};
+const Key<std::int64_t> prefetch{workload_key("prefetch", Kind::integer,
+                                              "How many layers ahead sharded weights are gathered.",
+                                              "1", "0", "10000")};
+const Key<bool> parameter_overlap{workload_key(
+    "parameter_overlap", Kind::flag,
+    "Under ZeRO 1, updated weights are gathered beside the first forward pass.", "false")};
+const Key<bool> tensor_overlap{
+    workload_key("tensor_overlap", Kind::flag,
+                 "Tensor calls run beside the matrix products next to them.", "false")};
+const Key<bool> expert_overlap{workload_key(
+    "expert_overlap", Kind::flag,
+    "Tokens travel to and from experts beside another micro-batch's compute.", "false")};
+const Key<std::int64_t> token_copies{
+    count_of("token_copies",
+             "How often an all-to-all carries each token. It is less where a host gets one copy "
+             "for all its experts.",
+             "workload.model.active_experts", 4096)};
+const Key<double> expert_imbalance{
+    workload_key("expert_imbalance", Kind::number,
+                 "The tokens of an expert group's busiest rank, over the mean.", "1", "1", "4096")};
+const Key<double> most_doubt{workload_key(
+    "most_doubt", Kind::share,
+    "Skipped calls that share links get an estimated delay. Above this share of the step they are "
+    "simulated in full, which is far slower.",
+    "1.4%; 10% for a model's step of over 5M messages; 100% for layouts and tables of steps", "0",
+    "1")};
 }  // namespace keys::workload
 
 namespace keys::operation {

@@ -75,8 +75,9 @@ const Registered<HostPreset> dgx_a100{
 const Registered<HostPreset> dgx_h100{
     {"dgx-h100", "8 H100 on an NVSwitch that reduces, 8 NICs of 400Gbps.", h100_host}};
 
-const Registered<HostPreset> dgx_h200{{"dgx-h200", "The same with H200, whose memory is faster.",
-                                       changed(h100_host, {{"host.gpu_bandwidth", "3940GB/s"}})}};
+const Registered<HostPreset> dgx_h200{
+    {"dgx-h200", "The same with H200, whose memory is faster.",
+     changed(h100_host, {{"host.gpu_bandwidth", "3940GB/s"}, {"host.gpu_memory", "140GiB"}})}};
 
 const Registered<HostPreset> dgx_b200{
     {"dgx-b200", "8 B200 on an NVSwitch that reduces, 8 NICs of 400Gbps.", b200_host}};
@@ -87,6 +88,8 @@ const Registered<HostPreset> gb200_nvl72{
                          {"host.nics", "4"},
                          {"host.nvlink_domain", "18"},
                          {"host.memory_bandwidth", "840GB/s"},
+                         {"host.gpu_memory", "185GiB"},
+                         {"host.gpu_tflops", "2500"},
                          {"host.nccl.cpu", "arm"}})}};
 
 const Registered<HostPreset> gh200{
@@ -99,6 +102,7 @@ const Registered<HostPreset> gh200{
                             {"host.pcie_bandwidth", "370GB/s"},
                             {"host.memory_bandwidth", "1640GB/s"},
                             {"host.gpu_bandwidth", "3280GB/s"},
+                            {"host.gpu_memory", "96GiB"},
                             {"host.channel_bandwidth", "18.35GB/s"}})}};
 
 const Registered<HostPreset> mi250x{
@@ -110,6 +114,8 @@ const Registered<HostPreset> mi250x{
                              {"host.pcie_bandwidth", "26.5GB/s"},
                              {"host.memory_bandwidth", "168GB/s"},
                              {"host.gpu_bandwidth", "1340GB/s"},
+                             {"host.gpu_memory", "64GiB"},
+                             {"host.gpu_tflops", "191.5"},
                              {"host.channel_bandwidth", "10GB/s"},
                              {"host.proxy_step", "6.5us"},
                              {"host.nccl.cpu", "amd"}})}};
@@ -124,11 +130,14 @@ const Registered<HostPreset> mi300x{
                              {"host.pcie_bandwidth", "53GB/s"},
                              {"host.memory_bandwidth", "500GB/s"},
                              {"host.gpu_bandwidth", "4350GB/s"},
+                             {"host.gpu_memory", "192GiB"},
+                             {"host.gpu_tflops", "1307"},
                              {"host.channel_bandwidth", "18.35GB/s"}})}};
 
 const Registered<HostPreset> aws_p4d{
     {"aws-p4d", "8 A100 on NVSwitch, 4 EFAs of 100Gbps.",
-     changed(changed(a100_host, on_efa), {{"host.nics", "4"}, {"host.proxy_hop", "75us"}})}};
+     changed(changed(a100_host, on_efa),
+             {{"host.nics", "4"}, {"host.gpu_memory", "40GiB"}, {"host.proxy_hop", "75us"}})}};
 
 const Registered<HostPreset> aws_p5{
     {"aws-p5", "8 H100 on an NVSwitch that reduces, 32 EFAs of 100Gbps.",

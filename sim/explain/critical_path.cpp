@@ -94,22 +94,38 @@ double CriticalPath::share_of_links() const {
   return links > 0 ? links / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
 }
 
-std::string CriticalPath::describe(const Fabric& fabric) const {
+std::string CriticalPath::describe(const Fabric& fabric, std::span<const Stall> stalls) const {
   const double total = std::accumulate(ps_.begin(), ps_.end(), 0.0);
   if (total <= 0) return "none";
   // In words, the two ends of a host's link are one cause.
   auto ps = ps_;
   ps[static_cast<int>(Cause::own_traffic)] +=
       std::exchange(ps[static_cast<int>(Cause::sending)], 0);
+  float& computing = ps[static_cast<int>(Cause::compute)];
+  float& launching = ps[static_cast<int>(Cause::launch)];
+  constexpr double worth_naming = 0.2;
+  constexpr double stall_worth_naming = 0.05;
+  std::vector<Stall> named;
+  for (const Stall& stall : stalls) {
+    if (stall.ps < stall_worth_naming * total) continue;
+    named.push_back(stall);
+    const auto rest = static_cast<float>(std::max(0.0, 1 - (stall.ps / (computing + launching))));
+    computing *= rest;
+    launching *= rest;
+  }
   std::array<int, causes> order{};
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&ps](int cause) { return ps[cause]; });
-  const auto phrase = [&](int cause) {
-    return fmt::format("{} ({:.0f}%)", words(cause, fabric, slow_cable_), 100 * ps[cause] / total);
-  };
-  constexpr double worth_naming = 0.2;
-  if (ps[order[1]] < worth_naming * total) return phrase(order[0]);
-  return phrase(order[0]) + ", " + phrase(order[1]);
+  for (const int cause : std::span(order).first(ps[order[1]] < worth_naming * total ? 1 : 2)) {
+    named.push_back({words(cause, fabric, slow_cable_), ps[cause]});
+  }
+  std::ranges::stable_sort(named, std::greater{}, &Stall::ps);
+  std::string text;
+  for (const Stall& each : named) {
+    text +=
+        fmt::format("{}{} ({:.0f}%)", text.empty() ? "" : ", ", each.words, 100 * each.ps / total);
+  }
+  return text;
 }
 
 }  // namespace collsim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 
 #include "common/results/explanation.hpp"
@@ -59,8 +60,14 @@ class CriticalPath {
   void name_slow_cable(LinkId link) { slow_cable_ = link & ~1; }
   /// The share of the time that was spent on the fabric's links, latency apart.
   double share_of_links() const;
-  /// The main cause in words, with its share, and the next if it is large too.
-  std::string describe(const Fabric& fabric) const;
+  /// A part of the path's compute for which most ranks wait, such as a pipeline's bubble.
+  struct Stall {
+    std::string words;
+    double ps = 0;
+  };
+  /// The main cause in words, with its share, and the next if it is large too. A stall is named
+  /// from a smaller share on.
+  std::string describe(const Fabric& fabric, std::span<const Stall> stalls = {}) const;
   /// In microseconds. `total` is the exact sum, which undoes the rounding of many small additions.
   Explanation::Parts parts(Time total) const;
 

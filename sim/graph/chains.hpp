@@ -6,15 +6,13 @@
 
 namespace collsim {
 
-/// A repetition in which computations and the calls of one operation follow each other, as in a
-/// model's layers. Its passes are the same, jitter included, and nothing else waits for their
-/// nodes.
+/// A repetition in which computations and calls follow each other, as in a model's layers. The
+/// calls have the same groups, stream and size. Its passes are the same, jitter included, and
+/// nothing else waits for their nodes.
 struct Chain {
   std::size_t repetition = 0;
-  NodeIndex first_call = 0;
-  NodeIndex last_call = 0;
-  /// In one pass.
-  int calls = 0;
+  /// Of one pass.
+  std::vector<NodeIndex> calls{};
 };
 
 /// By their first calls.

@@ -75,9 +75,12 @@ struct JobGraph {
     std::optional<Choice> algorithm{};
     /// A collective without one runs on a stream of its own.
     std::optional<std::uint16_t> stream{};
+    /// A collective works on host memory. A computation is the launching of a GPU's kernels.
     bool on_cpu = false;
     /// The first of each pair sends to the second, and gets nothing back.
     bool is_one_way = false;
+    /// By rank, unless it is empty: what the times of its computations are multiplied by.
+    std::vector<double> load{};
     /// The builder fills these in. By rank: its group or `outside`.
     std::vector<int> group_of{};
     /// Only collectives are numbered, so the first has the connections, and with them the hashes,
@@ -117,6 +120,18 @@ struct JobGraph {
     std::int64_t visits = 0;
     /// Of its receives.
     Matcher::PatternSet patterns = 0;
+  };
+
+  /// What a row says of a model's training step.
+  struct Training {
+    double tokens = 0;
+    /// Of the model's operations on all GPUs at their peak.
+    double ideal_seconds = 0;
+    Bytes peak_memory{};
+    std::string to_fit{};
+    /// Why it does not fit. The graph then has no nodes.
+    std::optional<std::string> refusal{};
+    bool has_pipeline = false;
   };
 
   /// The node starts no sooner than this long after its rank's arrival.
@@ -170,6 +185,9 @@ struct JobGraph {
   double jitter = 0;
   /// By rank, unless it is empty: what its compute times are multiplied by.
   std::vector<double> slowness;
+  /// What compute loses for each second that a collective runs beside it, in seconds.
+  double interference = 0;
+  std::optional<Training> training;
   /// Whether a row splits the time into compute, exposed communication and waiting.
   bool reports_operations = false;
   /// For error messages: what it was read from.

@@ -120,42 +120,60 @@ const Chain* CollectiveCalls::chain_at(const Team& team, RankNode at) {
   const auto is_there = [&](int rank) {
     return members[rank].node == at.node && player_->passes_left(rank, chain) == passes;
   };
-  const std::int64_t last_call = members[at.rank].calls + (passes * chain.calls) - 2;
-  return std::ranges::all_of(*team.ranks, is_there) &&
-                 allocation_->shortcuts->allows(*team.party, last_call)
+  const auto may_skip = [&](NodeIndex call) {
+    const JobGraph::Node& node = graph_->nodes[call];
+    const JobGraph::Operation& operation = graph_->operations[node.operation];
+    const Communicator& communicator = communicators_[operation.communicator];
+    const int group = operation.group_of[at.rank];
+    const std::int64_t last =
+        communicator.members[at.rank].calls + (passes * std::ssize(chain.calls)) - 2;
+    return resolved_.of(node.amount, group).resolved->can_skip &&
+           allocation_->shortcuts->allows(*teams_[communicator.first_team + group].party, last);
+  };
+  return std::ranges::all_of(*team.ranks, is_there) && std::ranges::all_of(chain.calls, may_skip)
              ? &chain
              : nullptr;
 }
 
-/// Goes through the chain's calls and the computations between them with no event.
-const KnownCall::Take* CollectiveCalls::skip_chain(Team& team, const ResolvedCall& resolved,
-                                                   RankNode at, const Chain& chain) {
+/// Goes through the chain's calls and the computations between them with no event. The first call's
+/// team answers for all, since they use the same links.
+const KnownCall::Take* CollectiveCalls::skip_chain(Team& team, RankNode at, const Chain& chain) {
   const JobGraph::Repetition& repetition = graph_->repetitions[chain.repetition];
   const std::vector<int>& ranks = *team.ranks;
-  gaps_.assign(chain.calls * ranks.size(), {});
-  int call_before = chain.calls - 1;
-  for (NodeIndex node = repetition.first; node < repetition.last; ++node) {
-    if (graph_->nodes[node].kind == JobGraph::Kind::collective) {
-      call_before = (call_before + 1) % chain.calls;
+  const std::int64_t in_pass = std::ssize(chain.calls);
+  const std::int64_t passes = player_->passes_left(at.rank, chain);
+  std::vector<Member>& members = communicators_[team.communicator].members;
+  const std::int64_t first = members[at.rank].calls - 1;
+  gaps_.assign(in_pass * ranks.size(), {});
+  chained_.clear();
+  for (NodeIndex index = repetition.first; index < repetition.last; ++index) {
+    const JobGraph::Node& node = graph_->nodes[index];
+    if (node.kind == JobGraph::Kind::collective) {
+      const JobGraph::Operation& operation = graph_->operations[node.operation];
+      chained_.push_back(resolved_.of(node.amount, operation.group_of[at.rank]).resolved);
+      for (const int rank : ranks) {
+        communicators_[operation.communicator].members[rank].calls +=
+            index == at.node ? passes - 1 : passes;
+      }
       continue;
     }
+    const std::size_t call_before = (chained_.empty() ? in_pass : chained_.size()) - 1;
     for (std::size_t place = 0; place < ranks.size(); ++place) {
-      gaps_[(call_before * ranks.size()) + place] += player_->length_of({ranks[place], node});
+      gaps_[(call_before * ranks.size()) + place] += player_->length_of({ranks[place], index});
     }
   }
 
-  std::vector<Member>& members = communicators_[team.communicator].members;
-  const std::int64_t calls = player_->passes_left(at.rank, chain) * chain.calls;
-  const std::int64_t first = members[at.rank].calls - 1;
+  const std::int64_t calls = passes * in_pass;
+  const std::int64_t own_calls = members[at.rank].calls - first;
   std::vector<Time> computing(ranks.size());
   std::vector<Time> communicating(ranks.size());
   const KnownCall::Take* take = nullptr;
   Time in_calls;
   for (std::int64_t call = 0; call < calls; ++call) {
-    take = skip_one(team, resolved, first + call);
+    take = skip_one(team, *chained_[call % in_pass], first + (call * own_calls / calls));
     if (take == nullptr) return nullptr;
     in_calls += take->length;
-    const Time* gap = &gaps_[call % chain.calls * ranks.size()];
+    const Time* gap = &gaps_[call % in_pass * ranks.size()];
     for (std::size_t place = 0; place < ranks.size(); ++place) {
       communicating[place] += std::max(Time{}, take->outcome.exits[place]);
       if (call + 1 == calls) continue;
@@ -172,8 +190,7 @@ const KnownCall::Take* CollectiveCalls::skip_chain(Team& team, const ResolvedCal
     clock_->alternate(ranks[place], graph_->nodes[at.node].operation,
                       computing[place].seconds() / seconds,
                       communicating[place].seconds() / seconds);
-    members[ranks[place]].calls += calls - 1;
-    members[ranks[place]].node = chain.last_call;
+    members[ranks[place]].node = chain.calls.back();
     player_->jump(ranks[place], chain);
   }
   return take;
@@ -190,7 +207,7 @@ void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at
   log_->hold();
   const KnownCall::Take* take = nullptr;
   if (const Chain* chain = chain_at(team, at)) {
-    take = skip_chain(team, resolved, at, *chain);
+    take = skip_chain(team, at, *chain);
   } else {
     const std::uint32_t end = members[at.rank].calls;
     for (std::uint32_t call = end - graph_->nodes[at.node].label; call < end; ++call) {
@@ -251,18 +268,27 @@ void CollectiveCalls::resume(std::uint64_t index) {
 
 void CollectiveCalls::annotate(Row& row) const {
   std::vector<std::int64_t> calls;
+  std::vector<std::string> collectives;
+  std::vector<std::string> algorithms;
+  const auto add = [](std::vector<std::string>& names, std::string_view name) {
+    if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+  };
   for (const Communicator& communicator : communicators_) {
     const JobGraph::Operation& operation = graph_->operations[communicator.operation];
     if (row.operations.empty() || row.operations.back().name != operation.name) {
-      row.operations.push_back({operation.name,
-                                std::string(name_of(operation.collective.value_or(Collective{}))),
-                                join(resolved_.selected(operation), " and ")});
+      row.operations.emplace_back().name = operation.name;
       calls.assign(graph_->ranks(), 0);
+      collectives.clear();
+      algorithms.clear();
     }
+    add(collectives, name_of(operation.collective.value_or(Collective{})));
+    for (const std::string& name : resolved_.selected(operation)) add(algorithms, name);
     for (int rank = 0; rank < graph_->ranks(); ++rank) {
       calls[rank] += communicator.members[rank].calls;
     }
     OperationShare& share = row.operations.back();
+    share.collective = join(collectives, " and ");
+    share.selected = join(algorithms, " and ");
     share.calls = std::ranges::max(calls);
     share.busy_us += clock_->busy_us(communicator.operation);
     share.exposed_us += clock_->exposed_us(communicator.operation);

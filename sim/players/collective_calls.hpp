@@ -104,8 +104,7 @@ class CollectiveCalls final : private Handler {
   const KnownCall::Take* skip_one(Team& team, const ResolvedCall& resolved, std::int64_t call);
   /// The chain that all the team's ranks can finish in one go, if there is one.
   const Chain* chain_at(const Team& team, RankNode at);
-  const KnownCall::Take* skip_chain(Team& team, const ResolvedCall& resolved, RankNode at,
-                                    const Chain& chain);
+  const KnownCall::Take* skip_chain(Team& team, RankNode at, const Chain& chain);
   /// Lets the next ranks leave a team's skipped call.
   void handle(std::uint64_t index) override;
   void resume(std::uint64_t index);
@@ -121,7 +120,8 @@ class CollectiveCalls final : private Handler {
   std::vector<Communicator> communicators_;
   std::vector<Team> teams_;
   std::unordered_map<NodeIndex, Chain> chains_;
-  /// Of a chain: by call of a pass and then by place, the compute that follows.
+  /// Of a chain: the calls of a pass, and by call and then by place, the compute that follows.
+  std::vector<const ResolvedCall*> chained_;
   std::vector<Time> gaps_;
   Pool<Pause> pauses_;
   MemberHandler<CollectiveCalls, &CollectiveCalls::resume> resume_{*this};

@@ -2,23 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <numbers>
-
 #include "common/base/prefetch.hpp"
 #include "sim/explain/timeline.hpp"
 #include "sim/graph/blockages.hpp"
 #include "sim/players/collective_calls.hpp"
+#include "sim/players/jitter.hpp"
 
 namespace collsim {
 namespace {
-
-/// Log-normal with mean 1. `variance` is that of its logarithm.
-double jitter_factor(double variance, Seed seed) {
-  Random random(seed);
-  const double radius = std::sqrt(2 * random.exponential(1));
-  const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
-  return std::exp((std::sqrt(variance) * normal) - (variance / 2));
-}
 
 /// By rank: its arrival, its nodes, and the puts that it is sent. It leaves after the last of them.
 std::vector<std::int64_t> events_of_ranks(const JobGraph& graph) {
@@ -52,7 +43,10 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
         clock_(graph.ranks(), static_cast<int>(graph.operations.size())),
         calls_(allocation, graph, ranks_, *this, log, clock_) {}
 
-  std::optional<std::string> prepare() override { return calls_.prepare(algorithms_, seed_); }
+  std::optional<std::string> prepare() override {
+    if (graph_->training && graph_->training->refusal) return graph_->training->refusal;
+    return calls_.prepare(algorithms_, seed_);
+  }
 
   /// The sum of the first rank's computations and collectives. A trace of sends and receives gets
   /// no guess.
@@ -63,7 +57,8 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
     for (NodeIndex index = role.first; index < role.end; ++index) {
       const JobGraph::Node& node = graph_->nodes[index];
       const auto times = static_cast<double>(graph_->times_of(role, index));
-      if (node.kind == NodeKind::compute) seconds += times * Time{node.amount}.seconds();
+      if (node.kind == NodeKind::compute && !is_launch(node))
+        seconds += times * Time{node.amount}.seconds();
       if (node.kind == NodeKind::collective) seconds += times * calls_.expected_seconds(node);
     }
     return seconds;
@@ -93,6 +88,8 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
   void annotate(Row& row) const override {
     if (!graph_->reports_operations) return;
     row.compute_us = clock_.compute_us();
+    const CriticalPath& path = log.record.path;
+    row.bottleneck = path.describe(*context_.fabric, stalls_of(*graph_, clock_, path));
     calls_.annotate(row);
   }
 
@@ -112,11 +109,15 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
     RankNode at;
     Time length;
     bool has_begun = false;
+    bool on_cpu = false;
     /// Up to its start.
     CriticalPath path;
   };
 
   Time now() const { return context_.scheduler->now(); }
+  bool is_launch(const JobGraph::Node& node) const {
+    return graph_->training && graph_->operations[node.operation].on_cpu;
+  }
 
   void wake_at(Time when, Handler& handler, RankNode at) {
     log.hold();
@@ -202,6 +203,8 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
 
   Time length_of(RankNode at, const JobGraph::Node& node) const {
     double factor = graph_->slowness.empty() ? 1 : graph_->slowness[at.rank];
+    if (const auto& load = graph_->operations[node.operation].load; !load.empty())
+      factor *= load[at.rank];
     if (graph_->jitter > 0) {
       factor *= jitter_factor(log_variance_, draws_.child(walk_->draw_of(at)).child(at.rank));
     }
@@ -217,12 +220,17 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
     const JobGraph::Repetition& repetition = graph_->repetitions[chain.repetition];
     const std::int64_t passes = passes_left(rank, chain) - 1;
     walk_->passes_done(rank, chain.repetition) += passes;
-    events_left_[rank] -=
-        (passes * (repetition.last - repetition.first + 1)) + (chain.last_call - chain.first_call);
+    events_left_[rank] -= (passes * (repetition.last - repetition.first + 1)) +
+                          (chain.calls.back() - chain.calls.front());
   }
 
   void book(Stream& stream, RankNode at, const JobGraph::Node& node, const CriticalPath& path) {
-    const Time length = node.kind == NodeKind::compute ? length_of(at, node) : Time{};
+    Time length = node.kind == NodeKind::compute ? length_of(at, node) : Time{};
+    const bool on_cpu = is_launch(node);
+    // A computation's length is fixed when it is booked, so the next one bears what it has lost.
+    if (graph_->interference > 0 && length > Time{} && !on_cpu) {
+      length += clock_.take_overlap(at.rank, now()) * graph_->interference;
+    }
     const Time start = std::max(now(), stream.booked_until);
     stream.is_held = node.kind == NodeKind::collective;
     if (start == now() && length == Time{}) {
@@ -230,7 +238,7 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
       return;
     }
     const std::uint32_t slot = turns_.acquire();
-    turns_[slot] = {at, length, false,
+    turns_[slot] = {at, length, false, on_cpu,
                     start == now() ? path : path_after(turns_[stream.last_turn])};
     if (length > Time{}) stream = {start + length, slot};
     log.hold();
@@ -243,20 +251,20 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
 
   static CriticalPath path_after(const Turn& turn) {
     CriticalPath path = turn.path;
-    path.add(Cause::compute, turn.length);
+    path.add(turn.on_cpu ? Cause::launch : Cause::compute, turn.length);
     return path;
   }
 
-  /// A CPU that launches kernels leaves its GPU idle.
+  /// A recorded CPU may only be waiting for its GPU. A model's launches hold the step up.
   bool hides_calls(RankNode at) const {
-    return !graph_->operations[graph_->nodes[at.node].operation].on_cpu;
+    return graph_->training || !graph_->operations[graph_->nodes[at.node].operation].on_cpu;
   }
 
   void begin_computing(std::uint32_t slot) {
     Turn& turn = turns_[slot];
     turn.has_begun = true;
     walk_->started(turn.at);
-    if (hides_calls(turn.at)) clock_.begin_computing(turn.at.rank, now());
+    if (hides_calls(turn.at)) clock_.begin_computing(turn.at.rank, turn.on_cpu, now());
     context_.scheduler->after(turn.length, resume_, slot);
   }
 
@@ -271,7 +279,7 @@ class GraphPlayer final : public Activity, private CollectiveCalls::Player {
     turns_.release(slot);
     const CriticalPath path = path_after(turn);
     if (turn.has_begun) {
-      if (hides_calls(turn.at)) clock_.end_computing(turn.at.rank, now());
+      if (hides_calls(turn.at)) clock_.end_computing(turn.at.rank, turn.on_cpu, now());
       show(turn.at, now() - turn.length);
       end(turn.at, path);
     } else {

@@ -16,10 +16,20 @@ Task hand_over(Comm comm, Span data, const Protocol* protocol) {
   co_await transfer;
 }
 
+bool has_empty_block(const PeerCounts& counts) {
+  for (int from = 0; from < counts.ranks(); ++from) {
+    for (int to = 0; to < counts.ranks(); ++to) {
+      if (from != to && counts.in_input(from, to).count == 0) return true;
+    }
+  }
+  return false;
+}
+
 /// Whether no rank can leave before the last has entered.
 bool synchronises(const Problem& problem) {
   const Job& job = problem.job;
-  return needs_every_rank(job.collective) && job.peer_counts == nullptr &&
+  if (job.peer_counts != nullptr) return !has_empty_block(*job.peer_counts);
+  return needs_every_rank(job.collective) &&
          (job.count >= problem.ranks() || !has_size(job.collective));
 }
 

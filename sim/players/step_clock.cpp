@@ -13,7 +13,7 @@ StepClock::StepClock(int ranks, int operations)
     : ranks_(ranks), busy_us_(operations), exposed_us_(operations) {}
 
 void StepClock::reset() {
-  computing_us_ = 0;
+  for (State& state : ranks_) state.computing_us = state.overlap_us = 0;
   std::ranges::fill(busy_us_, 0);
   std::ranges::fill(exposed_us_, 0);
 }
@@ -21,13 +21,15 @@ void StepClock::reset() {
 StepClock::State& StepClock::settle(int rank, Time now) {
   State& state = ranks_[rank];
   const double us = (now - std::exchange(state.since, now)).us();
-  const double computing = state.computations > 0 ? 1 : state.computing_share;
-  computing_us_ += us * computing;
+  const double on_gpu = state.computations > 0 ? 1 : state.computing_share;
+  const double computing = state.on_cpu > 0 ? 1 : on_gpu;
+  state.computing_us += us * computing;
   // The shares of the time without compute: beside the calls that alternate with it, and apart.
   const double beside = std::min(state.communicating_share, 1 - computing);
   const double apart = 1 - computing - beside;
   const auto all = static_cast<double>(state.communicating.size());
   const double others = state.alternating < 0 ? all : all - 1;
+  if (others > 0) state.overlap_us += us * on_gpu;
   for (const int operation : state.communicating) {
     const bool alternates = operation == state.alternating;
     busy_us_[operation] += us * (alternates ? state.communicating_share : 1);
@@ -36,12 +38,24 @@ StepClock::State& StepClock::settle(int rank, Time now) {
   return state;
 }
 
-void StepClock::begin_computing(int rank, Time now) {
-  ++settle(rank, now).computations;
+void StepClock::begin_computing(int rank, bool on_cpu, Time now) {
+  State& state = settle(rank, now);
+  ++(on_cpu ? state.on_cpu : state.computations);
 }
 
-void StepClock::end_computing(int rank, Time now) {
-  --settle(rank, now).computations;
+void StepClock::end_computing(int rank, bool on_cpu, Time now) {
+  State& state = settle(rank, now);
+  --(on_cpu ? state.on_cpu : state.computations);
+}
+
+Time StepClock::take_overlap(int rank, Time now) {
+  return Time::from_seconds(std::exchange(settle(rank, now).overlap_us, 0) / 1e6);
+}
+
+double StepClock::compute_us() const {
+  double sum = 0;
+  for (const State& state : ranks_) sum += state.computing_us;
+  return sum / static_cast<double>(ranks_.size());
 }
 
 void StepClock::begin_communicating(int rank, int operation, Time now) {
@@ -88,6 +102,46 @@ void average_steps(Row& row, std::span<const Row> steps, std::span<const CallTim
   row.exposed_us = rounded(exposed_us);
   row.waiting_us = rounded(step_us - compute_us - exposed_us);
   row.shares = join(shares, " ");
+}
+
+std::vector<CriticalPath::Stall> stalls_of(const JobGraph& graph, const StepClock& clock,
+                                           const CriticalPath& path) {
+  // The path goes through whoever computes while the others wait.
+  double waited_us =
+      ((path[static_cast<int>(Cause::compute)] + path[static_cast<int>(Cause::launch)]) / 1e6) -
+      clock.compute_us();
+  double usual_us = 0;
+  double slow_us = 0;
+  int slowest = 0;
+  bool has_uneven_load = false;
+  for (int rank = 0; rank < graph.ranks(); ++rank) {
+    const double us = clock.compute_us(rank);
+    if (graph.slowness.empty() || graph.slowness[rank] == 1) {
+      usual_us = std::max(usual_us, us);
+    } else if (us > slow_us) {
+      slow_us = us;
+      slowest = rank;
+    }
+  }
+  for (const JobGraph::Operation& operation : graph.operations) {
+    has_uneven_load = has_uneven_load || !operation.load.empty();
+  }
+  std::vector<CriticalPath::Stall> stalls;
+  if (const double us = std::min(slow_us - usual_us, waited_us); usual_us > 0 && us > 0) {
+    stalls.push_back({fmt::format("straggler rank {}", slowest), us * 1e6});
+    waited_us -= us;
+  }
+  std::vector<std::string> causes;
+  if (graph.training && graph.training->has_pipeline) causes.emplace_back("pipeline bubble");
+  if (has_uneven_load) causes.emplace_back("the busiest experts");
+  if (causes.empty() && graph.jitter > 0) {
+    // Beyond that many deviations, ranks wait because they have less to do.
+    constexpr double most_deviations = 5;
+    waited_us = std::min(waited_us, most_deviations * graph.jitter * usual_us);
+    causes.emplace_back("stragglers from jitter");
+  }
+  if (!causes.empty()) stalls.push_back({join(causes, " and "), waited_us * 1e6});
+  return stalls;
 }
 
 }  // namespace collsim

@@ -4,6 +4,8 @@
 
 #include "common/base/prefetch.hpp"
 #include "common/row.hpp"
+#include "sim/explain/critical_path.hpp"
+#include "sim/graph/job_graph.hpp"
 
 namespace collsim {
 
@@ -14,8 +16,11 @@ class StepClock {
 
   void reset();
   void prefetch(int rank) const { collsim::prefetch(ranks_[rank]); }
-  void begin_computing(int rank, Time now);
-  void end_computing(int rank, Time now);
+  /// A CPU that launches kernels counts as computing, but no collective slows it.
+  void begin_computing(int rank, bool on_cpu, Time now);
+  void end_computing(int rank, bool on_cpu, Time now);
+  /// How long the rank has computed beside collectives since it was last asked.
+  Time take_overlap(int rank, Time now);
   /// The rank is in a call of the operation, and so are or were all the others of its group.
   void begin_communicating(int rank, int operation, Time now);
   /// Until that ends, the rank spends these shares of its time computing and in the operation's
@@ -25,18 +30,22 @@ class StepClock {
   void end_communicating(int rank, int operation, Time now);
 
   /// Means over the ranks. Calls that are exposed together share the time equally.
-  double compute_us() const { return computing_us_ / static_cast<double>(ranks_.size()); }
+  double compute_us() const;
   double busy_us(int operation) const {
     return busy_us_[operation] / static_cast<double>(ranks_.size());
   }
   double exposed_us(int operation) const {
     return exposed_us_[operation] / static_cast<double>(ranks_.size());
   }
+  double compute_us(int rank) const { return ranks_[rank].computing_us; }
 
  private:
   struct State {
     Time since;
     int computations = 0;
+    int on_cpu = 0;
+    double computing_us = 0;
+    double overlap_us = 0;
     std::vector<int> communicating;
     /// See `alternate`.
     int alternating = -1;
@@ -48,10 +57,13 @@ class StepClock {
 
   std::vector<State> ranks_;
   /// Summed over the ranks.
-  double computing_us_ = 0;
   std::vector<double> busy_us_;
   std::vector<double> exposed_us_;
 };
+
+/// For the step that has ended, whose critical path this is.
+std::vector<CriticalPath::Stall> stalls_of(const JobGraph& graph, const StepClock& clock,
+                                           const CriticalPath& path);
 
 /// Gives the row the split of the steps that its `time_us` is the average of. `steps` have the
 /// compute and the operations of each.

@@ -174,7 +174,7 @@ void note_idle_keys(const JobSpec& job, std::vector<std::string>& warnings) {
   };
   const std::string on_kind = "on a " + job.kind();
   note(!job.is_collective(), keys::collective.key, on_kind);
-  note(job.trace || job.settings.given(keys::workload::parameters), "job.type", on_kind);
+  note(job.trace || has_section(job.settings, "workload.model"), "job.type", on_kind);
   note(!job.trace || job.trace->format != "cm", keys::trace_start_unit.key,
        "without a connection matrix");
   note(!job.measured, keys::arrival_step.key, "without job.arrival.file");

@@ -1,6 +1,6 @@
 #include "sim/run/job_run.hpp"
 
-#include "common/job/keys.hpp"
+#include "common/job/training_keys.hpp"
 #include "sim/players/collective_player.hpp"
 #include "sim/players/graph_player.hpp"
 #include "sim/players/step_clock.hpp"
@@ -40,6 +40,10 @@ Row describe_job(const JobSpec& plan, const Trial& trial) {
   row.ranks = plan.placement.ranks();
   row.size_bytes = make_job(plan.settings, own.size).size().count;
   row.repeat = trial.repeat;
+  if (const JobGraph* graph = plan.graph(); graph != nullptr && graph->training) {
+    row.peak_memory_bytes = graph->training->peak_memory.count;
+    row.to_fit = graph->training->to_fit;
+  }
   return row;
 }
 
@@ -84,7 +88,9 @@ void JobRun::allow_shortcuts() {
                                has_several_jobs || !plan_->is_collective(), stage_.watch);
   }
   if (is_exact) allocation_.take_no_shortcut();
-  if (allocation_.shortcuts) allocation_.shortcuts->on_failure = [this] { on_failed_attempt(); };
+  if (!allocation_.shortcuts) return;
+  allocation_.shortcuts->on_failure = [this] { on_failed_attempt(); };
+  allocation_.shortcuts->most_doubt = plan_->settings.find(keys::workload::most_doubt);
 }
 
 std::optional<std::string> JobRun::prepare() {
@@ -176,7 +182,10 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     call_again();
     return;
   }
-  if (allocation_.shortcuts && !allocation_.shortcuts->can_trust_step(call.path)) {
+  constexpr std::int64_t messages_of_large_step = 5'000'000;
+  const bool is_large_training = row_.peak_memory_bytes && call.messages > messages_of_large_step;
+  if (allocation_.shortcuts &&
+      !allocation_.shortcuts->can_trust_step(call.path, is_large_training)) {
     on_failed_attempt();
     return;
   }
@@ -237,6 +246,11 @@ void JobRun::sum_up() {
   row_.simulated_messages = simulated_messages_ + stage_.shortcuts->fabric.rehearsed_messages();
   if (!plan_->is_collective()) row_.algbw = row_.busbw = std::nullopt;
   if (row_.compute_us) average_steps(row_, rows_, times_, problem_.job.takes_mean);
+  if (const JobGraph* graph = plan_->graph(); graph != nullptr && graph->training) {
+    const double seconds = std::max(row_.time_us.value_or(0) / 1e6, Time{1}.seconds());
+    row_.mfu = graph->training->ideal_seconds / seconds;
+    row_.tokens_per_s = graph->training->tokens / seconds;
+  }
   if (plan_->name.empty()) return;
   Time total;
   for (const CallTimes& call : times_) total += call.total;

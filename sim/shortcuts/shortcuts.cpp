@@ -10,6 +10,8 @@ namespace {
 constexpr std::int64_t parts_for_guesses = 200;
 constexpr std::int64_t parts_for_doubts = 70;
 constexpr std::int64_t parts_among_jobs = 400;
+/// Simulating such a step in full can take hours, and its kernels are known less well than this.
+constexpr std::int64_t parts_in_large_training = 10;
 /// After so many failed attempts, no call is skipped.
 constexpr int most_attempts = 3;
 /// Of calls in a row, so many are booked one by one, and the rest together.
@@ -248,7 +250,7 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
 
 /// The groups of one operation mostly run side by side, and operations one after another at worst.
 /// The path adds up those groups that follow each other, as a pipeline's stages do.
-bool Shortcuts::can_trust_step(const CriticalPath& path) const {
+bool Shortcuts::can_trust_step(const CriticalPath& path, bool is_large_training) const {
   if (!ledger_) return true;
   std::map<int, Time> by_operation;
   for (const Party& party : parties_) {
@@ -260,9 +262,11 @@ bool Shortcuts::can_trust_step(const CriticalPath& path) const {
   // Jobs that meet at all tend to go on meeting, and to push each other out of step. A packet waits
   // behind a whole queue, which is more than its fair share would cost it.
   const SharedFabric& fabric = shared_->fabric;
+  const std::int64_t parts_alone = is_large_training ? parts_in_large_training : parts_for_doubts;
   const std::int64_t parts =
-      fabric.has_several_jobs() || fabric.has_packets() ? parts_among_jobs : parts_for_doubts;
-  return std::max(doubt, path.doubt()).ps <= elapsed().ps / parts;
+      fabric.has_several_jobs() || fabric.has_packets() ? parts_among_jobs : parts_alone;
+  const Time most = most_doubt ? elapsed() * *most_doubt : Time{elapsed().ps / parts};
+  return std::max(doubt, path.doubt()) <= most;
 }
 
 /// The first time, only the worst parties are banned, and only from where they met others.

@@ -92,11 +92,13 @@ class Shortcuts {
   /// `expected` is a guess at its length, or 0.
   void begin_step(Time last_arrival, Time expected);
   /// At its end: whether the step's time holds. The path is that of the last rank.
-  bool can_trust_step(const CriticalPath& path) const;
+  bool can_trust_step(const CriticalPath& path, bool is_large_training = false) const;
   /// After a failed attempt, by this job or another.
   void add_bans();
   /// Called when the attempt cannot go on.
   std::function<void()> on_failure = [] {};
+  /// The share of a step that doubts may reach, if the scenario says.
+  std::optional<double> most_doubt;
 
  private:
   Party::Binding& bind(Party& party, const Script& script);

@@ -7,10 +7,13 @@ function showValidation() {
   const points = validation.points.filter((point) => point.predicted_us > 0 && point.measured_us > 0);
   const errorOf = (point) => point.predicted_us / point.measured_us - 1;
   const signed = (share) => (share > 0 ? "+" : "") + percent(share);
-  const jobOf = (point) => `${[point.collective, point.algorithm].filter(Boolean).join(" by ")}, ${point.ranks} ranks on ${point.nodes} ${point.nodes === 1 ? "node" : "nodes"}`;
+  // A training step has a model and a layout, and no size.
+  const areSteps = points.some((point) => point.layout !== undefined);
+  const detailOf = (point) => (areSteps ? point.layout : sizeText(point.size_bytes));
+  const jobOf = (point) => `${areSteps ? point.model || "step" : [point.collective, point.algorithm].filter(Boolean).join(" by ")}, ${point.ranks} ranks on ${point.nodes} ${point.nodes === 1 ? "node" : "nodes"}`;
 
   addHeading("validation");
-  showHealth(body, validation);
+  if (!areSteps) showHealth(body, validation);
   addSection(body, "Predictions", "collsim's predictions against measurements on real machines. Point at a plot to see its values.");
   const overall = [["median error", validation.median_error], ["90% of errors are below", validation.p90_error]];
   addTable(body, null, [["measurements", points.length], ...overall.map(([name, share]) => [name, share === null ? "–" : percent(share)])]);
@@ -27,7 +30,7 @@ function showValidation() {
     label: name, backgroundColor: `${colour(index)}c0`, borderColor: colour(index), pointRadius: 3,
     data: points.filter((point) => groupOf(point) === name).map((point) => ({
       x: xOf(point), y: yOf(point),
-      hover: [jobOf(point), sizeText(point.size_bytes), `measured ${timeText(point.measured_us)}`, `predicted ${timeText(point.predicted_us)} (${signed(errorOf(point))})`],
+      hover: [jobOf(point), detailOf(point), `measured ${timeText(point.measured_us)}`, `predicted ${timeText(point.predicted_us)} (${signed(errorOf(point))})`],
     })),
   }));
   const guide = (ends) => ({ role: "guide", data: ends, showLine: true, pointRadius: 0, pointHoverRadius: 0, borderColor: "#888", borderWidth: 1 });
@@ -44,15 +47,15 @@ function showValidation() {
   // A barrier has no size, and a logarithmic axis no zero.
   const sizeOf = (point) => Math.max(point.size_bytes, 1);
   const sizes = points.map(sizeOf);
-  addPlot(plots, {
+  if (!areSteps) addPlot(plots, {
     title: "Error by size", type: "scatter", height: 520,
     datasets: [...series(sizeOf, errorOf), guide([least(sizes), most(sizes)].map((x) => ({ x, y: 0 })))],
     options: { scales: { x: sizeAxis(sizes), y: axis("Predicted over measured, minus 1", signed, { suggestedMin: -0.1, suggestedMax: 0.1 }) } },
   });
 
   const worst = [...points].sort((a, b) => Math.abs(errorOf(b)) - Math.abs(errorOf(a))).slice(0, 20);
-  addTable(addSection(body, "The largest errors", "validation.json has every measurement."), ["Job", "Size", "Measured", "Predicted", "Error"],
-    worst.map((point) => [jobOf(point), sizeText(point.size_bytes), timeText(point.measured_us), timeText(point.predicted_us), signed(errorOf(point))]));
+  addTable(addSection(body, "The largest errors", "validation.json has every measurement."), ["Job", areSteps ? "Layout" : "Size", "Measured", "Predicted", "Error"],
+    worst.map((point) => [jobOf(point), detailOf(point), timeText(point.measured_us), timeText(point.predicted_us), signed(errorOf(point))]));
 }
 
 showValidation();

@@ -47,6 +47,8 @@ std::vector<std::string> fields_for(const JobSpec& job) {
   if (!facts_of_arrival(job).empty()) fields.emplace_back("after_last_arrival_us");
   if (job.graph() != nullptr && job.graph()->reports_operations)
     fields.insert(fields.end(), {"compute_us", "exposed_us", "waiting_us"});
+  if (job.graph() != nullptr && job.graph()->training)
+    fields.insert(fields.end(), {"mfu", "tokens_per_s", "peak_memory_bytes"});
   return fields;
 }
 

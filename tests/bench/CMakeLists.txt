@@ -17,3 +17,5 @@ target_link_libraries(bench-validation PRIVATE collsim::validate nlohmann_json::
 
 target_sources(bench-auto PRIVATE ../support/auto_sample.cpp ../support/simulate.cpp)
 target_link_libraries(bench-auto PRIVATE collsim::simulator nlohmann_json::nlohmann_json)
+
+target_link_libraries(bench-steps PRIVATE collsim::models collsim::algorithms collsim::sim collsim::validate)

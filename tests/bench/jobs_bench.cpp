@@ -20,7 +20,6 @@ struct Case {
   double speed_up;
   std::string baseline{};
   double most_gib = 0;
-  std::string file = "/dev/null";
 };
 
 std::vector<Case> cases() {
@@ -48,13 +47,14 @@ std::vector<Case> cases() {
        {"fabric.hosts=127", "job.size=1000000012"},
        20},
       {"70b",
-       {},
+       rails +
+           Overrides{"fabric={hosts: 64, latency: 1us}",
+                     "workload={batch: 512, bucket: 160MB, sharded_optimizer: true, jitter: 1%}",
+                     "workload.model={parameters: 70B, layers: 80, hidden: 8192, sequence: 8192}",
+                     "workload.parallelism={tensor: 8, pipeline: 4}"},
        {"fabric.hosts=65", "workload.parallelism.pipeline=5", "workload.batch=481",
         "workload.model.sequence=8000", "workload.bucket=157000004"},
-       20,
-       "",
-       0,
-       COLLSIM_SOURCE_DIR "/scenarios/workloads/llama-70b.yaml"},
+       20},
       {"a100-sweep",
        sweep + Overrides{"host.preset=dgx-a100", "fabric.bandwidth=200G", "fabric.topology=rail"},
        odd_sweep, 30},
@@ -96,7 +96,7 @@ std::vector<Case> cases() {
 }
 
 Finished time_case(const std::string& program, const Case& job, bool is_awkward) {
-  const Overrides words = Overrides{program, "run", job.file, "-j1", "--format=csv"} + job.job +
+  const Overrides words = Overrides{program, "run", "/dev/null", "-j1", "--format=csv"} + job.job +
                           (is_awkward ? job.awkward : Overrides{});
   const Finished run = run_process(words);
   if (run.status == 0 && run.out.find(",ok,") != std::string::npos) return run;

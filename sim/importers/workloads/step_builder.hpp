@@ -25,6 +25,5 @@ std::vector<std::vector<int>> strided_groups(const std::vector<int>& members, in
 std::vector<int> listed_ranks(const Settings& settings, const Key<std::string>& key, int ranks);
 
 JobGraph read_long_form(const Settings& settings, int ranks, const HostSpec& host);
-JobGraph read_short_form(const Settings& settings, int ranks, const HostSpec& host);
 
 }  // namespace collsim

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "common/job/keys.hpp"
+#include "common/job/training_keys.hpp"
+#include "sim/importers/training/step.hpp"
 #include "sim/importers/workloads/step_builder.hpp"
 
 namespace collsim {
@@ -13,7 +14,7 @@ void require_one_form(const Settings& settings, bool is_long) {
   namespace own = keys::workload;
   for (const auto& [key, assignment] : settings.assignments()) {
     if (!key.starts_with("workload.") || key == own::jitter.key || key == own::slow_ranks.key ||
-        key == own::slow_factor.key) {
+        key == own::slow_factor.key || key == own::exact.key || key == own::most_doubt.key) {
       continue;
     }
     if ((key.starts_with("workload.operations.") || key == own::passes.key) == is_long) continue;
@@ -26,16 +27,28 @@ void require_one_form(const Settings& settings, bool is_long) {
 
 }  // namespace
 
+std::optional<std::int64_t> ranks_of_model(const Settings& settings) {
+  namespace own = keys::workload;
+  if (!settings.given(own::data)) return std::nullopt;
+  std::int64_t ranks = settings[own::data];
+  for (const Key<std::int64_t>* each : {&own::tensor, &own::context, &own::pipeline}) {
+    // Far above any job's ranks, and far from overflow.
+    ranks = std::min(ranks * settings.find(*each).value_or(1), std::int64_t{1} << 40);
+  }
+  return ranks;
+}
+
 JobGraph read_workload(const Settings& settings, int ranks, const HostSpec& host) {
   namespace own = keys::workload;
   const bool is_long = has_section(settings, "workload.operations");
-  if (!is_long && !settings.given(own::parameters)) {
+  if (!is_long && !has_section(settings, "workload.model")) {
     throw InputError(settings.assignments().lower_bound("workload.")->second.origin,
                      "workload: it has nothing to run; add workload.operations, or "
-                     "workload.model.parameters such as 7B");
+                     "workload.model, such as {parameters: 7B} or {config: config.json}");
   }
   require_one_form(settings, is_long);
-  JobGraph graph = (is_long ? read_long_form : read_short_form)(settings, ranks, host);
+  JobGraph graph =
+      is_long ? read_long_form(settings, ranks, host) : training::read_step(settings, ranks, host);
 
   graph.jitter = settings.find(own::jitter).value_or(0);
   if (graph.jitter > 0) graph.facts.push_back(fmt::format("{:g}% jitter", 100 * graph.jitter));

@@ -193,13 +193,13 @@ TEST(ShortForm, APipelineHasItsBubble) {
 }
 
 TEST(ShortForm, ExpertsExchangeTokensAndKeepTheirGradientsApart) {
-  // Of 18M parameters, 2M are attention's. Each of 4 experts has 4M, and a rank holds two.
+  // Of 20M parameters, 4M are attention's. Each of 4 experts has 4M, and a rank holds two.
   const Row row =
       simulate(model(4, "{parallelism.expert: 2}") +
-               Overrides{"workload.model={parameters: 18M, experts: 4}", "job.algorithm=direct"});
+               Overrides{"workload.model={parameters: 20M, experts: 4}", "job.algorithm=direct"});
   const std::int64_t tokens = 4 * 4 * 2'000'000 / 2;
-  EXPECT_EQ(row.bytes_sent, 4 * (tokens + (8'000'000 * 2 * 3 / 4) + (32'000'000 * 2 / 2)));
-  EXPECT_THAT(row.compute_us, near_us(3 * ((2 * 10'000) + 8000)));
+  EXPECT_EQ(row.bytes_sent, 4 * (tokens + (16'000'000 * 2 * 3 / 4) + (32'000'000 * 2 / 2)));
+  EXPECT_THAT(row.compute_us, near_us(3 * ((2 * 12'000) + 8000)));
 }
 
 TEST(ShortForm, OneTensorCallStandsForAll) {
@@ -298,9 +298,9 @@ TEST(ShippedWorkloads, TheLargeModelLosesMostToTensorParallelism) {
                                 {"fabric.hosts=8", "workload.batch=64", "workload.bucket=2GB"})
                       .at(0);
   EXPECT_EQ(std::ranges::max(row.operations, {}, &OperationShare::share).name, "tensor");
-  // Three of 35 slots are the bubble, and the jitter adds to it.
+  // Three of 35 slots are the bubble, and the head adds a twentieth to the last stage's work.
   EXPECT_THAT(row.waiting_us.value_or(0) / row.time_us.value_or(1),
-              AllOf(testing::Gt(0.08), testing::Lt(0.12)));
+              AllOf(testing::Gt(0.11), testing::Lt(0.15)));
 }
 
 }  // namespace

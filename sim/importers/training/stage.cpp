@@ -1,0 +1,331 @@
+// The program of one pipeline stage.
+
+#include "sim/importers/training/stage.hpp"
+
+#include <cmath>
+
+namespace collsim::training {
+namespace {
+
+/// Gradients that one set of replicas sums in buckets. In elements, on one rank.
+struct Buckets {
+  Traffic::Replicas replicas;
+  double computed = 0;
+  Count sent = 0;
+  std::optional<NodeIndex> last{};
+};
+
+class Stage {
+ public:
+  Stage(const Setup& setup, const Traffic& traffic, StepBuilder& builder)
+      : setup_(&setup),
+        layout_(&setup.layout),
+        overlaps_(&setup.overlaps),
+        traffic_(&traffic),
+        kernels_(setup),
+        line_(builder, traffic.launch, setup.flat_rate ? Time{} : setup.gpu.dispatch),
+        buckets_{{{traffic.of_dense}, {traffic.of_experts}}} {}
+
+  void add(int stage) {
+    std::vector<Pass> passes = schedule_of(*layout_, stage);
+    // Passes that do nothing special can be repeated with the others.
+    for (Pass& pass : passes) {
+      pass.is_outermost =
+          pass.is_outermost && (pass.direction == forward ? gathers_once() : layout_->zero < 2);
+    }
+    add_passes(passes);
+    for (Buckets& buckets : buckets_) {
+      send_buckets(buckets, bucket_);
+      send_buckets(buckets, std::llround(buckets.computed) - buckets.sent);
+    }
+    for (const Buckets& buckets : buckets_) line_.await(buckets.last);
+    line_.begin_pass();
+    line_.compute(traffic_->update, {kernels_.update(stage).seconds});
+    line_.end_pass();
+    line_.finish(traffic_->update);
+    if (overlaps_->parameters) return;
+    for (const Buckets& buckets : buckets_) {
+      line_.start(Traffic::call_of(buckets.replicas.gather, static_cast<double>(bucket_)),
+                  buckets.sent / bucket_);
+      line_.start(
+          Traffic::call_of(buckets.replicas.gather, static_cast<double>(buckets.sent % bucket_)));
+    }
+  }
+
+ private:
+  using Call = Traffic::Call;
+
+  bool gathers_once() const {
+    return overlaps_->parameters && layout_->zero > 0 && layout_->zero < 3;
+  }
+
+  /// Stores once what repeats: a pass, a forward and a backward one, or a group of micro-batches.
+  void add_passes(std::span<const Pass> passes) {
+    while (!passes.empty()) {
+      std::size_t period = 1;
+      std::size_t times = 1;
+      for (const std::size_t length : {1, 2, 2 * layout_->chunks()}) {
+        if (2 * length > passes.size()) break;
+        const auto end = std::ranges::mismatch(passes.subspan(length), passes).in1;
+        const std::size_t number = (end - passes.begin()) / length;
+        if (number > 1 && number * length > times * period)
+          std::tie(period, times) = std::pair(length, number);
+      }
+      if (times == 1) {
+        add_pass(passes.front());
+      } else {
+        line_.repeat(static_cast<int>(times), [&] { add_passes(passes.first(period)); });
+      }
+      passes = passes.subspan(times * period);
+    }
+  }
+
+  /// A stage waits for its input, but not for its output to leave.
+  void add_pass(const Pass& pass) {
+    pass_ = pass;
+    const bool is_forward = pass.direction == forward;
+    std::vector<Units> units = setup_->units_of(pass.chunk);
+    if (!is_forward) std::ranges::reverse(units);
+    const bool gathers = layout_->zero == 3 || (is_forward && pass.is_outermost);
+    const bool scatters = layout_->zero >= 2 && !is_forward;
+    line_.call(traffic_->handover(is_forward ? pass.chunk - 1 : pass.chunk, pass.direction));
+    line_.begin_pass();
+    std::optional<NodeIndex> scattered;
+    if ((gathers || scatters) && layout_->copies() > 1) {
+      scattered = add_sharded_units(units, gathers, scatters);
+    } else {
+      for (const Units& run : units) add_units(run);
+    }
+    line_.end_pass();
+    line_.start(traffic_->handover(is_forward ? pass.chunk : pass.chunk - 1, pass.direction));
+    line_.await(scattered);
+  }
+
+  void add_units(const Units& run) {
+    const bool is_layer = run.unit == Unit::dense_layer || run.unit == Unit::expert_layer;
+    const bool has_calls = traffic_->tensor_exit || traffic_->keys_and_values ||
+                           (traffic_->dispatch && run.unit == Unit::expert_layer);
+    // Buckets fill at uneven places, and layers without a call merge into one computation.
+    if (is_layer && has_calls && !fills_buckets()) {
+      line_.repeat(run.number, [&] { add_unit(run.unit); });
+      return;
+    }
+    for (int index = 0; index < run.number; ++index) add_unit(run.unit);
+  }
+
+  /// Starts a call for the unit's dense weights and one for its experts, and returns the later.
+  std::optional<NodeIndex> start_among_replicas(Unit unit,
+                                                std::optional<int> Traffic::Replicas::* kind) {
+    const Weights weights = by_replicas(setup_->weights_of(unit));
+    const auto dense = line_.start(Traffic::call_of(traffic_->of_dense.*kind, weights.dense));
+    const auto routed = line_.start(Traffic::call_of(traffic_->of_experts.*kind, weights.routed));
+    return routed ? routed : dense;
+  }
+
+  /// Returns the last call that sums gradients.
+  std::optional<NodeIndex> add_sharded_units(const std::vector<Units>& runs, bool gathers,
+                                             bool scatters) {
+    std::vector<Unit> units;
+    for (const Units& run : runs) units.insert(units.end(), run.number, run.unit);
+    // Weights that stay need no room to be freed first.
+    const std::size_t ahead = layout_->zero == 3 ? setup_->prefetch : units.size();
+    std::vector<std::optional<NodeIndex>> gathered;
+    std::optional<NodeIndex> scattered;
+    for (std::size_t index = 0; index < units.size(); ++index) {
+      while (gathers && gathered.size() < std::min(units.size(), index + 1 + ahead)) {
+        gathered.push_back(
+            start_among_replicas(units[gathered.size()], &Traffic::Replicas::gather));
+      }
+      if (gathers) line_.await(gathered[index]);
+      add_unit(units[index]);
+      if (!scatters) continue;
+      const auto call = start_among_replicas(units[index], &Traffic::Replicas::reduce);
+      if (!overlaps_->gradients) {
+        line_.await(call);
+      } else if (call) {
+        scattered = call;
+      }
+    }
+    return scattered;
+  }
+
+  /// Experts that are not divided have the same replicas as the rest.
+  Weights by_replicas(Weights weights) const {
+    return layout_->expert > 1 ? weights : Weights{weights.all()};
+  }
+
+  bool fills_buckets() const {
+    return pass_.direction == backward && pass_.is_outermost && layout_->copies() > 1;
+  }
+
+  /// Those that are full.
+  void send_buckets(Buckets& buckets, Count size) {
+    const Count number = size > 0 ? (std::llround(buckets.computed) - buckets.sent) / size : 0;
+    if (!buckets.replicas.reduce || number == 0) return;
+    buckets.sent += number * size;
+    buckets.last = line_.start(JobGraph::Call{*buckets.replicas.reduce, size}, number);
+  }
+
+  void yield_gradients(Weights weights) {
+    if (!fills_buckets()) return;
+    buckets_[0].computed += by_replicas(weights).dense;
+    buckets_[1].computed += by_replicas(weights).routed;
+    if (!overlaps_->gradients) return;
+    for (Buckets& buckets : buckets_) send_buckets(buckets, bucket_);
+  }
+
+  void compute(Work work) { line_.compute(traffic_->passes[pass_.direction], work); }
+
+  void wait_for(const Call& call) {
+    if (call && !setup_->flat_rate) compute({setup_->gpu.call_overhead.seconds()});
+    line_.call(call);
+  }
+
+  /// The call and the work that it feeds, or that feeds it, are cut into a piece for each rank of
+  /// the group. So all but one piece of the work can run beside the call.
+  void compute_beside(Work work, std::optional<NodeIndex> call, int pieces) {
+    compute(work * (1 - (1.0 / pieces)));
+    line_.await(call);
+    compute(work * (1.0 / pieces));
+  }
+
+  void enter_split(Work work) {
+    if (overlaps_->tensor) {
+      compute_beside(work, line_.start(traffic_->tensor_entry), layout_->tensor);
+      return;
+    }
+    wait_for(traffic_->tensor_entry);
+    compute(work);
+  }
+
+  void leave_split(Work work, Weights yielded) {
+    if (overlaps_->tensor) {
+      compute_beside(work, line_.start(traffic_->tensor_exit), layout_->tensor);
+    } else {
+      compute(work);
+    }
+    yield_gradients(yielded);
+    if (!overlaps_->tensor) wait_for(traffic_->tensor_exit);
+  }
+
+  /// The backward pass mirrors the forward one, since an allgather's gradient is a reduce-scatter.
+  template <class Middle>
+  void add_block(const Block& block, Direction direction, Weights weights, Middle middle) {
+    if (direction == forward) compute(block.norm[forward]);
+    enter_split((direction == forward ? block.first : block.last)[direction]);
+    middle();
+    leave_split((direction == forward ? block.last : block.first)[direction],
+                direction == backward ? weights : Weights{});
+    if (direction == backward) compute(block.norm[backward]);
+  }
+
+  /// Selective recomputation with fused attention also keeps no outputs of these kernels.
+  void recompute_cheap(Work work, Direction direction) {
+    if (direction == backward && layout_->recompute == Recompute::selective &&
+        setup_->gpu.fuses_attention)
+      compute(work);
+  }
+
+  void add_attention(Direction direction) {
+    recompute_cheap(attention_.norm[forward], direction);
+    if (setup_->shape.kv_rank > 0) recompute_cheap(attention_.first[forward], direction);
+    add_block(attention_, direction, setup_->attention_weights(), [&] {
+      Work scores = attention_.middle[direction];
+      if (direction == backward && layout_->recompute == Recompute::selective)
+        scores = scores + attention_.middle[forward];
+      const Call gradients = direction == backward ? traffic_->their_gradients : Call{};
+      if (overlaps_->context) {
+        // The two calls share a stream, so the second ends last.
+        const std::optional<NodeIndex> gathered = line_.start(traffic_->keys_and_values);
+        compute_beside(scores, gradients ? line_.start(gradients) : gathered, layout_->context);
+        return;
+      }
+      wait_for(traffic_->keys_and_values);
+      compute(scores);
+      wait_for(gradients);
+    });
+  }
+
+  /// With overlap, one of the two calls runs beside the experts, and the other beside the rest of
+  /// the layer, as they do when two micro-batches take turns.
+  void add_routed_experts(Direction direction) {
+    const auto work = [&] {
+      line_.compute(traffic_->expert_passes[pass_.direction], routed_[direction]);
+    };
+    if (!overlaps_->experts) {
+      wait_for(traffic_->dispatch);
+      work();
+      wait_for(traffic_->combine);
+      return;
+    }
+    line_.await(std::exchange(travelling_, {}));
+    const auto beside = line_.start(direction == forward ? traffic_->combine : traffic_->dispatch);
+    work();
+    line_.await(beside);
+    if (direction == backward) travelling_ = line_.start(traffic_->combine);
+  }
+
+  void add_layer(Unit unit, Direction direction) {
+    const bool with_experts = unit == Unit::expert_layer;
+    const Block& block = with_experts ? shared_experts_ : feed_forward_;
+    if (direction == forward) {
+      if (with_experts && overlaps_->experts) travelling_ = line_.start(traffic_->dispatch);
+      add_attention(forward);
+    }
+    recompute_cheap(block.norm[forward] + block.middle[forward], direction);
+    add_block(block, direction, setup_->weights_of(unit) + (setup_->attention_weights() * -1), [&] {
+      compute(block.middle[direction]);
+      if (with_experts) add_routed_experts(direction);
+    });
+    if (direction == backward) add_attention(backward);
+    line_.await(std::exchange(travelling_, {}));
+  }
+
+  void add_unit(Unit unit) {
+    const Direction direction = pass_.direction;
+    if (unit == Unit::embedding) {
+      // Each rank looks up its part of the vocabulary.
+      wait_for(direction == backward ? traffic_->tensor_entry : Call{});
+      compute(embedding_[direction]);
+      wait_for(direction == forward ? traffic_->tensor_exit : Call{});
+      yield_gradients(setup_->weights_of(unit));
+    } else if (unit == Unit::head) {
+      // The CPU waits for the loss, so the head's long kernels hide none of the layers' launches.
+      if (direction == forward) line_.synchronise();
+      compute(head_.norm[direction] + head_.middle[direction]);
+      direction == forward ? enter_split(head_.first[forward])
+                           : leave_split(head_.first[backward], setup_->weights_of(unit));
+      if (direction == backward) line_.synchronise();
+    } else {
+      if (direction == backward && layout_->recompute == Recompute::full) add_layer(unit, forward);
+      add_layer(unit, direction);
+    }
+  }
+
+  const Setup* setup_;
+  const Layout* layout_;
+  const Overlaps* overlaps_;
+  const Traffic* traffic_;
+  Kernels kernels_;
+  Works embedding_ = kernels_.embedding();
+  Block attention_ = kernels_.attention();
+  Block feed_forward_ = kernels_.feed_forward(false);
+  Block shared_experts_ = kernels_.feed_forward(true);
+  Works routed_ = kernels_.routed_experts();
+  Block head_ = kernels_.head();
+  StageLine line_;
+  /// Of the dense weights, and of the experts'.
+  std::array<Buckets, 2> buckets_;
+  Count bucket_ = setup_->bucket_elements();
+  Pass pass_;
+  /// Tokens that are on their way to or from experts.
+  std::optional<NodeIndex> travelling_;
+};
+
+}  // namespace
+
+void add_stage(const Setup& setup, const Traffic& traffic, int stage, StepBuilder& builder) {
+  Stage(setup, traffic, builder).add(stage);
+}
+
+}  // namespace collsim::training

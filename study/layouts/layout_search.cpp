@@ -1,0 +1,324 @@
+#include "study/layouts/layout_search.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "common/job/training_keys.hpp"
+#include "sim/importers/training/estimate.hpp"
+#include "sim/importers/training/memory.hpp"
+#include "sim/importers/training/step.hpp"
+#include "sim/importers/workloads/workload.hpp"
+#include "sim/run/experiment.hpp"
+
+namespace collsim::layouts {
+namespace {
+
+namespace key = keys::workload;
+
+using Values = std::vector<Value>;
+
+/// The first five make a split.
+enum Place : std::uint8_t {
+  tensor,
+  context,
+  pipeline,
+  expert,
+  data,
+  virtual_stages,
+  micro_batch,
+  zero,
+  sequence_parallel,
+  recompute,
+  places
+};
+using Choices = std::array<Value, places>;
+const std::array<const Declaration*, places> searched_keys{
+    &key::tensor,      &key::context, &key::pipeline,
+    &key::expert,      &key::data,    &key::virtual_stages,
+    &key::micro_batch, &key::zero,    &key::sequence_parallel,
+    &key::recompute};
+
+std::int64_t whole(const Value& value) {
+  return std::get<std::int64_t>(value);
+}
+
+Values divisors(std::int64_t number, double most) {
+  Values found;
+  for (std::int64_t each = 1; each <= number && static_cast<double>(each) <= most; ++each) {
+    if (number % each == 0) found.emplace_back(each);
+  }
+  return found;
+}
+
+Values values_in(const Scenario& scenario, const Declaration& declaration) {
+  if (scenario.fixed().given(declaration))
+    return {scenario.fixed().assignments().at(declaration.key).value};
+  Values values;
+  const auto axis = std::ranges::find(scenario.axes(), declaration.key, &Axis::key);
+  if (axis == scenario.axes().end()) return values;
+  for (const Assignment& each : axis->values) values.push_back(each.value);
+  return values;
+}
+
+struct Outcome {
+  /// Whatever fits comes first.
+  auto rank() const { return std::pair(seconds, memory); }
+
+  Choices choices;
+  double seconds = INFINITY;
+  double memory = INFINITY;
+  std::string reason{};
+};
+
+class Search {
+ public:
+  /// The point has no parallelism.
+  Search(Settings point, const HostSpec& host, const Choice& algorithm,
+         std::array<Values, places> held)
+      : point_(std::move(point)),
+        host_(&host),
+        ranks_(point_.count(keys::ranks)),
+        shape_(point_),
+        held_(std::move(held)),
+        estimator_(point_, host, ranks_, algorithm) {}
+
+  /// Every split gets one estimate, and those that come near the best are improved.
+  std::vector<Outcome> run(std::size_t finalists) {
+    std::vector<Outcome> outcomes;
+    for (const Choices& split : splits()) outcomes.push_back(improve(evaluate(split), true));
+    std::ranges::stable_sort(outcomes, {}, &Outcome::rank);
+    for (Outcome& each :
+         std::span(outcomes).first(std::min(outcomes.size(), 20 + (2 * finalists)))) {
+      each = improve(each, false);
+    }
+    std::ranges::stable_sort(outcomes, {}, &Outcome::rank);
+    return outcomes;
+  }
+
+  int tried() const { return static_cast<int>(known_.size()); }
+
+ private:
+  Values held_or(Place place, const Values& usual) const {
+    return held_[place].empty() ? usual : held_[place];
+  }
+
+  std::vector<Choices> splits() const {
+    // Shorter pieces of a sequence leave attention's kernels too little to do.
+    constexpr double fewest_tokens = 1024;
+    std::vector<Choices> all;
+    for (const Value& tensors : held_or(tensor, divisors(ranks_, shape_.heads))) {
+      for (const Value& contexts :
+           held_or(context, divisors(ranks_, std::max(1.0, shape_.sequence / fewest_tokens)))) {
+        for (const Value& stages : held_or(pipeline, divisors(ranks_, shape_.layers))) {
+          const std::int64_t replica = whole(tensors) * whole(contexts) * whole(stages);
+          const Value replicas = ranks_ / replica;
+          if (ranks_ % replica != 0 || std::ranges::count(held_or(data, {replicas}), replicas) == 0)
+            continue;
+          const std::int64_t copies = whole(replicas) * whole(contexts);
+          for (const Value& experts :
+               held_or(expert, divisors(std::gcd(copies, shape_.experts), INFINITY))) {
+            all.push_back(first_guess({tensors, contexts, stages, experts, replicas}));
+          }
+        }
+      }
+    }
+    return all;
+  }
+
+  Choices first_guess(Choices split) const {
+    for (const Place place : {micro_batch, zero, sequence_parallel, recompute})
+      split[place] = options(split, place).front();
+    const Values chunks = options(split, virtual_stages);
+    split[virtual_stages] = chunks[chunks.size() / 2];
+    return split;
+  }
+
+  /// The usual one first.
+  Values options(const Choices& choices, Place place) const {
+    if (!held_[place].empty()) return held_[place];
+    const std::int64_t stages = whole(choices[pipeline]);
+    switch (place) {
+      case virtual_stages: {
+        constexpr std::int64_t most = 8;
+        Values even{std::int64_t{1}};
+        for (std::int64_t number = 2; stages > 1 && number <= most; ++number) {
+          // The first and the last chunk may be a layer short.
+          const std::int64_t chunks = number * stages;
+          const std::int64_t missing = (chunks - (shape_.layers % chunks)) % chunks;
+          if (missing <= (shape_.vocabulary > 0 ? 2 : 0)) even.emplace_back(number);
+        }
+        return even;
+      }
+      case micro_batch:
+        return divisors(std::max<std::int64_t>(1, point_[key::batch] / whole(choices[data])), 64);
+      case zero:
+        if (whole(choices[data]) * whole(choices[context]) == 1) return {std::int64_t{0}};
+        return {std::int64_t{1}, std::int64_t{0}, std::int64_t{2}, std::int64_t{3}};
+      case sequence_parallel:
+        return whole(choices[tensor]) > 1 ? Values{true, false} : Values{false};
+      default:
+        return {std::string("none"), std::string("selective"), std::string("full")};
+    }
+  }
+
+  /// With the least recomputation that fits, since more only takes time.
+  Outcome evaluate(Choices choices) {
+    const Outcome* outcome = nullptr;
+    for (const Value& value : options(choices, recompute)) {
+      choices[recompute] = value;
+      const auto [known, is_new] = known_.try_emplace(choices);
+      if (is_new) known->second = estimate(choices);
+      if (outcome == nullptr || known->second.rank() < outcome->rank()) outcome = &known->second;
+      if (std::isfinite(outcome->seconds) && held_[recompute].empty()) break;
+    }
+    return *outcome;
+  }
+
+  Outcome estimate(const Choices& choices) {
+    for (std::size_t place = 0; place < places; ++place)
+      point_.set(searched_keys[place]->key, {choices[place], "layouts"});
+    Outcome outcome{choices};
+    try {
+      training::Setup setup(point_, ranks_, *host_);
+      const training::Fitting fitting = training::fit_into_memory(point_, setup);
+      outcome.reason = fitting.refusal.value_or("");
+      if (!fitting.refusal) outcome.seconds = estimator_.seconds(training::build_step(setup, {}));
+      outcome.memory = fitting.memory.total();
+    } catch (const Conflict& conflict) {
+      outcome.reason = conflict.cause();
+    }
+    return outcome;
+  }
+
+  /// Changes one key at a time while that helps.
+  Outcome improve(Outcome best, bool until_it_fits) {
+    for (bool has_changed = true; std::exchange(has_changed, false);) {
+      for (const Place place : {virtual_stages, micro_batch, zero, sequence_parallel}) {
+        if (until_it_fits && std::isfinite(best.seconds)) return best;
+        Choices choices = best.choices;
+        for (const Value& value : options(choices, place)) {
+          choices[place] = value;
+          if (Outcome other = evaluate(choices); other.rank() < best.rank()) {
+            best = std::move(other);
+            has_changed = true;
+          }
+        }
+      }
+    }
+    return best;
+  }
+
+  Settings point_;
+  const HostSpec* host_;
+  int ranks_;
+  training::Shape shape_;
+  std::array<Values, places> held_;
+  training::Estimator estimator_;
+  std::map<Choices, Outcome> known_;
+};
+
+void require_one_model(const Scenario& scenario) {
+  const Settings first = scenario.point(0);
+  if (!has_section(first, "workload.model") || has_section(first, "jobs") ||
+      has_section(first, "workload.operations")) {
+    throw InputError(scenario.source(),
+                     "layouts takes one job with a workload.model, such as {config: config.json} "
+                     "or {parameters: 7B}");
+  }
+  for (const Axis& axis : scenario.axes()) {
+    if (std::ranges::count(searched_keys, axis.key, &Declaration::key) > 0) continue;
+    throw InputError(
+        axis.values.front().origin,
+        fmt::format(
+            "{0} is swept, but layouts compares layouts alone; give one value, as in {0}={1}",
+            axis.key, to_text(axis.values.front().value)));
+  }
+}
+
+std::array<Values, places> held_values(const Scenario& scenario, const Scenario& held) {
+  std::array<Values, places> values;
+  for (std::size_t place = 0; place < places; ++place) {
+    values[place] = values_in(place <= virtual_stages ? held : scenario, *searched_keys[place]);
+  }
+  if (const auto is_sharded = scenario.fixed().find(key::sharded_optimizer);
+      is_sharded && values[zero].empty()) {
+    values[zero] = {std::int64_t{*is_sharded ? 1 : 0}};
+  }
+  return values;
+}
+
+CandidateLayout candidate_of(const Outcome& outcome) {
+  CandidateLayout candidate{.point = {}, .reason = outcome.reason};
+  for (std::size_t place = 0; place < places; ++place)
+    candidate.point.emplace_back(searched_keys[place]->key, outcome.choices[place]);
+  if (std::isfinite(outcome.memory))
+    candidate.peak_memory_bytes = std::llround(std::min(outcome.memory, 1e18));
+  if (std::isfinite(outcome.seconds)) {
+    candidate.estimated_seconds = outcome.seconds;
+    candidate.reason = "slower by its estimate";
+  }
+  return candidate;
+}
+
+}  // namespace
+}  // namespace collsim::layouts
+
+namespace collsim {
+
+LayoutSearch search_layouts(Scenario scenario, const Scenario& held, int most_finalists) {
+  using namespace layouts;
+  require_one_model(scenario);
+  const std::array<Values, places> values = held_values(scenario, held);
+
+  // The ranks and the model's shape may follow from the parallelism that is about to go.
+  Settings bare = scenario.point(0);
+  const training::Shape shape(bare);
+  const bool holds_data = !values[data].empty();
+  if (const auto ranks = ranks_of_model(bare); ranks && !holds_data && !bare.given(keys::ranks)) {
+    bare.set(keys::ranks.key,
+             {keys::ranks.parse(std::to_string(*ranks)), bare.origin_of(key::data)});
+  }
+  bare.erase_all("workload.");
+  const Experiment cluster(bare);
+  const std::int64_t ranks = cluster.placement.ranks();
+  const Origin origin = scenario.source();
+  scenario.clear("workload.parallelism");
+  scenario.assign(keys::ranks.key, {ranks, origin});
+  scenario.assign(key::experts.key, {std::int64_t{shape.experts}, origin});
+  scenario.assign(key::layers.key, {std::int64_t{shape.layers}, origin});
+  if (!scenario.fixed().given(key::most_doubt)) scenario.assign(key::most_doubt.key, {1.0, origin});
+  Settings point = scenario.point(0);
+  std::vector<Axis> axes;
+  for (const Declaration* each : searched_keys) axes.push_back({each->key, {}});
+  if (!point.given(key::batch)) {
+    point.set(key::batch.key, {ranks, origin});
+    axes.push_back({key::batch.key, {}});
+  }
+
+  Search search(point, cluster.host,
+                Choice::parse(to_text(scenario.list(keys::algorithm, point).front().value)),
+                values);
+  const std::vector<Outcome> outcomes = search.run(most_finalists);
+  if (outcomes.empty()) {
+    throw InputError(fmt::format(
+        "the parallelism that is held does not divide the {} ranks; change it, or job.ranks",
+        ranks));
+  }
+  LayoutSearch found{.finalists = std::move(scenario), .tried = search.tried()};
+  for (const Outcome& outcome : outcomes) {
+    if (!std::isfinite(outcome.seconds) || std::ssize(axes[0].values) == most_finalists) {
+      found.excluded.push_back(candidate_of(outcome));
+      continue;
+    }
+    for (std::size_t place = 0; place < axes.size(); ++place) {
+      axes[place].values.push_back(
+          {place < places ? outcome.choices[place] : Value{ranks}, origin});
+    }
+  }
+  found.fits = !axes[0].values.empty();
+  if (found.fits) found.finalists.sweep_together(std::move(axes));
+  return found;
+}
+
+}  // namespace collsim

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "common/row.hpp"
+#include "common/scenario.hpp"
+
+namespace collsim {
+
+/// A way to split a model over the ranks, with the best choices found for its other keys.
+struct CandidateLayout {
+  decltype(Row::point) point;
+  std::optional<double> estimated_seconds{};
+  Row::Whole peak_memory_bytes{};
+  /// Why it is out, if it is.
+  std::string reason{};
+};
+
+struct LayoutSearch {
+  /// With a point for each of the best layouts by estimate, if any fits.
+  Scenario finalists;
+  bool fits = false;
+  /// Those that fit by their estimate, then the others by their memory, then the impossible.
+  std::vector<CandidateLayout> excluded{};
+  /// Layouts whose memory was worked out.
+  int tried = 0;
+};
+
+/// Tries every split of the scenario's ranks, whatever its own parallelism is, unless `held` gives
+/// values for those keys. It also chooses the micro-batch, ZeRO, recomputation and sequence
+/// parallelism, among the scenario's values if it has any.
+LayoutSearch search_layouts(Scenario scenario, const Scenario& held, int most_finalists);
+
+}  // namespace collsim
