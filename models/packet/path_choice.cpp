@@ -41,7 +41,7 @@ inline double Switches::backlog_at(LinkId link) const {
   return best;
 }
 
-/// Returns false for a path that is too long to keep.
+/// Returns false for a path that is too long to keep, or of no use.
 bool Switches::draw_path(VertexId at, VertexId leaf, int side_steps, PlannedPath& path) {
   Router& router = fabric_->router();
   while (at != leaf) {
@@ -52,6 +52,8 @@ bool Switches::draw_path(VertexId at, VertexId leaf, int side_steps, PlannedPath
         path.length < side_steps
             ? router.any_link_from(at, static_cast<std::uint32_t>(route_random_.bits() >> 32))
             : router.link_at(at, ports[draw_choice(ports.size())]);
+    // Routing has yet to learn of it, but nothing forces a detour that way.
+    if (side_steps > 0 && ports_[link].down) return false;
     const Speed& speed = speeds_[ports_[link].speed];
     path.links[path.length++] = link;
     path.latency += static_cast<double>((speed.latency + speed.for_full_packet).ps);

@@ -105,8 +105,11 @@ void Rehearsal::find_recurrence() {
       extended_ = std::move(found);
       return;
     }
-    // If a second tape asks too much of a link, the longer ones mostly do too.
-    if (found->slack < 1 - most_shortfall && ++overloaded == 2) return;
+    // If a second tape asks too much of a link, the longer ones mostly do too. They are worth a try
+    // only while they cost little beside the whole call.
+    constexpr int costly_levels = 5;
+    overloaded += found->slack < 1 - most_shortfall ? 1 : 0;
+    if (overloaded >= 2 && cut.level + costly_levels >= levels_) return;
   }
 }
 

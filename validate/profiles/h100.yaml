@@ -39,6 +39,6 @@ host:
   nic_efficiency: 0.914           # within 1.9%
   preset: dgx-h100
   proxy_hop: 2.09us               # not determined: within a factor of 2.7. To settle it, run small sizes with one GPU on each node
-  proxy_step: 1us                 # not determined: within a factor of 2.2. To settle it, run NCCL_ALGO=Ring from 1MiB to 64MiB on four nodes or more
+  proxy_step: 1.5us               # not determined: within a factor of 2.2. To settle it, run NCCL_ALGO=Ring from 1MiB to 64MiB on four nodes or more
   # nic_spread:                   # not determined: no run shows it. To settle it, run large sizes at two node counts, such as 2 and 8
   # kernel_sync:                  # not determined: no run shows it. To settle it, run small sizes on one node, with -z 1
