@@ -112,6 +112,8 @@ struct NetworkModel {
   std::unique_ptr<Network> (*make)(const NetworkContext& context);
   /// One line for each choice that it honours but that is seldom meant. May be null.
   std::vector<std::string> (*warnings)(const Settings& settings) = nullptr;
+  /// Its defaults for other keys.
+  std::vector<std::pair<std::string, std::string>> implies{};
 };
 
 const NetworkModel& network_model_of(const Settings& settings);

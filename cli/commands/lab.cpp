@@ -22,6 +22,8 @@ const Parameter<double> tolerance{{.key = "--tolerance",
 Settings settings_of(const Scenario& scenario, const Row& row) {
   Settings settings = scenario.fixed();
   for (const auto& [key, value] : row.point) settings.set(key, {value, "the sweep"});
+  // The model's row is of a warm call.
+  settings.imply({{"job.warmup", "1"}});
   settings.add_implied();
   return settings;
 }

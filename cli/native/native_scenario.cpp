@@ -19,8 +19,11 @@ namespace collsim {
 namespace {
 
 // The real one needs SimGrid, but a scenario that names it must still load.
-const Registered<NetworkModel> simgrid_model{
-    {.name = "simgrid", .help = "", .check = check_for_simgrid, .make = nullptr}};
+const Registered<NetworkModel> simgrid_model{{.name = "simgrid",
+                                              .help = "",
+                                              .check = check_for_simgrid,
+                                              .make = nullptr,
+                                              .implies = {{"fabric.routing", "ecmp"}}}};
 
 void assign_default(Scenario& scenario, const std::string& key, std::int64_t value) {
   if (scenario.fixed().given(*find_scenario_key(key)) ||

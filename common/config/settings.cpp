@@ -46,7 +46,11 @@ void Settings::add_implied() {
     if (!key->implies.empty() && given(*key) && value_of(*key) != Settings().value_of(*key))
       imply(key->implies);
   }
-  for (const Declaration* chooser : scenario_keys()) {
+  // What the model cannot do goes before what a topology or a preset prefers.
+  std::vector<const Declaration*> choosers(scenario_keys().begin(), scenario_keys().end());
+  std::ranges::stable_partition(choosers,
+                                [](const Declaration* key) { return key->key == "network.model"; });
+  for (const Declaration* chooser : choosers) {
     if (chooser->kind != Kind::name) continue;
     const auto set = assignments_.find(chooser->key);
     const std::string chosen =

@@ -94,7 +94,7 @@ void FlowNetwork::start(const Transfer& transfer) {
       clear_way(route);
     } else if (!transfer.tenant && bytes > 0 && !route.hops.empty() &&
                (connections_.empty() || (sharing_->is_idle(route.hops) && !is_busy(transfer))) &&
-               !(window_ && window_rate(bytes, route))) {
+               !(window_ && is_long(route))) {
       send_alone(index, bytes, route);
       return;
     }
@@ -107,6 +107,7 @@ void FlowNetwork::start(const Transfer& transfer) {
     progress_[index].first_in_line = scheduler_->now() + wait.time;
     note(index, {wait.resource, wait.for_tenants});
   }
+  if (window_ && is_long(route_of(transfer))) wait_for_window(index, route_of(transfer));
   if (connections_.push(connection_of(transfer), index)) send(index);
 }
 
@@ -155,18 +156,6 @@ inline void FlowNetwork::schedule_end(std::uint32_t index, Time delay) {
   scheduler_->after(delay, *this, (std::uint64_t{transfers_[index].epoch} << 32) | index);
 }
 
-/// The first window leaves at once, and each of the others a round trip after the one before.
-std::optional<Rate> FlowNetwork::window_rate(double bytes, const CachedRoute& route) {
-  if (!window_) return std::nullopt;
-  const double window = framing_.on_wire(*window_).real();
-  const double line_rate = router().resources()[route.hops[0].resource].rate.bytes_per_second;
-  const double waits = std::ceil(bytes / window) - 1;
-  const double seconds =
-      (waits * 2 * route.latency.seconds()) + ((bytes - (waits * window)) / line_rate);
-  return waits > 0 && seconds > bytes / line_rate ? std::optional(Rate{bytes / seconds})
-                                                  : std::nullopt;
-}
-
 void FlowNetwork::begin_draining(std::uint32_t index, const CachedRoute& route) {
   TransferState& state = transfers_[index];
   const Transfer& transfer = state.transfer;
@@ -213,7 +202,8 @@ void FlowNetwork::send(std::uint32_t index) {
   while (index != KeyedQueues::none) {
     TransferState& state = transfers_[index];
     Progress& progress = progress_[index];
-    const CachedRoute& route = route_of(state.transfer);
+    const CachedRoute& route =
+        fabric_->is_nominal() ? route_of(state.transfer) : route_after_faults(index);
     state.latency = route.latency;
     if (route.hops.empty() || (!fabric_->is_nominal() && is_broken(route))) [[unlikely]] {
       if (is_hopeless(state.transfer, route)) {
@@ -292,6 +282,7 @@ void FlowNetwork::handle(std::uint64_t argument) {
   transfer.client->delivered(
       transfer.id, {.latency = state.latency,
                     .recovery = stage == Stage::alone ? Time{} : progress_[index].recovery,
+                    .held_back = stage == Stage::alone ? Time{} : progress_[index].held_back,
                     .contended = state.contended,
                     .with_tenants = state.with_tenants});
 }

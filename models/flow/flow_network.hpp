@@ -66,6 +66,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
     Time tried_at{};
     int timeouts = 0;
     Time recovery{};
+    /// By the window.
+    Time held_back{};
   };
   struct alignas(64) CachedRoute {
     NicId destination = -1;
@@ -116,6 +118,9 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
     return transfer.tenant ? Queues::tenants
                            : (*context_.parties)[fabric_->nominal().host_of(transfer.source)];
   }
+  /// Whether the route could carry more than a window in a round trip.
+  bool is_long(const CachedRoute& route);
+  void wait_for_window(std::uint32_t index, const CachedRoute& route);
   /// The rate that the window allows so many bytes, if that is less than the link's.
   std::optional<Rate> window_rate(double bytes, const CachedRoute& route);
   void begin_draining(std::uint32_t index, const CachedRoute& route);
@@ -125,6 +130,9 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
 
   // Links that are down.
   bool is_broken(const CachedRoute& route);
+  bool has_live_path(const CachedRoute& route);
+  bool is_down(Route::Hop hop);
+  const CachedRoute& route_after_faults(std::uint32_t index);
   bool is_hopeless(const Transfer& transfer, const CachedRoute& route);
   void retry(std::uint32_t index);
   void resume(std::uint32_t index);
@@ -146,6 +154,9 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::unique_ptr<Queues> queues_;
   std::unique_ptr<Detours> detours_;
   std::optional<Bytes> window_;
+  /// By connection: when all that it has been given will be acknowledged, if the window is its
+  /// limit.
+  FlatMap<Time> windows_free_at_;
   /// From here on, each transfer has a resource of its own, which limits its rate.
   int first_limit_;
   bool hashes_connections_;
@@ -155,6 +166,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::vector<std::uint32_t> route_indices_;
   /// For a lone flow whose NIC has since sent elsewhere.
   CachedRoute earlier_route_;
+  CachedRoute live_part_;
   Route found_;
   Pool<TransferState> transfers_;
   std::vector<Progress> progress_;

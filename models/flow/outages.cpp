@@ -7,11 +7,32 @@
 
 namespace collsim {
 
+bool FlowNetwork::is_down(Route::Hop hop) {
+  return fabric_->rate(router().resources()[hop.resource].example) == Rate{};
+}
+
 bool FlowNetwork::is_broken(const CachedRoute& route) {
-  const auto is_down = [this](Route::Hop hop) {
-    return fabric_->rate(router().resources()[hop.resource].example) == Rate{};
-  };
-  return route.hops.empty() || std::ranges::any_of(route.hops, is_down);
+  return route.hops.empty() ||
+         std::ranges::any_of(route.hops, [this](Route::Hop hop) { return is_down(hop); });
+}
+
+bool FlowNetwork::has_live_path(const CachedRoute& route) {
+  double lost = 0;
+  for (const Route::Hop hop : route.hops) lost += is_down(hop) ? hop.share : 0;
+  // Shares are rounded.
+  return !route.hops.empty() && lost < 0.999;
+}
+
+/// A sprayed message loses only its share on a dead link, and sends that again after one timeout.
+const FlowNetwork::CachedRoute& FlowNetwork::route_after_faults(std::uint32_t index) {
+  const CachedRoute& route = route_of(transfers_[index].transfer);
+  if (progress_[index].timeouts == 0 || !has_live_path(route)) return route;
+  live_part_.latency = route.latency;
+  live_part_.hops.clear();
+  for (const Route::Hop hop : route.hops) {
+    if (!is_down(hop)) live_part_.hops.push_back(hop);
+  }
+  return live_part_;
 }
 
 /// Its retries must run out, and other tenants need not be simulated for all that time.
@@ -33,7 +54,7 @@ void FlowNetwork::retry(std::uint32_t index) {
   const int timeouts = ++progress_[index].timeouts;
   if (timeouts > retries.most_timeouts) {
     send(leave_connection(index, Stage::lost));
-  } else if (is_broken(route_of(transfer))) {
+  } else if (!has_live_path(route_of(transfer))) {
     progress_[index].tried_at = scheduler_->now();
     wake_at(scheduler_->now() + retries.wait_after(timeouts), index, Stage::cut_off);
   } else {

@@ -36,6 +36,16 @@ std::vector<std::string> Experiment::warnings() const {
   std::vector<std::string> lines = fabric.warnings;
   std::ranges::copy(jobs->warnings, std::back_inserter(lines));
   std::ranges::move(settings.idle_keys(), std::back_inserter(lines));
+  if (settings.text_of("network.model") == "packet" &&
+      settings.text_of("network.transport") == "infiniband" &&
+      !settings.given(*find_scenario_key("network.timeout")) &&
+      !settings.given(*find_scenario_key("network.first_timeout")) &&
+      (Tenants::any(settings) || jobs->neighbour) &&
+      (Faults::any(settings) || settings.find<double>("network.loss") > 0)) {
+    lines.emplace_back(
+        "each of InfiniBand's timeouts lasts 4.3 s, and simulating the other traffic meanwhile "
+        "takes minutes; set network.timeout to what your jobs use");
+  }
   if (const auto from_model = network_model_of(settings).warnings) {
     std::ranges::move(from_model(settings), std::back_inserter(lines));
   }

@@ -291,6 +291,7 @@ JobMix::JobMix(const Settings& settings, int fabric_hosts, const HostSpec& host)
                        "jobs: a neighbour goes beside one job; make it one of the jobs instead");
     }
     neighbour.emplace(settings, own().placement.nodes(), fabric_hosts, host.ranks);
+    std::ranges::move(neighbour->warnings(), std::back_inserter(warnings));
     JobSpec& job = neighbours_job.emplace(neighbour->settings, fabric_hosts, host);
     job.name = "neighbour";
     job.place = 1;

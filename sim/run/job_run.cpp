@@ -115,6 +115,13 @@ std::optional<std::string> JobRun::prepare() {
 void JobRun::start(Time delay, const Tenants* tenants) {
   tenants_ = tenants;
   burst_began_ = stage_.context.scheduler->now() + delay;
+  if (neighbour_ != nullptr && neighbour_->pause > Time{}) {
+    // The job may start at any point of the neighbour's cycle.
+    const Time period = neighbour_->burst + neighbour_->pause;
+    const Time phase = period * Random(seed_.child("phase")).uniform();
+    if (phase >= neighbour_->burst) delay += period - phase;
+    burst_began_ += phase >= neighbour_->burst ? period - phase : Time{} - phase;
+  }
   stage_.context.scheduler->after(delay + plan_->start, begin_call_);
 }
 

@@ -92,6 +92,11 @@ bool is_by_rule(const Settings& job) {
   return std::ranges::count(keys::placement.option_names(), job[keys::placement]) > 0;
 }
 
+/// A job that lists its hosts keeps them, whatever the rule.
+std::string placement_in(const Settings& scenario) {
+  return is_rule(scenario[placement]) && !is_by_rule(scenario) ? "apart" : scenario[placement];
+}
+
 /// If it lists its hosts.
 std::optional<Placement> own_list(Settings scenario, int fabric_hosts) {
   if (is_rule(scenario[placement])) return std::nullopt;
@@ -158,7 +163,7 @@ std::vector<std::vector<int>> Neighbour::share_hosts(const Fabric& fabric, Seed 
   both.erase(keys::ranks.key);
   std::vector<int> all = Placement(both, fabric.hosts(), 1).hosts(fabric, seed);
   const int total = job_hosts_ + hosts;
-  std::string rule = scenario_[neighbour_keys::placement];
+  const std::string rule = neighbour_keys::placement_in(scenario_);
   if (const std::optional<Placement> list = neighbour_keys::own_list(scenario_, fabric.hosts())) {
     const std::vector<int> own = list->hosts(fabric, seed);
     const std::set<int> taken(own.begin(), own.end());
@@ -177,7 +182,6 @@ std::vector<std::vector<int>> Neighbour::share_hosts(const Fabric& fabric, Seed 
     for (int host = 0; host < fabric.hosts(); ++host) {
       if (!taken.contains(host)) all.push_back(host);
     }
-    rule = "apart";
   }
   const std::vector<int> drawn = Random(seed.child("neighbour")).order(total);
   std::vector<std::vector<int>> shares(2);
@@ -192,10 +196,31 @@ std::vector<std::vector<int>> Neighbour::share_hosts(const Fabric& fabric, Seed 
   return shares;
 }
 
+std::vector<std::string> Neighbour::warnings() const {
+  namespace own = neighbour_keys;
+  std::vector<std::string> lines;
+  const auto note_idle = [&](const Declaration& key, bool is_idle, std::string_view when) {
+    if (is_idle && scenario_.given(key))
+      lines.push_back(fmt::format("{} has no effect {}", key.key, when));
+  };
+  note_idle(own::placement, own::placement_in(scenario_) != scenario_[own::placement],
+            "when job.placement lists the job's hosts");
+  note_idle(own::hosts, !own::is_rule(scenario_[own::placement]),
+            "when neighbour.placement lists them");
+  note_idle(own::message, scenario_.given(own::size), "beside neighbour.size");
+  note_idle(own::burst, pause == Time{} && burst > Time{}, "without neighbour.pause");
+  if (pause > Time{} && scenario_.text_of("repeats") == "1") {
+    lines.emplace_back(
+        "the job starts at one drawn point of the neighbour's bursts and pauses; raise repeats to "
+        "see the others");
+  }
+  return lines;
+}
+
 std::string Neighbour::summary() const {
   std::string text =
       fmt::format("{} of {} on {} hosts, {}", scenario_[neighbour_keys::collective],
-                  settings.text_of(keys::size.key), hosts, scenario_[neighbour_keys::placement]);
+                  settings.text_of(keys::size.key), hosts, neighbour_keys::placement_in(scenario_));
   if (pause == Time{}) return text;
   return fmt::format("{}, for {} with pauses of {}", text, to_text(burst), to_text(pause));
 }

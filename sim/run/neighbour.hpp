@@ -18,6 +18,7 @@ struct Neighbour {
   std::vector<std::vector<int>> share_hosts(const Fabric& fabric, Seed seed) const;
   /// Such as "incast on 16 hosts, interleaved".
   std::string summary() const;
+  std::vector<std::string> warnings() const;
 
   /// As if it were the scenario's job.
   Settings settings;

@@ -160,6 +160,17 @@ class Simulation {
           entry->second = ended->result();
           if (--running == 0) stop();
         };
+      } else if (mix.neighbours_job && plan == &*mix.neighbours_job) {
+        // It ends only if it aborts, and the job would then seem to gain from a fault.
+        job->on_end = [&, ended = job.get()] {
+          if (has_failed || running == 0) return;
+          Row row = describe_trial(*experiment_, trial_);
+          row.status = status::aborted;
+          row.reason = "the neighbour aborted: " + ended->result().row.reason;
+          wanted[mix.own_index] = Result{row};
+          running = 0;
+          stop();
+        };
       }
       // The neighbour has filled its queues by the time that the job begins.
       job->start(

@@ -299,7 +299,8 @@ const Registered<NetworkModel> simgrid_model{
      .help = "SimGrid's own max-min model on the same links and paths, or on a platform's own "
              "routes. Slow; the reference for flow.",
      .check = check_for_simgrid,
-     .make = make}};
+     .make = make,
+     .implies = {{"fabric.routing", "ecmp"}}}};
 
 }  // namespace
 }  // namespace collsim

@@ -62,6 +62,33 @@ TEST(Windows, LetOneThroughInEachRoundTrip) {
   EXPECT_THAT(time_us(far + packets), within(0.01, expected));
 }
 
+TEST(Windows, HoldForAllTheMessagesOfAConnection) {
+  // 32 windows, in segments of half a window. The last leaves after 31 round trips of 400 us.
+  const Overrides far{"fabric.topology=star",
+                      "fabric.hosts=2",
+                      "fabric.latency=100us",
+                      "job.collective=broadcast",
+                      "job.algorithm=ring:segment=64KiB",
+                      "job.size=4MiB",
+                      "network.window=128KiB",
+                      "job.warmup=0"};
+  const Row row = simulate(far);
+  EXPECT_THAT(row.time_us.value_or(0), within(0.03, (31 * 400) + 200));
+  EXPECT_THAT(row.bottleneck, testing::Not(HasSubstr("bandwidth")));
+  EXPECT_THAT(time_us(far + packets), within(0.05, (31 * 400) + 200));
+}
+
+TEST(Outages, OfOneOfSeveralSprayedPathsAbortInNeitherModel) {
+  const Overrides job{"fabric={hosts: 16, hosts_per_leaf: 4, routing: spray, reroute_delay: 60s}",
+                      "job={algorithm: ring, size: 1MiB, placement: scattered}",
+                      "faults=[{link: leaf0-spine0, at: 10us}]"};
+  for (const std::string transport : {"roce", "uet", "efa"}) {
+    const Overrides own = job + Overrides{"network.transport=" + transport};
+    EXPECT_EQ(simulate(own).status, status::ok) << transport;
+    EXPECT_EQ(simulate(own + packets).status, status::ok) << transport;
+  }
+}
+
 TEST(Outages, EndInBothModelsWhenTheTransportGivesUp) {
   const Overrides job{"fabric.hosts=4",        "job.algorithm=ring",
                       "job.size=4MiB",         "network.transport=infiniband",
@@ -157,6 +184,24 @@ TEST(Neighbour, TakesItsShareOfALinkForAsLongAsTheJobRuns) {
   // For half of the time, the job has half of the link.
   const Overrides bursts{"neighbour.burst=900us", "neighbour.pause=1ms"};
   EXPECT_THAT(simulate(halves + bursts).slowdown.value_or(0), within(0.05, 4.0 / 3));
+}
+
+TEST(Neighbour, IsMetInItsBurstsAsOftenAsTheyLast) {
+  const Overrides bursts{"neighbour.burst=1s", "neighbour.pause=3s"};
+  constexpr int runs = 48;
+  int slowed = 0;
+  for (int seed = 0; seed < runs; ++seed) {
+    const Row row = simulate(halves + bursts + Overrides{"seed=" + std::to_string(seed)});
+    slowed += row.slowdown.value_or(0) > 1.5 ? 1 : 0;
+  }
+  // Binomial with a chance of a quarter, within three standard deviations.
+  EXPECT_NEAR(slowed, runs / 4.0, 9);
+}
+
+TEST(Neighbour, AbortsTheRowIfItAborts) {
+  const Row row = simulate(halves + Overrides{"faults=[{link: host3}]"});
+  EXPECT_EQ(row.status, status::aborted);
+  EXPECT_THAT(row.reason, HasSubstr("the neighbour aborted"));
 }
 
 TEST(Neighbour, NeedsHostsOfItsOwn) {

@@ -157,12 +157,6 @@ TEST(Topology, EveryTwoDragonflyGroupsHaveEquallyManyLinks) {
   }
 }
 
-TEST(Topology, ADragonflyWarnsThatAdaptiveRoutingMakesNoDetours) {
-  EXPECT_THAT(plan_of("topology: dragonfly, hosts: 72, routing: adaptive").warnings,
-              testing::ElementsAre(testing::HasSubstr("no detour")));
-  EXPECT_THAT(plan_of("topology: dragonfly, hosts: 72").warnings, testing::IsEmpty());
-}
-
 TEST(Topology, ImpossibleFabricsAreRefusedBeforeTheyAreBuilt) {
   const std::map<std::string, std::string> cases{
       {"topology: star", "fabric.hosts: missing"},

@@ -174,6 +174,7 @@ void check(const Experiment& experiment, Bytes size) {
     require(!settings.given(key_named(key)), key, "cannot set this in the kernel; leave it out");
   }
   require(!Tenants::any(settings), "background.load", "has no other tenants; leave them out");
+  require(!Neighbour::any(settings), "neighbour.collective", "has no neighbour; leave it out");
   if (Faults::any(settings)) throw InputError("the lab has no faults; leave them out");
   require(experiment.fabric.hosts <= most_hosts, "fabric.hosts",
           fmt::format("holds at most {} hosts", most_hosts));

@@ -60,8 +60,9 @@ TEST_F(FabricFile, TheModelsAgreeOnRandomGraphs) {
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     const Overrides job = with(random_graph(seed)) + Overrides{"job={algorithm: ring, size: 4MiB}",
                                                                "network.transport=infiniband"};
+    SCOPED_TRACE(random_graph(seed));
     for (const std::string routing : {"static", "ecmp", "spray", "adaptive"}) {
-      SCOPED_TRACE(fmt::format("graph {}, {}", seed, routing));
+      SCOPED_TRACE(routing);
       const Overrides routed = job + Overrides{"fabric.routing=" + routing};
       const double flow = time_us(routed);
       // Queues share a link by inputs rather than by flows, and let packets avoid a slow path.
@@ -74,6 +75,8 @@ TEST_F(FabricFile, TheModelsAgreeOnRandomGraphs) {
     }
   }
 }
+
+const std::string uneven_racks = COLLSIM_SOURCE_DIR "/scenarios/fabrics/uneven-racks.yaml";
 
 // A fault that changes nothing makes the flow model keep every resource.
 TEST_F(FabricFile, LeavingOutAmpleResourcesChangesNoTime) {
@@ -91,24 +94,6 @@ TEST_F(FabricFile, LeavingOutAmpleResourcesChangesNoTime) {
     EXPECT_THAT(time_us(job),
                 within(1e-6, time_us(job + Overrides{"faults=[{link: host0, bandwidth: 100G}]"})));
   }
-}
-
-const std::string uneven_racks = COLLSIM_SOURCE_DIR "/scenarios/fabrics/uneven-racks.yaml";
-
-TEST_F(FabricFile, AdaptiveFlowsOnUnevenLinksDrawAWarning) {
-  const auto warnings = [](const Overrides& more) {
-    return Sweep(make_scenario(Overrides{"job.size=1M", "fabric.routing=adaptive",
-                                         "network.transport=infiniband"} +
-                               more))
-        .warnings();
-  };
-  const Overrides uneven = with(read_file(uneven_racks));
-  EXPECT_THAT(warnings(uneven), ElementsAre(HasSubstr("backpressure")));
-  EXPECT_THAT(warnings({"fabric.hosts=32", "faults=[{link: leaf0-spine0}]"}),
-              ElementsAre(HasSubstr("backpressure")));
-  EXPECT_THAT(warnings(uneven + Overrides{"network.model=packet"}), IsEmpty());
-  EXPECT_THAT(warnings(uneven + Overrides{"fabric.routing=spray"}), IsEmpty());
-  EXPECT_THAT(warnings(with(two_racks)), IsEmpty());
 }
 
 TEST_F(FabricFile, StoredResultsDependOnTheFile) {
