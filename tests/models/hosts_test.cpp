@@ -51,7 +51,7 @@ TEST_P(Hosts, AreHeldBackByPcie) {
 
 TEST_P(Hosts, SendNoFasterThanTheNicsMessageRate) {
   const Row row = run({"fabric.hosts=9", "job.collective=alltoall", "job.size=36",
-                       "job.algorithm=direct:throttle=0", "host.message_rate=1e5"});
+                       "job.algorithm=direct:throttle=0", "host.message_rate=1e5", "job.warmup=0"});
   EXPECT_THAT(row.time_us.value_or(0), about((7 * 10) + 2));
   EXPECT_THAT(row.bottleneck, StartsWith("overhead per message"));
 }

@@ -64,14 +64,10 @@ TEST(Windows, LetOneThroughInEachRoundTrip) {
 
 TEST(Windows, HoldForAllTheMessagesOfAConnection) {
   // 32 windows, in segments of half a window. The last leaves after 31 round trips of 400 us.
-  const Overrides far{"fabric.topology=star",
-                      "fabric.hosts=2",
-                      "fabric.latency=100us",
-                      "job.collective=broadcast",
-                      "job.algorithm=ring:segment=64KiB",
-                      "job.size=4MiB",
-                      "network.window=128KiB",
-                      "job.warmup=0"};
+  const Overrides far{"fabric.topology=star",           "fabric.hosts=2",
+                      "fabric.latency=100us",           "job.collective=broadcast",
+                      "job.algorithm=ring:segments=64", "job.size=4MiB",
+                      "network.window=128KiB",          "job.warmup=0"};
   const Row row = simulate(far);
   EXPECT_THAT(row.time_us.value_or(0), within(0.03, (31 * 400) + 200));
   EXPECT_THAT(row.bottleneck, testing::Not(HasSubstr("bandwidth")));
@@ -79,11 +75,14 @@ TEST(Windows, HoldForAllTheMessagesOfAConnection) {
 }
 
 TEST(Outages, OfOneOfSeveralSprayedPathsAbortInNeitherModel) {
-  const Overrides job{"fabric={hosts: 16, hosts_per_leaf: 4, routing: spray, reroute_delay: 60s}",
+  const Overrides job{"fabric={hosts: 16, hosts_per_leaf: 4, routing: spray}",
                       "job={algorithm: ring, size: 1MiB, placement: scattered}",
                       "faults=[{link: leaf0-spine0, at: 10us}]"};
   for (const std::string transport : {"roce", "uet", "efa"}) {
-    const Overrides own = job + Overrides{"network.transport=" + transport};
+    // UET's retries are over within the default delay.
+    const Overrides own =
+        job + Overrides{"network.transport=" + transport} +
+        (transport == "uet" ? Overrides{} : Overrides{"fabric.reroute_delay=60s"});
     EXPECT_EQ(simulate(own).status, status::ok) << transport;
     EXPECT_EQ(simulate(own + packets).status, status::ok) << transport;
   }

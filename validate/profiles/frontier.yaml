@@ -6,13 +6,13 @@ calibration:
   jobs: reduce-scatter by nccl
   max_nodes: 8
   max_size: 1GiB
-  median_error: 0.055
+  median_error: 0.052
   min_size: 2MiB
-  noise: 0.141
-  p90_error: 0.149
+  noise: 0.149
+  p90_error: 0.171
   points: 40
   sources: frontier-rccl.csv
-  uncertainty: fabric.latency 0.7; host.nic_efficiency 0 0.701; host.nic_spread 0 0 0.5; host.link_bandwidth 0 0 0 0.064; host.kernel_sync 0.001 0 0 0.005 0.599; host.kernel_hop 0 0 0 0.014 -0.014 0.411; host.proxy_hop -0.001 0 0 -0.001 0.005 0.004 0.999; host.proxy_step 0 0 0 -0.001 -0.003 -0.001 0 0.026; host.channel_bandwidth 0.001 0 0 -0.043 0.01 0.011 0.004 0.021 0.408; host.nccl.ll128_hop 0 0 0 0 0 0 0 0 0 0.5; host.nccl.simple_hop 0 0 0 0.014 -0.01 -0.343 0 -0.029 0.011 0 0.22; host.nccl.ll128_proxy 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.simple_proxy 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.ll_speed 0.001 0 0 0.043 0 0.005 0.007 -0.021 -0.404 0 0 0 0 0.069; host.nccl.simple_speed 0 0 0 -0.041 0.003 0.001 -0.003 0.02 -0.27 0 0.033 0 0 0 0.298; host.nccl.tree_speed 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.tree_hop 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.tree_proxy 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.kernel_launch 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.7; host.call_issue 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5
+  uncertainty: fabric.latency 0.7; host.nic_efficiency 0 0.701; host.nic_spread 0 0 0.5; host.link_bandwidth 0 0 0 0.064; host.kernel_sync 0.001 0 0 0.005 0.599; host.kernel_hop 0 0 0 0.014 -0.014 0.411; host.proxy_hop -0.001 0 0 0 0.005 0.004 0.999; host.proxy_step 0 0 0 -0.001 -0.003 -0.001 0 0.026; host.channel_bandwidth 0.001 0 0 -0.043 0.01 0.011 0.004 0.023 0.408; host.nccl.ll128_hop 0 0 0 0 0 0 0 0 0 0.5; host.nccl.simple_hop 0 0 0 0.014 -0.01 -0.343 0 -0.029 0.011 0 0.219; host.nccl.ll128_proxy 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.simple_proxy 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.ll_speed 0.001 0 0 0.043 0 0.005 0.007 -0.022 -0.403 0 0 0 0 0.069; host.nccl.simple_speed -0.001 0 0 -0.041 0.003 0.001 -0.003 0.021 -0.271 0 0.033 0 0 0 0.298; host.nccl.tree_speed 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.tree_hop 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.nccl.tree_proxy 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5; host.kernel_launch 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.7; host.call_issue 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0.5
 
 fabric:
   bandwidth: 200Gbps

@@ -60,13 +60,14 @@ TEST_F(FabricFile, TheModelsAgreeOnRandomGraphs) {
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     const Overrides job = with(random_graph(seed)) + Overrides{"job={algorithm: ring, size: 4MiB}",
                                                                "network.transport=infiniband"};
-    SCOPED_TRACE(random_graph(seed));
     for (const std::string routing : {"static", "ecmp", "spray", "adaptive"}) {
-      SCOPED_TRACE(routing);
+      SCOPED_TRACE(fmt::format("graph {}, {}", seed, routing));
       const Overrides routed = job + Overrides{"fabric.routing=" + routing};
       const double flow = time_us(routed);
       // Queues share a link by inputs rather than by flows, and let packets avoid a slow path.
-      const double packet = time_us(routed + Overrides{"network.model=packet"});
+      // The buffers hold a whole message, as flows do not block others of their own collective.
+      const double packet =
+          time_us(routed + Overrides{"network.model=packet", "network.buffer=1MiB"});
       EXPECT_THAT(packet / flow,
                   AllOf(testing::Gt(routing == "adaptive" ? 0.4 : 0.8), testing::Lt(1.35)));
       if (routing == "static" || routing == "ecmp") {
