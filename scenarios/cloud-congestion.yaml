@@ -28,5 +28,5 @@ job:
 
 sweep:
   job.placement: [packed, random]
-  network.transport: [roce, tcp]  # DCQCN with go-back-N; CUBIC with SACK
+  network.transport: [roce, tcp]  # ConnectX's DCQCN with go-back-N; CUBIC with SACK
   background.load: [0, 0.05, 0.1, 0.2, 0.4]

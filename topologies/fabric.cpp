@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "topologies/fabric_graph.hpp"
 
 namespace collsim {
@@ -58,6 +60,10 @@ std::string Fabric::name(VertexId vertex) const {
 
 std::string Fabric::host_name(int host) const {
   return host_names_.empty() ? fmt::format("host{}", host) : host_names_[host];
+}
+
+bool Fabric::has_global_links() const {
+  return std::ranges::count(tiers_, cost_of_global_links, &Tier::cost) > 0;
 }
 
 }  // namespace collsim

@@ -71,12 +71,7 @@ class Fabric {
   const std::string& tier_name(int tier) const { return tiers_[tier].name; }
   int tier_cost(int tier) const { return tiers_[tier].cost; }
   /// As a dragonfly has. Its routes are not up and then down, and the shortest are few.
-  bool has_global_links() const {
-    for (const Tier& tier : tiers_) {
-      if (tier.cost == cost_of_global_links) return true;
-    }
-    return false;
-  }
+  bool has_global_links() const;
 
   /// Defined in fabric_graph.hpp, which keeps Boost's headers out of other files. It takes more
   /// memory than all the rest, so it is made for each caller.

@@ -144,47 +144,57 @@ class Simulation {
     } else {
       jobs_.front().second->on_first_timed_call = [this] { start_faults(0); };
     }
-    bool has_failed = false;
-    std::size_t running = 0;
+    has_failed_ = false;
+    running_ = 0;
     double expected_seconds = 0;
     for (const auto& [plan, job] : jobs_) {
-      job->on_failed_attempt = [&] {
-        has_failed = true;
-        stop();
-      };
-      if (const auto entry = wanted.find(plan->place); entry != wanted.end() && !entry->second) {
-        ++running;
+      if (await_end(*plan, *job, wanted))
         expected_seconds = std::max(expected_seconds, job->expected_seconds());
-        job->on_end = [&, entry, ended = job.get()] {
-          if (has_failed || entry->second) return;
-          entry->second = ended->result();
-          if (--running == 0) stop();
-        };
-      } else if (mix.neighbours_job && plan == &*mix.neighbours_job) {
-        // It ends only if it aborts, and the job would then seem to gain from a fault.
-        job->on_end = [&, ended = job.get()] {
-          if (has_failed || running == 0) return;
-          Row row = describe_trial(*experiment_, trial_);
-          row.status = status::aborted;
-          row.reason = "the neighbour aborted: " + ended->result().row.reason;
-          wanted[mix.own_index] = Result{row};
-          running = 0;
-          stop();
-        };
-      }
       // The neighbour has filled its queues by the time that the job begins.
-      job->start(
-          mix.neighbour && has_company && plan == &mix.own() ? settled + head_start : settled,
-          tenants_.get());
+      const bool follows = mix.neighbour && has_company && plan == &mix.own();
+      job->start(follows ? settled + head_start : settled, tenants_.get());
     }
 
     const SimulationProgress::Sampler sampler(scheduler_, expected_seconds);
     run_engine(scheduler_, finished_);
     if (timeline_) timeline_->close();
     if (!finished_) throw RunError("the network model went quiet with messages undelivered");
-    if (running == 0) return true;
+    if (running_ == 0) return true;
     for (const auto& [plan, job] : jobs_) job->add_bans();
     return false;
+  }
+
+  /// Returns whether the job's result is still wanted.
+  bool await_end(const JobSpec& plan, JobRun& job, WantedResults& wanted) {
+    job.on_failed_attempt = [this] {
+      has_failed_ = true;
+      stop();
+    };
+    const JobMix& mix = *experiment_->jobs;
+    if (mix.neighbours_job && &plan == &*mix.neighbours_job) {
+      job.on_end = [this, &job, &wanted] { abort_with_neighbour(job, wanted); };
+      return false;
+    }
+    const auto entry = wanted.find(plan.place);
+    if (entry == wanted.end() || entry->second) return false;
+    ++running_;
+    job.on_end = [this, entry, &job] {
+      if (has_failed_ || entry->second) return;
+      entry->second = job.result();
+      if (--running_ == 0) stop();
+    };
+    return true;
+  }
+
+  /// A neighbour ends only if it aborts, and the job would then seem to gain from a fault.
+  void abort_with_neighbour(JobRun& neighbour, WantedResults& wanted) {
+    if (has_failed_ || running_ == 0) return;
+    Row row = describe_trial(*experiment_, trial_);
+    row.status = status::aborted;
+    row.reason = "the neighbour aborted: " + neighbour.result().row.reason;
+    wanted[experiment_->jobs->own_index] = Result{row};
+    running_ = 0;
+    stop();
   }
 
   void stop() {
@@ -212,6 +222,9 @@ class Simulation {
   std::vector<std::pair<const JobSpec*, std::unique_ptr<JobRun>>> jobs_;
   std::unique_ptr<Tenants> tenants_;
   bool finished_ = false;
+  bool has_failed_ = false;
+  /// Jobs whose results are wanted, and that have not ended.
+  std::size_t running_ = 0;
   MemberHandler<Simulation, &Simulation::start_faults> start_faults_{*this};
 };
 
@@ -230,7 +243,7 @@ Result simulate(const Experiment& experiment, const Trial& trial, const Recordin
     return result;
   }
   row.alone_us = run({}, Company::alone).row.time_us;
-  if (row.alone_us > 0) row.slowdown = *row.time_us / *row.alone_us;
+  if (row.alone_us && *row.alone_us > 0) row.slowdown = *row.time_us / *row.alone_us;
   return result;
 }
 
