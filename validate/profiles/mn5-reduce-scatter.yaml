@@ -13,7 +13,7 @@ calibration:
   points: 24
   sources: marenostrum5.csv
   timing_overhead: 16.5us         # within 9.2%
-  uncertainty: fabric.latency 0.473; host.nic_efficiency 0.001 0.698; host.post -0.193 -0.001 0.749; calibration.timing_overhead 0.033 0 -0.009 0.081; host.message_rate 0 0 0 0 0.8; host.nic_latency -0.737 0.001 -0.303 -0.257 0 0.274; host.core_bandwidth 0 -0.052 0 0 0 0 0.053; host.cache -0.004 0.001 0.007 0.007 0 -0.012 -0.523 1.039; host.cache_speedup 0.012 -0.067 -0.02 -0.021 0 0.035 -0.054 -0.002 0.073; host.nic_spread 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 1
+  uncertainty: fabric.latency 0.473; host.nic_efficiency 0.001 0.698; host.post -0.193 -0.001 0.749; calibration.timing_overhead 0.033 0 -0.009 0.081; host.message_rate 0 0 0 0 0.8; host.nic_latency -0.737 0.001 -0.303 -0.258 0 0.274; host.core_bandwidth 0 -0.052 0 0 0 0 0.053; host.cache -0.004 0.001 0.007 0.007 0 -0.012 -0.523 1.039; host.cache_speedup 0.012 -0.067 -0.02 -0.021 0 0.035 -0.054 -0.002 0.073; host.nic_spread 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 200Gbps
