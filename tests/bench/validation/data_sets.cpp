@@ -299,7 +299,11 @@ std::vector<DataSet> data_sets_in(const fs::path& measurements) {
   std::ranges::move(nccl_sets(measurements), std::back_inserter(sets));
   std::ranges::move(mpi_sets(measurements), std::back_inserter(sets));
   for (const std::string algorithm : {"nccl", "rabenseifner"}) {
-    DataSet& set = sets.emplace_back("narval-" + algorithm, "narval", "no skew");
+    // Open MPI's runs alone cannot tell a slow network from slow reductions, and the skew is a
+    // multiple of the network's time. So that fit has NCCL's runs too.
+    const Measurements before = algorithm == "nccl" ? Measurements{} : sets.back().fitted;
+    DataSet& set = sets.emplace_back("narval-" + algorithm, "narval",
+                                     before.empty() ? "no skew" : "no skew, NCCL's too", before);
     set.has_plot_by_size = false;
     set.held_out = {{"allreduce, imbalance 2 to 20", {}, "15%"}};
     for (const Measurement& run :
