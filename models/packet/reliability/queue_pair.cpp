@@ -39,7 +39,10 @@ struct Ends {
                         std::min(Time{settings->ramp.first.ps / 4}, longest_delay));
   }
   Time deadline() const { return now() + settings->ramp.wait_after(timeouts); }
-  bool may_retry() { return connection->may_retry(++timeouts, settings->ramp.most_timeouts); }
+  bool may_retry() {
+    if (control != nullptr) control->on_timeout(now());
+    return connection->may_retry(++timeouts, settings->ramp.most_timeouts);
+  }
 
   Connection* connection;
   const TransportSettings* settings;

@@ -10,6 +10,7 @@ class RateControl : public History {
   /// At the destination, for a marked packet: whether to notify the source.
   virtual bool should_notify(Time now) = 0;
   virtual void on_notification(Time now) = 0;
+  virtual void on_timeout(Time /*now*/) {}
   /// Counts a packet that leaves now. Returns the least time from its start to that of the next.
   virtual Time on_send(Time now, Bytes size) = 0;
 };

@@ -38,6 +38,15 @@ class Connectx final : public RateControl {
     counted_ = {};
   }
 
+  /// The adapters' slow restart. Without it, senders whose packets are all dropped hear of no marks
+  /// and keep a queue full for ever. How deep it cuts is our assumption.
+  void on_timeout(Time now) override {
+    if (cut_at_ != Time::never()) catch_up(now);
+    target_ = rate_;
+    on_notification(now);
+    rate_ = std::max(target_ / 2, share_of(least_rate));
+  }
+
   Time on_send(Time now, Bytes size) override {
     if (rate_ == 1) return {};
     catch_up(now);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "models/packet/transports/connectx.hpp"
 #include "tests/models/packet/rig.hpp"
 #include "tests/support/within.hpp"
 
@@ -63,6 +64,14 @@ TEST(Connectx, SharesALinkWithoutPausesAndRegainsItInMilliseconds) {
   const double alone_from_us = rig.messages().back().ended.us() + (45 * 300);
   rig.run_for(20'000);
   EXPECT_NEAR(rig.gbps(1, alone_from_us, alone_from_us + 5000), line_gbps, 3);
+}
+
+TEST(Connectx, HalvesItsRateAtEachTimeout) {
+  packet::Connectx control(Rate::from_gbps(8), false);
+  control.on_timeout(Time{});
+  EXPECT_NEAR(control.on_send(Time{}, Bytes{1000}).us(), 2, 1e-3);
+  control.on_timeout(Time{});
+  EXPECT_NEAR(control.on_send(Time{}, Bytes{1000}).us(), 4, 1e-3);
 }
 
 TEST(Retries, StartEarlyAndGiveUpLate) {
