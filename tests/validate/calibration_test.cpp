@@ -231,9 +231,12 @@ TEST(Ranges, AddTheDoubtOfEachCostToTheNoiseOfTheRuns) {
   const std::vector<double> factors =
       ranges.factors({{.algorithm = "ring", .nodes = 2, .ranks = 2, .size = {8}},
                       {.algorithm = "ring", .nodes = 2, .ranks = 2, .size = {1 << 30}}});
-  // 80% of a normal distribution lies within 1.28 standard deviations. The manual adds 30%.
-  EXPECT_NEAR(std::log(factors[0]), 1.3 * std::hypot(std::log(1.1), 1.28 * 0.3), 1e-3);
-  EXPECT_NEAR(std::log(factors[1]), 1.3 * std::hypot(std::log(1.1), 1.28 * 0.02), 1e-3);
+  // 80% of a normal distribution lies within 1.28 standard deviations. The manual adds 30%, and
+  // 0.15.
+  EXPECT_NEAR(std::log(factors[0]), std::hypot(1.3 * std::hypot(std::log(1.1), 1.28 * 0.3), 0.15),
+              1e-3);
+  EXPECT_NEAR(std::log(factors[1]), std::hypot(1.3 * std::hypot(std::log(1.1), 1.28 * 0.02), 0.15),
+              1e-3);
   EXPECT_THROW(Ranges(cluster({"calibration.uncertainty=fabric.latency 1 2"})), InputError);
 }
 

@@ -17,8 +17,11 @@ constexpr double deviations_of_range = 1.2816;
 /// A fit takes up some of its own runs' noise, and their misfits are not independent.
 constexpr double optimism = 1.3;
 /// What each doubling of the nodes beyond the fitted runs adds: more switches, other neighbours,
-/// and a slower slowest link. Both figures were chosen on the runs of docs/validation.md.
+/// and a slower slowest link.
 constexpr double drift_per_doubling = 0.05;
+/// What a close fit cannot show: other hosts, another day, a job unlike the fitted ones. All three
+/// figures were chosen on the runs of docs/validation.md.
+constexpr double unseen = 0.15;
 
 }  // namespace
 
@@ -93,7 +96,7 @@ std::vector<double> Ranges::factors(const Measurements& runs) const {
     for (const double change : changes[run]) of_fit = std::hypot(of_fit, change);
     const double doublings = std::max(0.0, std::log2(runs[run].nodes / fitted_nodes));
     const double as_fitted = optimism * std::hypot(noise, deviations_of_range * of_fit);
-    factors.push_back(std::exp(std::hypot(as_fitted, drift_per_doubling * doublings)));
+    factors.push_back(std::exp(std::hypot(as_fitted, drift_per_doubling * doublings, unseen)));
   }
   return factors;
 }

@@ -22,10 +22,9 @@ Curves curves_of(const fs::path& measurements, int workers) {
   const Measurements all =
       read_measurements({measurements / "queens-late-ranks/narval.csv"}, {}, warnings);
   Curves curves;
-  // The chain is built on MPI's messages, as Rabenseifner is.
-  for (const auto& [algorithm, profile] : {std::pair{"nccl", "nccl"},
-                                           {"rabenseifner", "rabenseifner"},
-                                           {"arrival-chain", "rabenseifner"}}) {
+  // The chain does not use the slow reductions that Rabenseifner's profile holds.
+  for (const auto& [algorithm, profile] :
+       {std::pair{"nccl", "nccl"}, {"rabenseifner", "rabenseifner"}, {"arrival-chain", "nccl"}}) {
     Measurements runs;
     for (const Measurement& run : all) {
       if (run.algorithm == algorithm && run.size == shown_size) runs.push_back(run);
@@ -83,7 +82,7 @@ set xlabel 'imbalance factor'
 set ylabel 'ms'
 set yrange [0:*]
 set grid lc '#cccccc'
-set key bottom right
+set key top left reverse Left
 {}unset multiplot
 )",
                           data, picture.string(), plots));
