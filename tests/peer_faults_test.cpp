@@ -174,11 +174,11 @@ TEST(PeerFaults, OverlappingSubGroupsFinish) {
 TEST(PeerFaults, EveryNumberHasAUnit) {
   const std::string counts_and_ratios =
       "nodes|ranks|repeat|messages|packets|drops|timeouts|ecn_marks|pauses|wrong|background_load|"
-      "slowdown|ecmp_draw|simulated_messages";
+      "slowdown|ecmp_draw|simulated_messages|mfu";
   for (const RowField& field : row_fields()) {
     if (std::holds_alternative<std::string Row::*>(field.member)) continue;
     EXPECT_THAT(std::string(field.name),
-                testing::MatchesRegex(".*_us|.*_GBps|.*bytes.*|" + counts_and_ratios));
+                testing::MatchesRegex(".*_us|.*_GBps|.*_per_s|.*bytes.*|" + counts_and_ratios));
   }
   EXPECT_THAT(run_collsim(Overrides{"run", "/dev/null", "job.size=1M"} + star).out,
               AllOf(HasSubstr("(B)"), HasSubstr("(us)"), HasSubstr("(GB/s)")));

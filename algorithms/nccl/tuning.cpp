@@ -111,8 +111,8 @@ class Tuner : Situation {
       plan.thread_share = 1.0 * std::max(threads, least) / all_threads;
     }
     if (collective != Collective::allreduce) return;
-    plan.least_chunk = {rules.least_threads == 0 ? 16
-                                                 : Count{8} * std::max(threads, rules.least_threads)};
+    plan.least_chunk = {
+        rules.least_threads == 0 ? 16 : Count{8} * std::max(threads, rules.least_threads)};
   }
 
   int channels(const Plan& plan) const {

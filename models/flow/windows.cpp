@@ -7,9 +7,10 @@
 namespace collsim {
 
 bool FlowNetwork::is_long(const CachedRoute& route) {
-  return !route.hops.empty() && router().resources()[route.hops[0].resource].rate.bytes_per_second *
-                                        2 * route.latency.seconds() >
-                                    framing_.on_wire(*window_).real();
+  return window_ && !route.hops.empty() &&
+         router().resources()[route.hops[0].resource].rate.bytes_per_second * 2 *
+                 route.latency.seconds() >
+             framing_.on_wire(*window_).real();
 }
 
 /// A message starts once the window has room for it, or is empty. Each byte takes its share of a
@@ -17,7 +18,7 @@ bool FlowNetwork::is_long(const CachedRoute& route) {
 void FlowNetwork::wait_for_window(std::uint32_t index, const CachedRoute& route) {
   const Transfer& transfer = transfers_[index].transfer;
   // A tenant's connection has one message.
-  if (transfer.tenant) return;
+  if (transfer.tenant || !window_) return;
   Progress& progress = progress_[index];
   const Time round_trip = route.latency + route.latency;
   const double windows = progress.bytes / framing_.on_wire(*window_).real();

@@ -290,6 +290,7 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held, int most_fi
   if (!scenario.fixed().given(key::most_doubt)) scenario.assign(key::most_doubt.key, {1.0, origin});
   Settings point = scenario.point(0);
   std::vector<Axis> axes;
+  axes.reserve(std::size(searched_keys));
   for (const Declaration* each : searched_keys) axes.push_back({each->key, {}});
   if (!point.given(key::batch)) {
     point.set(key::batch.key, {ranks, origin});

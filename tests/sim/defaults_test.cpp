@@ -89,10 +89,10 @@ TEST(Flapping, LeavesNoTenantToSimulateForAJobThatIsCutOff) {
 
 TEST(Flapping, LetsAJobWaitForARepair) {
   // The dead link is back after 2 s, and then 1 MB needs two periods in which the other is half up.
+  const std::string faults =
+      "faults=[{link: host0, duration: 500us, period: 1ms}, {link: host1, at: 0, duration: 2s}]";
   EXPECT_NEAR(time_us(two_hosts + Overrides{"job.size=2MB", "network.first_timeout=1us",
-                                            "network.timeout=2ms", "network.retries=1000",
-                                            "faults=[{link: host0, duration: 500us, period: 1ms}, "
-                                            "{link: host1, at: 0, duration: 2s}]"}),
+                                            "network.timeout=2ms", "network.retries=1000", faults}),
               2.002e6, 10);
 }
 

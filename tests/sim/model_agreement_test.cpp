@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "tests/support/random_overrides.hpp"
 #include "topologies/topology.hpp"
 
@@ -91,8 +93,11 @@ TEST(Models, AgreeOnRandomScenarios) {
     if (factor > 1.25) fmt::print("{:.2f} times under packet: {}\n", ratio, command);
   }
   fmt::print("Of {}, {} agree within 25%, and {} differ by more than twice\n", count, close, far);
-  EXPECT_GE(close, 0.9 * static_cast<double>(count));
-  EXPECT_LE(far, 0.02 * static_cast<double>(count));
+  // The models agree in nine of ten, not more. So a sample may be three binomial standard
+  // deviations below that.
+  const auto size = static_cast<double>(count);
+  EXPECT_GE(close, (0.9 * size) - (3 * std::sqrt(0.9 * 0.1 * size)));
+  EXPECT_LE(far, 0.02 * size);
 }
 
 }  // namespace

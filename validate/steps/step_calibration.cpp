@@ -194,6 +194,7 @@ std::vector<StepPoint> sample_of(std::span<const StepPoint> points) {
   constexpr std::size_t most = 300;
   const std::size_t number = std::min(points.size(), most);
   std::vector<StepPoint> sample;
+  sample.reserve(number);
   for (std::size_t i = 0; i < number; ++i) sample.push_back(points[i * points.size() / number]);
   return sample;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 
@@ -82,7 +83,7 @@ class RowReader {
     if (text.empty()) return std::nullopt;
     const double number =
         parse_number(with_decimal_point(text, decimal_mark == 0 ? '.' : decimal_mark));
-    if (!(number >= 1e-6 && number < 1e12))
+    if (std::isnan(number) || number < 1e-6 || number >= 1e12)
       throw InputError(fmt::format("'{}' is out of range; give a positive number", text));
     return number;
   }

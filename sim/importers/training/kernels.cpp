@@ -142,7 +142,8 @@ Block Kernels::head() const {
   const double own = shape.vocabulary / setup_->layout.tensor;
   Works logits = linear({setup_->tokens(), shape.hidden, own}, false);
   // A vocabulary that the tensor group cannot divide has to be padded in any case.
-  if (!setup_->flat_rate && !gpu_->pads_vocabulary && own == std::floor(own) && std::fmod(own, 8) != 0) {
+  if (!setup_->flat_rate && !gpu_->pads_vocabulary && own == std::floor(own) &&
+      std::fmod(own, 8) != 0) {
     for (Work& work : logits) work.seconds *= unaligned_slowdown;
   }
   // The loss works in 32 bits: a cast, a softmax, and their gradients.

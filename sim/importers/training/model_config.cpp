@@ -107,7 +107,7 @@ class ModelConfig {
     };
     if (find({"hybrid_override_pattern", "block_configs", "mamba_d_state",
               "full_attention_interval"}) != nullptr ||
-        (kinds != nullptr && std::any_of(kinds->begin(), kinds->end(), is_recurrent))) {
+        (kinds != nullptr && std::ranges::any_of(*kinds, is_recurrent))) {
       throw InputError(file_,
                        "its layers are not all a transformer's; give a shape that is near "
                        "under workload.model instead");

@@ -280,9 +280,9 @@ std::vector<DataSet> mpi_sets(const fs::path& measurements) {
   for (const Collective collective : {allgather, alltoall}) {
     for (const std::string name : {"haicgu-ib", "haicgu-eth", "nanjing"}) {
       const fs::path table = small / (name + ".csv");
-      Measurements quiet = only(collective, as_run(rows_with(table, "condition", "none")));
+      const Measurements quiet = only(collective, as_run(rows_with(table, "condition", "none")));
       sets.push_back(by_alternate_sizes(fmt::format("{}-{}", name, name_of(collective)),
-                                        name.substr(0, name.find('-')), std::move(quiet)));
+                                        name.substr(0, name.find('-')), quiet));
     }
   }
   sets.push_back(
