@@ -3,6 +3,7 @@
 #include "sim/importers/training/stage.hpp"
 
 #include <cmath>
+#include <map>
 
 namespace collsim::training {
 namespace {
@@ -33,6 +34,7 @@ class Stage {
       pass.is_outermost =
           pass.is_outermost && (pass.direction == forward ? gathers_once() : layout_->zero < 2);
     }
+    if (gathers_once() && layout_->copies() > 1) start_gathers(passes);
     add_passes(passes);
     for (Buckets& buckets : buckets_) {
       send_buckets(buckets, bucket_);
@@ -57,6 +59,20 @@ class Stage {
 
   bool gathers_once() const {
     return overlaps_->parameters && layout_->zero > 0 && layout_->zero < 3;
+  }
+
+  /// Weights that stay need no room to be freed first. So all are fetched from the step's start,
+  /// also while the stage waits for its first input.
+  void start_gathers(std::span<const Pass> passes) {
+    for (const Pass& pass : passes) {
+      if (pass.direction != forward || !pass.is_outermost) continue;
+      for (const Units& run : setup_->units_of(pass.chunk)) {
+        for (int index = 0; index < run.number; ++index) {
+          early_gathers_[pass.chunk].push_back(
+              start_among_replicas(run.unit, &Traffic::Replicas::gather));
+        }
+      }
+    }
   }
 
   /// Stores once what repeats: a pass, a forward and a backward one, or a group of micro-batches.
@@ -127,9 +143,8 @@ class Stage {
                                              bool scatters) {
     std::vector<Unit> units;
     for (const Units& run : runs) units.insert(units.end(), run.number, run.unit);
-    // Weights that stay need no room to be freed first.
-    const std::size_t ahead = layout_->zero == 3 ? setup_->prefetch : units.size();
-    std::vector<std::optional<NodeIndex>> gathered;
+    const std::size_t ahead = setup_->prefetch;
+    std::vector<std::optional<NodeIndex>> gathered = early_gathers_[pass_.chunk];
     std::optional<NodeIndex> scattered;
     for (std::size_t index = 0; index < units.size(); ++index) {
       while (gathers && gathered.size() < std::min(units.size(), index + 1 + ahead)) {
@@ -318,6 +333,8 @@ class Stage {
   std::array<Buckets, 2> buckets_;
   Count bucket_ = setup_->bucket_elements();
   Pass pass_;
+  /// By chunk, for each of its units.
+  std::map<int, std::vector<std::optional<NodeIndex>>> early_gathers_;
   /// Tokens that are on their way to or from experts.
   std::optional<NodeIndex> travelling_;
 };

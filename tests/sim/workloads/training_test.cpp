@@ -127,6 +127,16 @@ TEST(TrainingStep, PrefetchHidesAllButTheOutermostCalls) {
               near_us(step_us + gather_us + (ring_us / 2)));
 }
 
+TEST(TrainingStep, LaterStagesGatherTheirWeightsWhileTheyWaitForInput) {
+  const auto step = [](const std::string& overlap) {
+    return time_us(small_model(
+        8, "{zero: 1, batch: 8, parallelism.pipeline: 4, bucket: 6MB, parameter_overlap: " +
+               overlap + "}"));
+  };
+  // Either way the first stage waits for its one layer's weights, and no other stage adds to that.
+  EXPECT_THAT(step("true"), within(1e-3, step("false")));
+}
+
 TEST(TrainingStep, RecomputationRepeatsItsPartOfTheForwardPass) {
   EXPECT_THAT(simulate(small_model(1, "{recompute: selective}")).time_us, near_us(step_us + 8000));
   const Row row = simulate(small_model(4, "{recompute: full, parallelism.tensor: 4}"));
