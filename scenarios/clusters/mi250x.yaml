@@ -4,7 +4,7 @@ fabric:
   hosts: 16
   bandwidth: 200Gbps        # of each NIC and each link
   latency: 400ns            # of each link, with its switch
-  routing: adaptive            # over the shortest paths
+  routing: adaptive         # with detours under load
 
 host:
   preset: mi250x            # 8 dies and 4 NICs; `collsim calibrate` fits its costs to your logs
