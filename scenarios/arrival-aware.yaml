@@ -1,5 +1,5 @@
 # Does an arrival-aware allreduce pay when ranks are late? This is the micro-benchmark of the
-# arrival-pattern literature. docs/arrival-aware.md has the answer.
+# arrival-pattern literature. docs/papers.md has the answer.
 fabric:
   topology: rail
   bandwidth: 200Gbps

@@ -1,5 +1,5 @@
 # Ring or Rabenseifner, as other tenants fill a lossy cloud fabric and packets are dropped?
-# docs/ring-under-drops.md explains the answer. It takes a few minutes on two cores.
+# docs/papers.md explains the answer. It takes a few minutes on two cores.
 repeats: 10
 
 fabric:

@@ -1,5 +1,5 @@
 # When does the direct allreduce beat ring and NCCL, and what does each of its techniques add?
-# docs/direct-allreduce.md has the answer. Leave out 1,024 hosts for a quick one: there, throttle=0 takes
+# docs/papers.md has the answer. Leave out 1,024 hosts for a quick one: there, throttle=0 takes
 # many minutes for each large size.
 fabric:
   topology: fat-tree

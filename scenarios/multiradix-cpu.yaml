@@ -1,5 +1,5 @@
 # How much faster than Open MPI's choice is multiradix on 128 cores of one node?
-# docs/multiradix.md has the answer.
+# docs/papers.md has the answer.
 fabric: {hosts: 1}
 host: {preset: cpu}
 

@@ -1,4 +1,4 @@
-# Does multiradix keep up with NCCL on 4 and 16 GH200? docs/multiradix.md has the answer.
+# Does multiradix keep up with NCCL on 4 and 16 GH200? docs/papers.md has the answer.
 fabric: {topology: star, bandwidth: 200Gbps, latency: 1us}
 host: {preset: gh200}
 

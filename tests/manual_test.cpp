@@ -29,8 +29,8 @@ Finished run_in(const std::string& folder, const std::string& commands) {
 
 TEST(Manual, TheReadmeShowsTheDemoAndItsOutput) {
   const std::string readme = read_file(source_root / "README.md");
-  EXPECT_EQ(between(readme, "```yaml\n", "```").at(0),
-            read_file(source_root / "scenarios/demo.yaml"));
+  EXPECT_THAT(read_file(source_root / "scenarios/workloads/llama-70b.yaml"),
+              testing::EndsWith("\n" + between(readme, "```yaml\n", "```").at(0)));
   const std::string shown = between(readme, "```console\n$ ", "```").at(0);
   const std::size_t end_of_command = shown.find('\n') + 1;
   EXPECT_EQ(run_in(source_root, shown.substr(0, end_of_command)).out, shown.substr(end_of_command));

@@ -1,4 +1,4 @@
-# Does an arrival-aware allreduce shorten a Horovod step? docs/workloads.md reads the answer.
+# Does an arrival-aware allreduce shorten a Horovod step? docs/papers.md has the answer.
 #
 # The model is ResNet-50, with 25.6M float32 gradients. One A100 takes 108 ms for 256 images: 2,375
 # a second in NVIDIA's DeepLearningExamples (TensorFlow, mixed precision). Horovod fuses gradients into

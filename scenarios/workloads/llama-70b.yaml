@@ -1,4 +1,4 @@
-# Where does the step of a 70-billion-parameter model on 512 GPUs go? docs/workloads.md reads the answer.
+# Where does the step of a 70-billion-parameter model on 512 GPUs go? The README has the answer.
 #
 # The shape is Llama 3 70B's (github.com/meta-llama/llama-models, models/sku_list.py), and the bucket
 # is Megatron-LM's default of 40M gradients. We assume the rest: 4M tokens a step, the parallelism,
