@@ -103,7 +103,7 @@ std::span<const RowField> row_fields() {
       {"peak_memory_bytes", &Row::peak_memory_bytes, "Training: on the fullest GPU."},
       {"to_fit", &Row::to_fit,
        "Training: the ways to save memory that the scenario left open and the model needs, as "
-       "`key=value` words."},
+       "`key=value` words and `short-group`."},
   };
   return fields;
 }

@@ -1,8 +1,13 @@
 # Llama 3 405B on 16,384 H100, beside the 400 TFLOP/s a GPU that Meta reports for it (Grattafiori et
 # al., 2024). docs/workloads.md reads the answer. The simulation takes about a minute.
 #
-# The shape, the parallelism, the 16M tokens a step and the 400Gbps links are Meta's. We assume a
-# fabric without oversubscription, one layer in each virtual stage, and the default kernels.
+# The shape, the parallelism, the 16M tokens a step, the 32-bit gradients and the 400Gbps links are
+# Meta's, and so are the chunks that hold only the embedding or the head. Its FSDP sums gradients over
+# the micro-batches and keeps the weights after the forward pass, which we play as ZeRO 1.
+#
+# Meta recomputed nothing. By our count the step fits only if norms and activation functions are
+# recomputed. Meta's replicas also span pods of 3,072 GPUs, which are oversubscribed 7:1. Ours are
+# neighbours on a full fabric, and no rank is late, so the answer is on the fast side.
 fabric: {topology: rail, hosts: 2048, bandwidth: 400Gbps, latency: 1us, routing: adaptive}
 host: {preset: dgx-h100}
 

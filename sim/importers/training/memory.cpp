@@ -53,10 +53,7 @@ double kept_bytes(const Setup& setup, Unit unit, Recompute recompute) {
 }
 
 Memory memory_of_stage(const Setup& setup, int stage) {
-  // The peak is reached before the third group of micro-batches ends.
-  Layout layout = setup.layout;
-  layout.micro_batches =
-      std::min(layout.micro_batches, (3 * layout.stages) + (layout.micro_batches % layout.stages));
+  const Layout& layout = setup.layout;
   std::vector<double> of_chunks(layout.virtual_stages);
   double recomputed = 0;
   double largest_unit = 0;
@@ -70,7 +67,8 @@ Memory memory_of_stage(const Setup& setup, int stage) {
   }
   double held = 0;
   double most_held = 0;
-  for (const Pass& pass : schedule_of(layout, stage)) {
+  // The peak is reached before the third group of micro-batches ends.
+  for (const Pass& pass : schedule_of(layout, stage, 3)) {
     held += of_chunks[pass.chunk / layout.stages] * (pass.direction == forward ? 1 : -1);
     most_held = std::max(most_held, held);
   }
@@ -113,7 +111,14 @@ std::vector<Layout> ways_to_fit(const Settings& settings, const Layout& given) {
       true);
   add(zero_is_open && !has_section(settings, "workload.parallelism"), &Layout::zero, 3);
   add(!settings.given(key::recompute), &Layout::recompute, Recompute::selective);
-  add(!settings.given(key::recompute), &Layout::recompute, Recompute::full);
+  const bool can_shorten = group_size(given, 0) > given.stages;
+  // A short group takes about as long as a whole one, and full recomputation adds a third.
+  const int empty_places = given.stages - (given.micro_batches % given.stages);
+  Layout recomputing = ways.back();
+  recomputing.recompute = Recompute::full;
+  add(can_shorten && 3 * empty_places < given.micro_batches, &Layout::has_short_group, true);
+  if (!settings.given(key::recompute)) ways.push_back(recomputing);
+  add(can_shorten, &Layout::has_short_group, true);
   return ways;
 }
 
@@ -145,6 +150,7 @@ Fitting fit_into_memory(const Settings& settings, Setup& setup) {
     taken.push_back("recompute=" +
                     key::recompute.option_names()[static_cast<int>(layout.recompute)]);
   }
+  if (layout.has_short_group) taken.emplace_back("short-group");
   Fitting fitting{memory, join(taken, " "), {}};
   if (fits(setup, memory)) return fitting;
   fitting.refusal = fmt::format(

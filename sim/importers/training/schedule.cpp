@@ -3,46 +3,49 @@
 namespace collsim::training {
 namespace {
 
-/// Micro-batches go through a stage's chunks in groups of one for each stage. The first group also
-/// takes those that are left over.
-int first_group(const Layout& layout) {
-  return std::min(layout.micro_batches, layout.stages + (layout.micro_batches % layout.stages));
-}
-
-std::vector<Pass> passes_in_order(const Layout& layout, int stage, Direction direction) {
+/// A short group keeps the places of the micro-batches that it lacks, and those stay empty.
+std::vector<std::optional<Pass>> passes_in_order(const Layout& layout, int stage,
+                                                 Direction direction, int most_groups) {
   const int outermost = direction == forward ? 0 : layout.micro_batches - 1;
-  std::vector<Pass> passes;
-  for (int first = 0, end = first_group(layout); first < layout.micro_batches;
-       first = end, end += layout.stages) {
+  std::vector<std::optional<Pass>> passes;
+  for (int group = 0, first = 0; first < layout.micro_batches && group < most_groups; ++group) {
+    const int end = first + group_size(layout, group);
     for (int turn = 0; turn < layout.virtual_stages; ++turn) {
       const int own = direction == forward ? turn : layout.virtual_stages - 1 - turn;
       for (int batch = first; batch < end; ++batch) {
-        passes.push_back({stage + (own * layout.stages), direction, batch == outermost});
+        const Pass pass{stage + (own * layout.stages), direction, batch == outermost};
+        passes.push_back(batch < layout.micro_batches ? std::optional(pass) : std::nullopt);
       }
     }
+    first = end;
   }
   return passes;
 }
 
 }  // namespace
 
-std::vector<Pass> schedule_of(const Layout& layout, int stage) {
-  const std::vector<Pass> forwards = passes_in_order(layout, stage, forward);
-  const std::vector<Pass> backwards = passes_in_order(layout, stage, backward);
+int group_size(const Layout& layout, int group) {
+  const int groups = layout.micro_batches / layout.stages;
+  if (groups == 0 || layout.virtual_stages == 1 || layout.has_short_group) return layout.stages;
+  return (layout.micro_batches / groups) + (group < layout.micro_batches % groups ? 1 : 0);
+}
+
+std::vector<Pass> schedule_of(const Layout& layout, int stage, int most_groups) {
+  const auto forwards = passes_in_order(layout, stage, forward, most_groups);
+  const auto backwards = passes_in_order(layout, stage, backward, most_groups);
   const auto all = static_cast<int>(forwards.size());
   int ahead = layout.stages - 1 - stage;
-  if (layout.virtual_stages > 1) {
-    // Too few micro-batches to fill the pipeline all go forward first.
-    ahead = layout.micro_batches < layout.stages
-                ? all
-                : (2 * ahead) + ((layout.virtual_stages - 1) * first_group(layout));
-  }
+  if (layout.virtual_stages > 1)
+    ahead = (2 * ahead) + ((layout.virtual_stages - 1) * group_size(layout, 0));
   ahead = std::min(ahead, all);
   std::vector<Pass> passes;
   passes.reserve(2 * forwards.size());
+  const auto add = [&](const std::optional<Pass>& pass) {
+    if (pass) passes.push_back(*pass);
+  };
   for (int slot = 0; slot < all + ahead; ++slot) {
-    if (slot < all) passes.push_back(forwards[slot]);
-    if (slot >= ahead) passes.push_back(backwards[slot - ahead]);
+    if (slot < all) add(forwards[slot]);
+    if (slot >= ahead) add(backwards[slot - ahead]);
   }
   return passes;
 }

@@ -25,6 +25,9 @@ struct Layout {
   int zero = 0;
   Recompute recompute = Recompute::none;
   bool is_sequence_parallel = false;
+  /// Micro-batches that the stages do not divide go last, as a group of their own. That leaves
+  /// bubbles, but takes no more memory than whole groups do.
+  bool has_short_group = false;
 };
 
 /// What a pass goes through in one piece, and what is gathered in one call.

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <map>
+#include <utility>
 
 namespace collsim::training {
 namespace {
@@ -14,6 +15,15 @@ struct Buckets {
   double computed = 0;
   Count sent = 0;
   std::optional<NodeIndex> last{};
+};
+
+/// Under ZeRO 3 a pass starts on the weights of the next, and may keep those of the one before.
+struct Turn {
+  Pass pass;
+  std::optional<Pass> previous{};
+  std::optional<Pass> next{};
+
+  bool operator==(const Turn&) const = default;
 };
 
 class Stage {
@@ -35,7 +45,7 @@ class Stage {
           pass.is_outermost && (pass.direction == forward ? gathers_once() : layout_->zero < 2);
     }
     if (gathers_once() && layout_->copies() > 1) start_gathers(passes);
-    add_passes(passes);
+    add_turns(turns_of(passes));
     for (Buckets& buckets : buckets_) {
       send_buckets(buckets, bucket_);
       send_buckets(buckets, std::llround(buckets.computed) - buckets.sent);
@@ -75,46 +85,98 @@ class Stage {
     }
   }
 
+  bool gathers_always() const { return layout_->zero == 3 && layout_->copies() > 1; }
+
+  /// Without a pipeline, FSDP and DeepSpeed begin each micro-batch with no weights.
+  std::vector<Turn> turns_of(std::span<const Pass> passes) const {
+    std::vector<Turn> turns;
+    turns.reserve(passes.size());
+    for (const Pass& pass : passes) {
+      Turn turn{pass};
+      if (gathers_always() && !turns.empty() &&
+          (layout_->stages > 1 || pass.direction == backward)) {
+        turn.previous = turns.back().pass;
+        turns.back().next = pass;
+      }
+      turns.push_back(turn);
+    }
+    return turns;
+  }
+
   /// Stores once what repeats: a pass, a forward and a backward one, or a group of micro-batches.
-  void add_passes(std::span<const Pass> passes) {
-    while (!passes.empty()) {
+  void add_turns(std::span<const Turn> turns) {
+    const int per_batch = 2 * layout_->virtual_stages;
+    const int largest = group_size(*layout_, 0);
+    const int smallest = group_size(*layout_, layout_->micro_batches);
+    while (!turns.empty()) {
       std::size_t period = 1;
       std::size_t times = 1;
-      for (const std::size_t length : {1, 2, 2 * layout_->chunks()}) {
-        if (2 * length > passes.size()) break;
-        const auto end = std::ranges::mismatch(passes.subspan(length), passes).in1;
-        const std::size_t number = (end - passes.begin()) / length;
+      for (const std::size_t length : {1, 2, per_batch * smallest, per_batch * largest}) {
+        if (2 * length > turns.size()) break;
+        const auto end = std::ranges::mismatch(turns.subspan(length), turns).in1;
+        const std::size_t number = (end - turns.begin()) / length;
         if (number > 1 && number * length > times * period)
           std::tie(period, times) = std::pair(length, number);
       }
       if (times == 1) {
-        add_pass(passes.front());
+        add_turn(turns.front());
       } else {
-        line_.repeat(static_cast<int>(times), [&] { add_passes(passes.first(period)); });
+        await_prefetched();
+        line_.repeat(static_cast<int>(times), [&] {
+          add_turns(turns.first(period));
+          await_prefetched();
+        });
       }
-      passes = passes.subspan(times * period);
+      turns = turns.subspan(times * period);
     }
   }
 
-  /// A stage waits for its input, but not for its output to leave.
-  void add_pass(const Pass& pass) {
-    pass_ = pass;
-    const bool is_forward = pass.direction == forward;
-    std::vector<Units> units = setup_->units_of(pass.chunk);
-    if (!is_forward) std::ranges::reverse(units);
-    const bool gathers = layout_->zero == 3 || (is_forward && pass.is_outermost);
+  /// No edge can cross the border of a repetition.
+  void await_prefetched() {
+    for (std::optional<NodeIndex>& call : prefetched_) line_.await(std::exchange(call, {}));
+  }
+
+  void receive_input(const Pass& pass) {
+    line_.call(traffic_->handover(pass.direction == forward ? pass.chunk - 1 : pass.chunk,
+                                  pass.direction));
+  }
+
+  /// A stage waits for its input, but not for its output to leave. Weights travel meanwhile, so a
+  /// turn that has started on the next one's also receives its input.
+  void add_turn(const Turn& turn) {
+    pass_ = turn.pass;
+    const bool is_forward = pass_.direction == forward;
+    const bool gathers = layout_->zero == 3 || (is_forward && pass_.is_outermost);
     const bool scatters = layout_->zero >= 2 && !is_forward;
-    line_.call(traffic_->handover(is_forward ? pass.chunk - 1 : pass.chunk, pass.direction));
+    if (!turn.previous) {
+      prefetched_ = early_gathers_[pass_.chunk];
+      if (gathers_always()) prefetch(units_in_order(pass_), {}, setup_->prefetch);
+      receive_input(pass_);
+    }
     line_.begin_pass();
     std::optional<NodeIndex> scattered;
     if ((gathers || scatters) && layout_->copies() > 1) {
-      scattered = add_sharded_units(units, gathers, scatters);
+      scattered = add_sharded_units(turn, gathers, scatters);
     } else {
-      for (const Units& run : units) add_units(run);
+      for (const Units& run : runs_in_order(pass_)) add_units(run);
     }
+    if (!turn.next) prefetched_.clear();
     line_.end_pass();
-    line_.start(traffic_->handover(is_forward ? pass.chunk : pass.chunk - 1, pass.direction));
+    line_.start(traffic_->handover(is_forward ? pass_.chunk : pass_.chunk - 1, pass_.direction));
     line_.await(scattered);
+    if (turn.next) receive_input(*turn.next);
+  }
+
+  std::vector<Units> runs_in_order(const Pass& pass) const {
+    std::vector<Units> runs = setup_->units_of(pass.chunk);
+    if (pass.direction == backward) std::ranges::reverse(runs);
+    return runs;
+  }
+
+  std::vector<Unit> units_in_order(const Pass& pass) const {
+    std::vector<Unit> units;
+    for (const Units& run : runs_in_order(pass)) units.insert(units.end(), run.number, run.unit);
+    return units;
   }
 
   void add_units(const Units& run) {
@@ -138,20 +200,44 @@ class Stage {
     return routed ? routed : dense;
   }
 
+  /// For each of the pass's units, whether it is still there. A unit is not freed if its next use
+  /// would be prefetched at once.
+  std::vector<bool> kept_units(const std::optional<Pass>& before, const Pass& pass,
+                               std::size_t units) const {
+    std::vector<bool> kept(units);
+    if (!before || before->chunk != pass.chunk) return kept;
+    for (std::size_t index = 0; index < units; ++index) {
+      const std::size_t between = before->direction == pass.direction ? units - 1 : 2 * index;
+      kept[index] = std::cmp_less_equal(between, setup_->prefetch);
+    }
+    return kept;
+  }
+
+  /// Sees to it that the first `number` units are there or on their way.
+  void prefetch(const std::vector<Unit>& units, const std::vector<bool>& kept, std::size_t number) {
+    for (std::size_t next = prefetched_.size(); next < std::min(units.size(), number); ++next) {
+      prefetched_.push_back(next < kept.size() && kept[next]
+                                ? std::nullopt
+                                : start_among_replicas(units[next], &Traffic::Replicas::gather));
+    }
+  }
+
   /// Returns the last call that sums gradients.
-  std::optional<NodeIndex> add_sharded_units(const std::vector<Units>& runs, bool gathers,
-                                             bool scatters) {
-    std::vector<Unit> units;
-    for (const Units& run : runs) units.insert(units.end(), run.number, run.unit);
-    const std::size_t ahead = setup_->prefetch;
-    std::vector<std::optional<NodeIndex>> gathered = early_gathers_[pass_.chunk];
+  std::optional<NodeIndex> add_sharded_units(const Turn& turn, bool gathers, bool scatters) {
+    std::vector<Unit> units = units_in_order(pass_);
+    const std::size_t own = units.size();
+    std::vector<bool> kept = kept_units(turn.previous, pass_, own);
+    if (turn.next) {
+      const std::vector<Unit> coming = units_in_order(*turn.next);
+      std::ranges::copy(coming, std::back_inserter(units));
+      std::ranges::copy(kept_units(pass_, *turn.next, coming.size()), std::back_inserter(kept));
+    }
     std::optional<NodeIndex> scattered;
-    for (std::size_t index = 0; index < units.size(); ++index) {
-      while (gathers && gathered.size() < std::min(units.size(), index + 1 + ahead)) {
-        gathered.push_back(
-            start_among_replicas(units[gathered.size()], &Traffic::Replicas::gather));
+    for (std::size_t index = 0; index < own; ++index) {
+      if (gathers) {
+        prefetch(units, kept, index + 1 + setup_->prefetch);
+        line_.await(prefetched_[index]);
       }
-      if (gathers) line_.await(gathered[index]);
       add_unit(units[index]);
       if (!scatters) continue;
       const auto call = start_among_replicas(units[index], &Traffic::Replicas::reduce);
@@ -161,6 +247,9 @@ class Stage {
         scattered = call;
       }
     }
+    if (gathers)
+      prefetched_.erase(prefetched_.begin(),
+                        prefetched_.begin() + static_cast<std::ptrdiff_t>(own));
     return scattered;
   }
 
@@ -335,6 +424,8 @@ class Stage {
   Pass pass_;
   /// By chunk, for each of its units.
   std::map<int, std::vector<std::optional<NodeIndex>>> early_gathers_;
+  /// The gathers of the open pass's units, and then of the next one's.
+  std::vector<std::optional<NodeIndex>> prefetched_;
   /// Tokens that are on their way to or from experts.
   std::optional<NodeIndex> travelling_;
 };

@@ -106,8 +106,9 @@ TEST(TrainingStep, TheHeadMakesTheLastStageTheSlowest) {
 
 TEST(TrainingStep, ShardingSendsWhatZeroSays) {
   // A ring's gather or scatter sends three times the vector. There are two micro-batches.
+  // ZeRO 3 keeps the last of the four layers for the backward pass.
   for (const auto& [zero, megabytes] :
-       {std::pair(0, 2 * 48), {1, 48 + 24}, {2, (2 * 48) + 24}, {3, 2 * (48 + 24 + 24)}}) {
+       {std::pair(0, 2 * 48), {1, 48 + 24}, {2, (2 * 48) + 24}, {3, 2 * (48 + 24 + 18)}}) {
     EXPECT_EQ(simulate(small_model(4, fmt::format("{{batch: 8, zero: {}}}", zero))).bytes_sent,
               mb * 3 * megabytes)
         << zero;
@@ -118,13 +119,89 @@ TEST(TrainingStep, PrefetchHidesAllButTheOutermostCalls) {
   constexpr double gather_us = 3 * (120 + 2);
   constexpr double scatter_us = 3 * (240 + 2);
   EXPECT_THAT(simulate(small_model(4, "{zero: 3}")).time_us,
-              near_us(step_us + (2 * gather_us) + scatter_us));
+              near_us(step_us + gather_us + scatter_us));
   EXPECT_THAT(simulate(small_model(4, "{zero: 3, prefetch: 0}")).time_us,
-              near_us(step_us + (8 * gather_us) + (4 * scatter_us)));
+              near_us(step_us + (7 * gather_us) + (4 * scatter_us)));
   EXPECT_THAT(simulate(small_model(4, "{zero: 2}")).time_us,
               near_us(step_us + gather_us + scatter_us));
   EXPECT_THAT(simulate(small_model(4, "{zero: 1, parameter_overlap: true, bucket: 4MB}")).time_us,
               near_us(step_us + gather_us + (ring_us / 2)));
+}
+
+TEST(TrainingStep, WeightsArePrefetchedAcrossChunksAndPasses) {
+  // Two stages of two replicas. Only the first gather and the last scatter show. A handover
+  // takes 80 us, or twice that beside the scatter that ends a backward pass.
+  const auto run = [](const std::string& rest) {
+    return simulate(small_model(4, "{zero: 3, batch: 2, parallelism.pipeline: 2, " + rest + "}") +
+                    Overrides{"workload.model.layers=12", "exact=true"});
+  };
+  constexpr double gather_us = 240 + 2;
+  constexpr double scatter_us = 480 + 2;
+  constexpr double handovers_us = (80 + 2) + (160 + 2);
+  for (const int chunks : {2, 4, 6}) {
+    for (const int prefetch : {1, 2}) {
+      EXPECT_THAT(
+          run(fmt::format("parallelism.virtual_stages: {}, prefetch: {}", chunks / 2, prefetch))
+              .time_us,
+          testing::Optional(testing::DoubleNear(
+              (3 * step_us) + gather_us + ((chunks - 1) * handovers_us) + scatter_us, 1)))
+          << chunks << " chunks, prefetch " << prefetch;
+    }
+  }
+}
+
+TEST(TrainingStep, WeightsThatStayAreGatheredOnce) {
+  // Each stage has two layers. Eight micro-batches are stored as repetitions.
+  const Row row = simulate(small_model(4, "{zero: 3, batch: 16, parallelism.pipeline: 2}"));
+  // A pass in the same direction keeps both layers, and one in the other direction keeps one.
+  // The first stage goes F F B F B ... B B, and the second turns after each pass.
+  constexpr std::int64_t gathers = (2 + 13) + (2 + 15);
+  EXPECT_EQ(row.bytes_sent, mb * ((gathers * 6) + (2 * 16 * 12) + (2 * 16)));
+}
+
+TEST(TrainingStep, LeftoverMicroBatchesAreSpreadOverTheGroups) {
+  // Four stages with three chunks of one layer. The first stage holds 2 * 3 + 2 * group + 1 passes.
+  const auto run = [](int batch, const std::string& more = "exact=false") {
+    return simulate(
+        small_model(4, "{parallelism: {pipeline: 4, virtual_stages: 3}}") + free_links +
+        Overrides{"workload.model.layers=12", fmt::format("workload.batch={}", batch), more});
+  };
+  const auto memory = [](int group) { return mb * ((3 * 54) + 18 + ((7 + (2 * group)) * 16)); };
+  for (const auto& [batch, group] :
+       {std::pair(7, 7), {8, 4}, {9, 5}, {11, 6}, {15, 5}, {39, 5}, {40, 4}}) {
+    const Row row = run(batch);
+    EXPECT_EQ(row.peak_memory_bytes, memory(group)) << batch;
+    EXPECT_THAT(row.time_us, about((batch + 1) * 3 * step_us / 4)) << batch;
+  }
+  // Where only whole groups fit, a batch needs no more memory or time than the next whole one.
+  for (const int batch : {6, 7, 9, 11, 39}) {
+    const Row row = simulate(
+        small_model(4, "{parallelism: {pipeline: 4, virtual_stages: 3}, recompute: none}") +
+        free_links +
+        Overrides{"workload.model.layers=12", fmt::format("workload.batch={}", batch),
+                  fmt::format("host.gpu_memory={}B", memory(4))});
+    const int whole = (batch + 3) / 4 * 4;
+    EXPECT_EQ(row.to_fit, "short-group") << batch;
+    EXPECT_THAT(row.time_us, testing::Optional(testing::Le((whole + 1) * 3 * step_us / 4)));
+  }
+  // Selective recomputation keeps 10 MB of 16. Groups of four then fit, and larger ones do not.
+  // A short group of three wastes a seventh of the time, and one of two as much as recomputation.
+  const std::string tight = fmt::format("host.gpu_memory={}MB", 180 + (15 * 10) + 6);
+  EXPECT_EQ(run(7, tight).to_fit, "recompute=selective short-group");
+  EXPECT_EQ(run(6, tight).to_fit, "recompute=full");
+}
+
+TEST(TrainingStep, TheLastStageFreesItsLogitsAlsoInASmallBatch) {
+  const auto memory = [](int batch) {
+    return simulate(small_model(4, "{parallelism: {pipeline: 4, virtual_stages: 2}}") +
+                    Overrides{"workload.model={layers: 8, vocabulary: 100000}",
+                              fmt::format("workload.batch={}", batch)})
+        .peak_memory_bytes;
+  };
+  // Two layers and the head's 50M parameters. Each micro-batch has been through the first layer,
+  // and one through the second and the head, which keeps 802 MB.
+  for (const int batch : {2, 3, 4})
+    EXPECT_EQ(memory(batch), mb * ((56 * 18) + (50 * 6) + ((batch + 1) * 16) + 802)) << batch;
 }
 
 TEST(TrainingStep, LaterStagesGatherTheirWeightsWhileTheyWaitForInput) {
@@ -215,7 +292,7 @@ TEST(TrainingStep, AFaultSlowsShardedWeights) {
   EXPECT_THAT(
       simulate(small_model(4, "{zero: 3}") + Overrides{"faults.0={link: host0, bandwidth: 10Gbps}"})
           .time_us,
-      testing::Optional(within(0.005, step_us + (2 * 3600) + 7200)));
+      testing::Optional(within(0.005, step_us + 3600 + 7200)));
 }
 
 const Overrides one_gpu{"fabric.hosts=1", "host={preset: dgx-h100, ranks: 1}",
