@@ -16,6 +16,7 @@ struct MadeLog {
   int gpus = 2;
   int first_gpu = 0;
   std::string model = "NVIDIA A100-SXM4-80GB";
+  double in_place_busbw = 0;  ///< 0 for the same
 
   std::string start() const {
     std::string text =
@@ -32,11 +33,13 @@ struct MadeLog {
     return "#  size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
   }
   std::string row(std::int64_t size) const {
-    const double algbw = ranks() == 1 ? busbw : busbw * ranks() / (2 * (ranks() - 1));
-    const std::string half =
-        fmt::format("{:.1f} {:.2f} {:.2f} 0", static_cast<double>(size) / algbw / 1e3, algbw,
-                    ranks() == 1 ? 0 : busbw);
-    return fmt::format("  {0} {1} float sum -1 {2} {2}\n", size, size / 4, half);
+    const auto half = [&](double rate) {
+      const double algbw = ranks() == 1 ? rate : rate * ranks() / (2 * (ranks() - 1));
+      return fmt::format("{:.1f} {:.2f} {:.2f} 0", static_cast<double>(size) / algbw / 1e3, algbw,
+                         ranks() == 1 ? 0 : rate);
+    };
+    return fmt::format("  {} {} float sum -1 {} {}\n", size, size / 4, half(busbw),
+                       half(in_place_busbw > 0 ? in_place_busbw : busbw));
   }
   static std::string footer() {
     return "# Out of bounds values : 0 OK\n# Avg bus bandwidth : 1\n#\n";

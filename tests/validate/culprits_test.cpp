@@ -53,16 +53,34 @@ class MadeCampaign {
     if (speed == 0) run.failure = {"it crashed"};
     runs_.push_back(std::make_shared<const BenchmarkRun>(run));
     if (speed == 0) return;
-    const double normal =
-        std::sqrt(random_->exponential(2)) * std::cos(2 * std::numbers::pi * random_->uniform());
     const auto nodes = static_cast<int>(group.size());
     points_.push_back({{.algorithm = "nccl-ring",
                         .nodes = nodes,
                         .ranks = 8 * nodes,
                         .size = {1 << 30},
-                        .time_us = 1e4 / speed / (1 + (noise_ * normal)),
+                        .time_us = 1e4 / noisy(speed),
                         .run = runs_.back()},
                        1e4});
+  }
+
+  /// Sizes from 32 MiB, out of place and in place. Of the first three rows' times, one in 200
+  /// stalls.
+  template <class Speed>
+  void add_table(const std::vector<int>& group, int rows, Speed speed_at) {
+    add(group, 1);
+    Point point = points_.back();
+    points_.pop_back();
+    for (int row = 0; row < rows; ++row) {
+      point.measured.size = {std::int64_t{32} << (20 + row)};
+      point.predicted_us = 1e4 * point.measured.size.real() / (1 << 30);
+      const auto time_us = [&](bool is_in_place) {
+        const bool stalls = row < 3 && random_->below(200) == 0;
+        return point.predicted_us / noisy(speed_at(row, is_in_place)) * (stalls ? 1.4 : 1);
+      };
+      point.measured.time_us = time_us(false);
+      point.measured.in_place_us = time_us(true);
+      points_.push_back(point);
+    }
   }
 
   template <class Speed>
@@ -85,6 +103,12 @@ class MadeCampaign {
   int hosts_per_rack = 0;
 
  private:
+  double noisy(double speed) {
+    const double normal =
+        std::sqrt(random_->exponential(2)) * std::cos(2 * std::numbers::pi * random_->uniform());
+    return speed * (1 + (noise_ * normal));
+  }
+
   Random* random_;
   double noise_;
   std::vector<Point> points_;
@@ -133,6 +157,47 @@ TEST(Culprits, LeadTheSuspectsIn99Of100CampaignsAndHealthyOnesHaveNone) {
     for (int trial = 0; trial < trials; ++trial) right += is_judged_rightly(ailment, trial) ? 1 : 0;
     fmt::print("{}: right in {} of {} campaigns\n", name, right, trials);
     EXPECT_GE(right, trials * 99 / 100) << name;
+  }
+}
+
+enum class SlowRows : std::uint8_t {
+  none,
+  all_of_shorter,
+  all_of_longer,
+  all_but_last,
+  one,
+  in_place
+};
+
+/// Whether a host that is 20% slow in these rows is the only suspect.
+bool is_found_in(SlowRows slow, int trial) {
+  using enum SlowRows;
+  Random random(Seed{19}.child(static_cast<int>(slow)).child(trial));
+  const int hosts = 8 << (trial % 3);
+  const int sick = static_cast<int>(random.below(hosts));
+  MadeCampaign campaign(random);
+  for (const auto& pair : hosts == 8 ? all_pairs_of(8) : random_rounds(hosts, 6, 2, random)) {
+    const bool has_it = std::ranges::count(pair, sick) > 0;
+    const int more_rows = (slow == all_of_longer ? 1 : 0) - (slow == all_of_shorter ? 1 : 0);
+    campaign.add_table(pair, has_it ? 5 + more_rows : 5, [&](int row, bool is_in_place) {
+      const bool is_slow = more_rows != 0 || (slow == all_but_last && row < 4) ||
+                           (slow == one && row == 3) || (slow == in_place && is_in_place);
+      return has_it && is_slow ? 0.8 : 1;
+    });
+  }
+  if (slow == none) return campaign.health().is_healthy;
+  return campaign.suspects() == std::vector{campaign.name(sick)};
+}
+
+TEST(Culprits, AreFoundWhicheverRowsAreSlowAndAStallIsNone) {
+  using enum SlowRows;
+  for (const SlowRows slow : {none, all_of_shorter, all_of_longer, all_but_last, one, in_place}) {
+    const int trials = slow == none ? 300 : 100;
+    int right = 0;
+    for (int trial = 0; trial < trials; ++trial) right += is_found_in(slow, trial) ? 1 : 0;
+    fmt::print("slow rows {}: right in {} of {} campaigns\n", static_cast<int>(slow), right,
+               trials);
+    EXPECT_GE(right, trials * 99 / 100) << static_cast<int>(slow);
   }
 }
 

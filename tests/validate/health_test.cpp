@@ -93,6 +93,103 @@ TEST(HealthCheck, NamesTheHostThatALogBlames) {
   }
 }
 
+/// Sound pairs of three hosts, and further logs by their names.
+Json health_beside_sound_pairs(const std::map<std::string, std::string>& logs,
+                               const std::string& domain = "") {
+  const TemporaryFolder folder;
+  for (int i = 0; i < 3; ++i) {
+    const auto host = [&](int number) { return fmt::format("node{}{}", 1 + (number % 3), domain); };
+    folder.write(fmt::format("{}.log", i), MadeLog{.hosts = {host(i), host(i + 1)}}.text());
+  }
+  for (const auto& [name, text] : logs) folder.write(name, text);
+  return health_json({a100_cluster, folder.path()});
+}
+
+TEST(HealthCheck, DoesNotBlameAHostForReportingTheLossOfAPeer) {
+  const auto lost_by = [](const std::string& host) {
+    return host +
+           ": Test NCCL failure common.cu:9 'remote process exited or there was a network error'\n";
+  };
+  const std::string warning = "node1:7:9 [0] misc/socket.cc:50 NCCL WARN ";
+  for (const std::string& text :
+       {lost_by("node1"), std::string("node1: Test timeout (60s) common.cu:9\n"),
+        warning + "NET/IB : Got completion from peer 10.0.0.4<4711> with error 12\n" +
+            lost_by("node1")}) {
+    const Json health = health_beside_sound_pairs({{"slurm-7.out", text}});
+    EXPECT_EQ(health["healthy"], false);
+    EXPECT_THAT(suspects_in(health), IsEmpty()) << text;
+    EXPECT_THAT(words_in(health), HasSubstr("node1 only reports the loss of a peer"));
+  }
+  for (const auto& [name, text] : std::vector<std::pair<std::string, std::string>>{
+           {"node1_node4.out", lost_by("node1")},
+           {"7.out", lost_by("node1") + lost_by("node4")},
+           {"7.out", warning + "socketProgress: Connection closed by remote peer node4<4711>\n" +
+                         lost_by("node1")},
+           {"7.out", lost_by("node1") + "node4: Test CUDA failure common.cu:9 'unknown error'\n"},
+           {"7.out", "ssh: connect to host node4 port 22: No route to host\n"},
+           {"7.out", lost_by("node1") + "srun: error: Node failure on node4\n"}}) {
+    EXPECT_THAT(suspects_in(health_beside_sound_pairs({{name, text}})), ElementsAre("node4"))
+        << text;
+  }
+}
+
+TEST(HealthCheck, KnowsAHostWithAndWithoutItsDomain) {
+  const auto slow = [](const std::string& one, const std::string& other) {
+    return MadeLog{.hosts = {one, other}, .busbw = 36}.text();
+  };
+  EXPECT_THAT(suspects_in(health_beside_sound_pairs({{"node1_node4.log", ""}}, ".hpc")),
+              ElementsAre("node4"));
+  EXPECT_THAT(suspects_in(health_beside_sound_pairs({{"a.log", slow("node1.hpc", "node4.hpc.org")},
+                                                     {"b.log", slow("node2", "node4.hpc")}})),
+              ElementsAre("node4.hpc"));
+  const Json two =
+      health_beside_sound_pairs({{"a.log", slow("node1", "node4.east")},
+                                 {"b.log", slow("node2", "node4.east")},
+                                 {"c.log", MadeLog{.hosts = {"node3", "node4.west"}}.text()}});
+  EXPECT_THAT(suspects_in(two), ElementsAre("node4.east"));
+  EXPECT_THAT(two["suspects"][0]["reason"].get<std::string>(), StartsWith("both of its runs"));
+}
+
+TEST(HealthCheck, FindsALoneRunSlowInPlaceOrAtAllSizesButTheLast) {
+  const MadeLog sound;
+  const MadeLog slow{.busbw = 15};
+  const Json lagging = health_of_text(MadeLog{.in_place_busbw = 23}.text());
+  EXPECT_EQ(lagging["healthy"], false);
+  EXPECT_THAT(words_in(lagging), HasSubstr("1GiB in place reaches 23 GB/s, about half"));
+  const Json late = health_of_text(sound.start() + MadeLog::header() + slow.row(1 << 28) +
+                                   slow.row(1 << 29) + sound.row(1 << 30) + MadeLog::footer());
+  EXPECT_EQ(late["healthy"], false);
+  EXPECT_THAT(words_in(late), HasSubstr("on 4 ranks: 15 GB/s"));
+}
+
+TEST(HealthCheck, GivesTheFiguresOfTheRowInWhichAHostIsSlow) {
+  const auto with = [](const char* partner) {
+    return MadeLog{.hosts = {partner, "node4"}, .in_place_busbw = 36.8}.text();
+  };
+  const Json health =
+      health_beside_sound_pairs({{"a.log", with("node1")}, {"b.log", with("node2")}});
+  EXPECT_THAT(suspects_in(health), ElementsAre("node4"));
+  EXPECT_THAT(words_in(health),
+              HasSubstr("1GiB in place on 4 ranks reaches 36.8 GB/s, against 46"));
+  const Json& run = health["runs"][3];
+  EXPECT_EQ(run["in_place"], true);
+  EXPECT_NEAR(run["busbw_GBps"], 36.8, 0.01);
+  EXPECT_NEAR(run["share_of_usual"], 0.8, 1e-3);
+}
+
+TEST(HealthCheck, DoesNotAskAnotherMachineForTheScenariosGpuDirect) {
+  const auto sends = [](const char* host, const char* how) {
+    return info(host, std::string("Channel 00/0 : 1[1] -> 2[0] [send] via NET/IB/0") + how);
+  };
+  const auto verdict_with = [&](const char* how) {
+    const MadeLog log{.messages = sends("node1", how) + sends("node2", ""),
+                      .model = "Tesla V100-SXM2-32GB"};
+    return health_of_text(log.text())["verdict"].get<std::string>();
+  };
+  EXPECT_THAT(verdict_with(""), StartsWith("Inconclusive: the logs are of another GPU"));
+  EXPECT_THAT(verdict_with("/GDRDMA"), HasSubstr("without GPUDirect RDMA. Suspect node2"));
+}
+
 TEST(HealthCheck, GivesStatedCausesFirstAndNoneThatTheLogRulesOut) {
   const auto words = [](const std::string& messages) {
     return words_in(health_of_text(MadeLog{.busbw = 5, .messages = messages}.text(),

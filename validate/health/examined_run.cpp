@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "common/base/quantity_text.hpp"
 #include "common/base/text.hpp"
 #include "validate/comparison/errors.hpp"
+#include "validate/health/host_names.hpp"
 #include "validate/logs/conditions.hpp"
 
 namespace collsim::health {
@@ -34,50 +34,45 @@ std::string family_of(const Measurement& each) {
       each.memory == "host" ? ", from host memory" : "", what_ifs_of(each));
 }
 
-/// A name with each of its numbers as a 0.
-std::string pattern_of(std::string_view name) {
-  std::string pattern;
-  for (const char letter : name) {
-    const bool is_digit = std::isdigit(static_cast<unsigned char>(letter)) != 0;
-    if (!is_digit || !pattern.ends_with('0')) pattern += is_digit ? '0' : letter;
-  }
-  return pattern;
-}
-
-/// The words of a file's name that are like the names of the campaign's hosts.
-Names hosts_in(const std::string& file, const std::set<std::string>& patterns) {
-  const std::string name = std::filesystem::path(file).filename();
-  const auto is_edge = [&](std::size_t at) {
-    return at >= name.size() || std::isalnum(static_cast<unsigned char>(name[at])) == 0;
-  };
-  Names hosts;
-  for (std::size_t start = 0; start < name.size(); ++start) {
-    if (start > 0 && !is_edge(start - 1)) continue;
-    for (std::size_t end = name.size(); end > start; --end) {
-      std::string word = name.substr(start, end - start);
-      if (!is_edge(end) || !patterns.contains(pattern_of(word))) continue;
-      hosts.push_back(std::move(word));
-      start = end;
+/// Runs that stop at different sizes are of one test if the longer ones pass the others' ends.
+void name_tests(std::vector<ExaminedRun>& runs) {
+  std::vector<ExaminedRun*> longest_first;
+  longest_first.reserve(runs.size());
+  for (ExaminedRun& each : runs) longest_first.push_back(&each);
+  std::ranges::stable_sort(longest_first, std::greater{},
+                           [](const ExaminedRun* run) { return run->last().size; });
+  // For each job and its settings: the sizes so far, each with the largest of its test.
+  std::map<std::string, std::map<Bytes, Bytes>> tops;
+  for (ExaminedRun* run : longest_first) {
+    const Measurement& last = run->last();
+    run->family = family_of(last);
+    const std::string rest =
+        fmt::format("on {};{}", counted(last.nodes, "node"), chosen_settings(last));
+    Bytes top = last.size;
+    if (run->large() != nullptr) {
+      std::map<Bytes, Bytes>& known = tops[run->family + rest];
+      const auto next = known.lower_bound(top);
+      if (next != known.end() && is_nearly(top, next->first)) top = next->second;
+      for (const Point* point : run->points) known.try_emplace(point->measured.size, top);
     }
-  }
-  return hosts;
-}
-
-/// A run that died before its list of devices may still have its hosts in the name of its file.
-void add_hosts_from_files(std::vector<ExaminedRun>& runs) {
-  std::set<std::string> patterns;
-  for (const ExaminedRun& each : runs) {
-    for (const std::string& host : each.run->hosts) patterns.insert(pattern_of(host));
-  }
-  for (ExaminedRun& each : runs) {
-    if (!each.run->failure || !each.run->gpus.empty() || !each.points.empty()) continue;
-    BenchmarkRun named = *each.run;
-    named.add_hosts(hosts_in(named.file, patterns));
-    each.run = std::make_shared<const BenchmarkRun>(std::move(named));
+    run->test = fmt::format("{}, {} {}", run->family, short_size(top), rest);
   }
 }
 
 }  // namespace
+
+std::string Reading::where() const {
+  return short_size(point->measured.size) + (is_in_place ? " in place" : "");
+}
+
+std::optional<Reading> ExaminedRun::reading_at(Bytes size, bool is_in_place) const {
+  const auto after = std::ranges::upper_bound(
+      points, size, {}, [](const Point* point) { return point->measured.size; });
+  if (after == points.begin()) return std::nullopt;
+  const Reading reading{*std::prev(after), is_in_place};
+  if (!is_nearly(reading.point->measured.size, size) || reading.time_us() == 0) return std::nullopt;
+  return reading;
+}
 
 bool ExaminedRun::has_wrong_results() const {
   return std::ranges::any_of(points, [](const Point* point) { return point->measured.wrong > 0; });
@@ -108,14 +103,13 @@ std::vector<ExaminedRun> gather_runs(std::span<const Point> points, const Benchm
   }
   for (ExaminedRun& each : all) {
     std::ranges::sort(each.points, {}, [](const Point* point) { return point->measured.size; });
-    each.family = family_of(each.last());
-    each.test = fmt::format("{}, {} on {};{}", each.family, short_size(each.last().size),
-                            counted(each.last().nodes, "node"), chosen_settings(each.last()));
+    each.telling = {each.points.back()};
   }
+  name_tests(all);
   for (const auto& run : runs) {
     if (!with_points.contains(run.get())) all.push_back({run});
   }
-  add_hosts_from_files(all);
+  settle_hosts(all);
   return all;
 }
 

@@ -11,7 +11,8 @@
 #include "topologies/files/fabric_file.hpp"
 #include "topologies/hostlist.hpp"
 #include "validate/comparison/errors.hpp"
-#include "validate/health/peers.hpp"
+#include "validate/health/host_names.hpp"
+#include "validate/health/like_runs.hpp"
 #include "validate/health/suspects.hpp"
 
 namespace collsim {
@@ -35,81 +36,19 @@ namespace {
 
 using TestRuns = std::vector<ExaminedRun*>;
 
-/// Logs may have a host's full name where the fabric has its short one.
+/// Of the logs and the fabric, either may have a host's full name and the other its short one.
 Racks racks_of(const Yardstick& yardstick, const std::vector<ExaminedRun>& runs) {
   std::set<std::string> hosts;
   for (const ExaminedRun& run : runs) hosts.insert(run.run->hosts.begin(), run.run->hosts.end());
+  Racks known = yardstick.racks;
+  for (const auto& [host, rack] : yardstick.racks) known.try_emplace(short_host_name(host), rack);
   Racks racks;
   for (const std::string& host : hosts) {
-    for (const std::string& name : {host, host.substr(0, host.find('.'))}) {
-      if (yardstick.racks.contains(name)) racks.try_emplace(host, yardstick.racks.at(name));
+    for (const std::string& name : {host, short_host_name(host)}) {
+      if (known.contains(name)) racks.try_emplace(host, known.at(name));
     }
   }
   return racks.empty() ? racks_by_name({hosts.begin(), hosts.end()}) : racks;
-}
-
-void remark_on_slower_hosts(const PeerComparison& peers, const ExaminedRun& run,
-                            Observations& observations) {
-  if (peers.slightly_slow.empty()) return;
-  Names hosts;
-  std::vector<double> losses;
-  for (const auto& [host, loss] : peers.slightly_slow) {
-    hosts.push_back(host);
-    losses.push_back(loss);
-  }
-  std::ranges::sort(hosts, in_natural_order);
-  const auto [least, most] = std::ranges::minmax(losses);
-  const auto& [next, next_loss] = peers.next_slowest;
-  constexpr std::size_t most_spelt_out = 6;
-  observations.push_back(
-      {Observation::Weight::remark, "slightly slow " + run.test,
-       fmt::format(
-           "Slightly slower than the other hosts, which is no fault: {}, by {}{} in {}{}",
-           hosts.size() <= most_spelt_out ? join(hosts) : mention_names(hosts),
-           percent(least) == percent(most) ? "" : percent(least) + " to ", percent(most),
-           run.family,
-           next.empty() ? "" : fmt::format(". Next is {}, by {}", next, percent(next_loss)))});
-}
-
-void compare_within_tests(std::vector<ExaminedRun>& runs, const Racks& racks,
-                          Observations& observations) {
-  auto tests = runs_by(&ExaminedRun::test, runs);
-  for (auto& [test, own] : tests) {
-    std::erase_if(own,
-                  [](auto* run) { return run->large() == nullptr || run->run->hosts.empty(); });
-  }
-  std::erase_if(tests, [](const auto& entry) { return entry.second.size() < 2; });
-  for (const auto& [test, own] : tests) {
-    std::vector<Site> sites;
-    std::vector<double> speeds;
-    for (const ExaminedRun* run : own) {
-      sites.push_back({run->run->hosts, run->run->rail});
-      speeds.push_back(speed_of(*run->large()));
-    }
-    const PeerComparison peers = compare_peers(sites, speeds, racks, tests.size());
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      own[i]->usual_speed = peers.usual_speed;
-      own[i]->is_behind_peers = peers.is_slow[i];
-    }
-    remark_on_slower_hosts(peers, *own.front(), observations);
-  }
-}
-
-/// Runs without a like one are compared by their shares of the prediction, which is rougher.
-void compare_within_families(std::vector<ExaminedRun>& runs) {
-  for (auto& [family, own] : runs_by(&ExaminedRun::family, runs)) {
-    std::erase_if(own, [](auto* run) { return run->large() == nullptr || run->last().nodes == 1; });
-    if (own.size() < 3) continue;
-    std::vector<double> shares;
-    for (const ExaminedRun* run : own) shares.push_back(share_of(*run->large()));
-    const double usual = percentile(shares, 0.5);
-    for (ExaminedRun* run : own) {
-      const double share = share_of(*run->large()) / usual;
-      if (run->usual_speed > 0 || share >= least_healthy_share) continue;
-      run->is_behind_peers = true;
-      run->usual_speed = speed_of(*run->large()) / share;
-    }
-  }
 }
 
 /// A dip, a delay or a stated fault that most runs of a test have says nothing of their hosts.
@@ -123,6 +62,7 @@ void mark_those_that_stand_out(const TestRuns& test) {
       below == std::ssize(test) && count_of([](auto& run) { return run.is_behind_peers; }) == 0;
   const bool all_state_faults = count_of([](auto& run) { return run.stated_fault.empty(); }) == 0;
   const bool dips_are_rare = is_rare(count_of([](auto& run) { return run.has_dip; }));
+  const bool lags_are_rare = is_rare(count_of([](auto& run) { return run.is_slow_in_place; }));
   const bool delays_are_rare =
       test.size() > 1 && is_rare(count_of([](auto& run) { return run.delay > 0; }));
   for (ExaminedRun* run : test) {
@@ -130,7 +70,7 @@ void mark_those_that_stand_out(const TestRuns& test) {
     constexpr double clear_delay = 1.25 * most_healthy_delay;
     run->stands_out = run->is_behind_peers || are_all_slow_alike || !run->stated_hosts.empty() ||
                       (!run->stated_fault.empty() && !all_state_faults) ||
-                      (run->has_dip && dips_are_rare) ||
+                      (run->has_dip && dips_are_rare) || (run->is_slow_in_place && lags_are_rare) ||
                       (run->delay > clear_delay && delays_are_rare);
   }
 }
@@ -223,8 +163,11 @@ RunResult result_of(const ExaminedRun& run) {
   if (run.is_broken()) result.status = run.run->failure ? "failed" : "wrong";
   if (run.points.empty() && !run.is_broken()) result.status = "unchecked";
   if (run.points.empty()) return result;
-  result.largest = *run.points.back();
-  if (run.usual_speed > 0) result.share_of_usual = speed_of(*run.points.back()) / run.usual_speed;
+  Point point = *run.telling.point;
+  point.measured.time_us = run.telling.time_us();
+  result.point = std::move(point);
+  result.is_in_place = run.telling.is_in_place;
+  if (run.usual_speed > 0) result.share_of_usual = run.telling.speed() / run.usual_speed;
   return result;
 }
 
@@ -233,8 +176,7 @@ Health judge(const Settings& cluster, std::span<const Point> points, const Bench
   std::vector<ExaminedRun> examined = gather_runs(points, runs);
   const Racks racks = racks_of(yardstick, examined);
   Observations observations;
-  compare_within_tests(examined, racks, observations);
-  compare_within_families(examined);
+  compare_like_runs(examined, racks, observations);
   for (ExaminedRun& run : examined) {
     observe_log(yardstick, run, observations);
     observe_speed(yardstick, run, observations);

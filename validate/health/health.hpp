@@ -12,14 +12,16 @@ struct Suspect {
   std::string reason;
 };
 
-/// How one run went, at its largest size.
+/// How one run went.
 struct RunResult {
   std::shared_ptr<const BenchmarkRun> run;
   /// Runs of the same test can be compared. Empty for one without a row.
   std::string test{};
   /// "ok", "slow", "failed", "wrong", or "unchecked" where no row has a prediction.
   std::string status{};
-  std::optional<Point> largest{};
+  /// Where it is slow, or else at the largest size that it can be compared at.
+  std::optional<Point> point{};
+  bool is_in_place = false;  ///< the point's time
   /// Its speed over that of the sound runs of its test.
   double share_of_usual = 1;
 };

@@ -25,17 +25,18 @@ Json json_of(const RunResult& result) {
             {"gpus", run.gpus}};
   if (run.failure) json["reason"] = run.failure->text;
   if (!run.rail.empty()) json["rail"] = run.rail;
-  if (!result.largest) return json;
-  const Measurement& largest = result.largest->measured;
+  if (!result.point) return json;
+  const Measurement& measured = result.point->measured;
   Json settings = Json::object();
-  for (const auto& [key, value] : largest.conditions) settings[key] = to_json(value);
+  for (const auto& [key, value] : measured.conditions) settings[key] = to_json(value);
   json.update({{"test", result.test},
-               {"nodes", largest.nodes},
-               {"ranks", largest.ranks},
+               {"nodes", measured.nodes},
+               {"ranks", measured.ranks},
                {"settings", settings},
-               {"size_bytes", largest.size.count},
-               {"busbw_GBps", bus_bandwidth(largest, largest.time_us)},
-               {"share_of_predicted", result.largest->predicted_us / largest.time_us},
+               {"size_bytes", measured.size.count},
+               {"in_place", result.is_in_place},
+               {"busbw_GBps", bus_bandwidth(measured, measured.time_us)},
+               {"share_of_predicted", result.point->predicted_us / measured.time_us},
                {"share_of_usual", result.share_of_usual}});
   return json;
 }

@@ -55,11 +55,23 @@ bool is_other_gpu(const Settings& cluster, const std::string& gpu) {
          (preset != "ideal" && model->preset.starts_with("mi") != preset.starts_with("mi"));
 }
 
+bool is_on_all_hosts(const BenchmarkRun& run, const Sign& sign) {
+  const auto alike = std::ranges::count_if(run.signs, [&](const Sign& each) {
+    return each.kind == sign.kind && each.count == sign.count;
+  });
+  return alike >= std::ssize(run.hosts);
+}
+
 /// What the sign says, if the scenario's cluster would not have it.
 std::string fault_in(const Yardstick& yardstick, const ExaminedRun& run, const Sign& sign) {
   const Settings& cluster = *yardstick.cluster;
   if (run.points.empty() || run.last().nodes == 1) return "";
   const bool has_sockets = std::ranges::count(run.run->signs, Sign::Kind::sockets, &Sign::kind) > 0;
+  // Another machine than the scenario's may well have no GPUDirect, or fewer NICs.
+  if (sign.kind != Sign::Kind::sockets && has_other_gpus(yardstick, *run.run) &&
+      is_on_all_hosts(*run.run, sign)) {
+    return "";
+  }
   switch (sign.kind) {
     case Sign::Kind::sockets:
       return cluster.text_of("network.transport").ends_with("tcp") ? "" : sign.text;
@@ -104,6 +116,13 @@ void observe_end(const ExaminedRun& run, Observations& observations) {
     observations.push_back({Weight::fault, "end " + why.substr(cause, why.find(". Line") - cause),
                             fmt::format("{}: the run{} did not finish: {}", log.source(), on, why),
                             "not every run finished"});
+  }
+  if (run.has_only_witnesses) {
+    observations.push_back(
+        {Weight::fault, "witnesses",
+         fmt::format("{}: {} only reports the loss of a peer, and the log does not say which. Look "
+                     "up the job's other hosts, or put their names in the file's name",
+                     log.source(), mention_names(log.hosts))});
   }
   if (run.has_wrong_results()) {
     observations.push_back(

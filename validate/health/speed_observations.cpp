@@ -13,6 +13,9 @@
 namespace collsim::health {
 namespace {
 
+/// Up to some megabytes, the latency may be most of the time.
+constexpr Bytes surely_large{std::int64_t{16} << 20};
+
 class SpeedExamination {
  public:
   SpeedExamination(const Yardstick& yardstick, ExaminedRun& run, Observations& observations)
@@ -28,7 +31,8 @@ class SpeedExamination {
   void examine() {
     std::vector<const Point*> small = run_->points;
     std::erase_if(small, [](const Point* point) { return point->measured.size > small_up_to; });
-    if (const Point* large = run_->large()) examine_bandwidth(*large);
+    if (const Point* large = run_->large()) examine_bandwidth(point_for_bandwidth(*large));
+    if (run_->large() != nullptr && !run_->is_behind_peers) examine_in_place();
     examine_dips();
     if (!small.empty()) examine_latency(middle_of(small));
     if (!small.empty() || run_->large() != nullptr) return;
@@ -135,6 +139,39 @@ class SpeedExamination {
            share <= 1;
   }
 
+  /// The last size, unless most of those that should be as fast have half their predicted speed.
+  const Point& point_for_bandwidth(const Point& last) const {
+    const auto predicted = [](const Point& each) {
+      return each.measured.size.real() / each.predicted_us;
+    };
+    std::vector<const Point*> others = run_->points;
+    std::erase_if(others, [&](const Point* each) {
+      return each == &last || each->measured.size < surely_large ||
+             predicted(*each) < 0.9 * predicted(last);
+    });
+    if (others.size() < 2 || share_of(last) < least_healthy_share) return last;
+    const Point& middle = middle_of(others);
+    return share_of(middle) < 1 / most_healthy_delay ? middle : last;
+  }
+
+  /// A call moves the same bytes in place, or fewer. One size alone may have stalled.
+  void examine_in_place() {
+    const std::span<const Point* const> points = run_->points;
+    const auto is_slow = [](const Point* each) {
+      return each->measured.time_us < least_healthy_share * each->measured.in_place_us;
+    };
+    if (!std::ranges::all_of(points.last(std::min<std::size_t>(2, points.size())), is_slow)) return;
+    const Reading reading{points.back(), true};
+    const double share = reading.speed() / speed_of(*reading.point);
+    run_->is_slow_in_place = true;
+    report(fault, "in place", share, "calls in place are slow", *reading.point,
+           fmt::format("{} reaches {:.4g} GB/s, {} of the {:.4g} out of place. The two take turns, "
+                       "so if a second run is alike, suspect the buffers' memory; if not, a link "
+                       "that stalls or other jobs' traffic",
+                       reading.where(), reading.speed(), in_words(share), speed_of(*reading.point)),
+           false);
+  }
+
   void examine_bandwidth(const Point& point) {
     const double share = share_of(point);
     // Between two nodes the switch's reduction is held back by the links inside them.
@@ -147,27 +184,26 @@ class SpeedExamination {
         "large sizes reach {} of {} (bus bandwidth at {} on {} ranks: {:.4g} GB/s, against "
         "{:.4g}){}",
         in_words(share), yardstick_->is_fitted ? "the profile's speed" : limit,
-        short_size(last_->size), last_->ranks, speed_of(point),
+        short_size(point.measured.size), last_->ranks, speed_of(point),
         bus_bandwidth(*last_, point.predicted_us), against_line_rate(point));
     const std::string headline =
         fmt::format("large sizes are slow {}", across_ ? "between nodes" : "inside a node");
-    // Up to some megabytes, the latency may be most of the time.
-    constexpr Bytes surely_large{std::int64_t{16} << 20};
     run_->shows_bandwidth =
         last_->size >= surely_large || point.predicted_us >= 4 * run_->points.front()->predicted_us;
     const bool only_peers_count = run_->is_behind_peers && has_other_gpus(*yardstick_, *run_->run);
     if (share < least_healthy_share && !is_at_line_rate(point) && !only_peers_count) {
       run_->is_below_prediction = true;
+      if (run_->usual_speed == 0) run_->telling = {&point};
       report(fault, "large", share, headline, point, text + with_causes(bandwidth_causes(share)));
     } else if (run_->is_behind_peers) {
-      const double of_usual = speed_of(point) / run_->usual_speed;
-      report(
-          fault, "large", of_usual, headline, point,
-          fmt::format("large sizes reach only {} of the others' speed (bus bandwidth at {} on {} "
-                      "ranks: {:.4g} GB/s, against {:.4g}){}",
-                      in_words(of_usual), short_size(last_->size), last_->ranks, speed_of(point),
-                      run_->usual_speed, with_causes(bandwidth_causes(of_usual))),
-          false);
+      const double of_usual = run_->telling.speed() / run_->usual_speed;
+      report(fault, "large", of_usual, headline, *run_->telling.point,
+             fmt::format(
+                 "large sizes reach only {} of the others' speed (bus bandwidth at {} on {} "
+                 "ranks: {:.4g} GB/s, against {:.4g}){}",
+                 in_words(of_usual), run_->telling.where(), last_->ranks, run_->telling.speed(),
+                 run_->usual_speed, with_causes(bandwidth_causes(of_usual))),
+             false);
     } else if (share < least_healthy_share) {
       report(
           remark, "line rate", share, "", point,

@@ -38,7 +38,7 @@ class Inquiry {
 
   /// `stated` narrows a bad run down to the hosts that its log names.
   void add(const ExaminedRun& run, bool is_bad, const Names& stated) {
-    if (run.run->hosts.empty()) return;
+    if (run.run->hosts.empty() || run.has_only_witnesses) return;
     runs_.push_back(&run);
     is_bad_.push_back(is_bad);
     sites_.push_back({is_bad && !stated.empty() ? stated : run.run->hosts, run.run->rail});
@@ -83,17 +83,28 @@ class Inquiry {
   double loss_of(std::size_t index) const {
     const ExaminedRun& run = *runs_[index];
     if (of_failures_) return 1;
-    const Point& last = *run.points.back();
-    return 1 -
-           std::min(1.0, run.usual_speed > 0 ? speed_of(last) / run.usual_speed : share_of(last));
+    const double usual = run.usual_speed > 0 ? run.usual_speed
+                                             : bus_bandwidth(run.telling.point->measured,
+                                                             run.telling.point->predicted_us);
+    return 1 - std::min(1.0, run.telling.speed() / usual);
   }
 
-  static std::string span_of(const std::vector<const ExaminedRun*>& runs) {
-    const auto [least, most] =
-        std::ranges::minmax(runs, {}, [](auto* run) { return speed_of(*run->points.back()); });
-    const std::string low = fmt::format("{:.3g}", speed_of(*least->points.back()));
-    const std::string high = fmt::format("{:.3g}", speed_of(*most->points.back()));
-    return low == high ? low : low + " to " + high;
+  /// Such as "41 to 43", and the count of the runs that have the same size as `like`.
+  static std::pair<std::string, std::size_t> span_of(const std::vector<const ExaminedRun*>& runs,
+                                                     const Reading& like) {
+    std::vector<double> speeds;
+    for (const ExaminedRun* run : runs) {
+      // Another run's size may be a little larger.
+      const Bytes size = like.point->measured.size;
+      auto reading = run->reading_at(size, like.is_in_place);
+      if (!reading)
+        reading = run->reading_at(Bytes{size.count + (size.count / 10)}, like.is_in_place);
+      if (reading) speeds.push_back(reading->speed());
+    }
+    if (speeds.empty()) return {};
+    const std::string low = fmt::format("{:.3g}", std::ranges::min(speeds));
+    const std::string high = fmt::format("{:.3g}", std::ranges::max(speeds));
+    return {low == high ? low : low + " to " + high, speeds.size()};
   }
 
   /// The figures of the test in which the culprit did worst.
@@ -106,23 +117,23 @@ class Inquiry {
     if (of_failures_) return fmt::format("See the wrong results in {}", where);
     if (!worst.stated_fault.empty()) return worst.stated_fault;
     if (!worst.is_behind_peers && !worst.is_below_prediction) {
+      if (worst.is_slow_in_place) return fmt::format("See the times in place in {}", where);
       return fmt::format("See the {} in {}", worst.has_dip ? "dip" : "small sizes", where);
     }
     std::vector<const ExaminedRun*> own;
     for (const std::size_t run : culprit.own_runs) {
       if (runs_[run]->test == worst.test) own.push_back(runs_[run]);
     }
-    const std::vector<const ExaminedRun*>& sound = good_of_test_[worst.test];
-    std::string& against = sound_spans_[worst.test];
+    std::string& against = sound_spans_[worst.test + worst.telling.where()];
     if (against.empty()) {
-      against =
-          sound.empty()
-              ? "but the whole fabric may be as slow: a like run on other hosts would tell"
-              : fmt::format("against {} in {}", span_of(sound), counted(sound.size(), "sound run"));
+      const auto [span, count] = span_of(good_of_test_[worst.test], worst.telling);
+      against = count == 0
+                    ? "but the whole fabric may be as slow: a like run on other hosts would tell"
+                    : fmt::format("against {} in {}", span, counted(count, "sound run"));
     }
     return fmt::format("{} of {} on {} ranks reaches {} GB/s, {}. See {}", worst.last().job(),
-                       short_size(worst.last().size), worst.last().ranks, span_of(own), against,
-                       where);
+                       worst.telling.where(), worst.last().ranks, span_of(own, worst.telling).first,
+                       against, where);
   }
 
   std::string next_run_for(const Part& part) const {

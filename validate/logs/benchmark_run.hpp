@@ -33,6 +33,8 @@ struct Failure {
   std::string text;
   /// The host at fault, if the log settles that. One that reports a network error need not be.
   std::string host{};
+  /// Hosts that only report the loss of a peer, which may be any host of the run.
+  std::set<std::string> witnesses{};
 };
 
 /// One start of a benchmark. Its measurements point to it, and one that failed may have none.

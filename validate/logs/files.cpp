@@ -85,6 +85,7 @@ BenchmarkRun failed_launch(const std::string& file, const std::string& text,
   } else {
     throw NoLog(fmt::format("{}: no table of results: {}", file, expected_logs));
   }
+  run.add_hosts(symptoms.hosts());
   return run;
 }
 

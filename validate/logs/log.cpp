@@ -32,8 +32,9 @@ void Log::add(int line, Measurement measurement) {
   if (measurement.size.count > largest.count / measurement.grouped)
     refuse(line, "the size is above the limit of 4TiB; remove the row");
   if (measurement.size.count == 0 && has_size(measurement.collective)) return;
-  const bool is_plausible = measurement.time_us >= shortest_us && measurement.time_us <= longest_us;
-  if (!is_plausible) {
+  const auto is_plausible = [&](double us) { return us >= shortest_us && us <= longest_us; };
+  if (!is_plausible(measurement.in_place_us)) measurement.in_place_us = 0;
+  if (!is_plausible(measurement.time_us)) {
     warn(line, "rows whose time is zero, negative or absurdly long are left out");
     return;
   }

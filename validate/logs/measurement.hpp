@@ -42,6 +42,8 @@ struct Measurement {
   int line = 0;
   /// Null where the source says nothing of its runs.
   std::shared_ptr<const BenchmarkRun> run{};
+  /// Where the benchmark timed the call in place as well; otherwise 0.
+  double in_place_us = 0;
 
   int ranks_per_node() const { return (ranks + nodes - 1) / nodes; }
   bool is_nccl() const { return algorithm.starts_with("nccl"); }

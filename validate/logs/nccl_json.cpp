@@ -93,6 +93,7 @@ void read_result(const JsonValue& result, NcclTable& table, Log& log) {
     log.warn(1, "results without a time or a type are left out; run without -C");
     return;
   }
+  if (has_both) row.in_place_us = number_at(member(result, "in_place"), "time");
   for (const char* place : {"out_of_place", "in_place"}) {
     const double wrong = number_at(member(result, place), "nwrong", -1);
     row.checks.push_back(wrong < 0 ? "N/A" : fmt::format("{}", wrong));

@@ -83,7 +83,7 @@ BenchmarkRun run_of(const NcclTable& table, const std::string& file) {
   }
   if (hosts_of_one_name(table) > 1) return run;
   run.rail = rail_of(table, hosts.size());
-  if (hosts.empty() && run.failure) hosts = table.symptoms.hosts();
+  if (hosts.empty() && run.failure) run.add_hosts(table.symptoms.hosts());
   run.add_hosts({hosts.begin(), hosts.end()});
   return run;
 }

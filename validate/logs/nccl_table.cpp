@@ -240,6 +240,7 @@ void add_rows(const NcclTable& table, std::shared_ptr<const BenchmarkRun> run, L
   for (const NcclRow& row : table.rows) {
     measurement.size = {row.size};
     measurement.time_us = row.time_us;
+    measurement.in_place_us = row.in_place_us;
     state_reduction(row, measurement);
     facts.state(measurement);
     measurement.wrong = table.failed && !blames_rows ? 1 : wrong_in(table, row);

@@ -17,7 +17,8 @@ struct NcclRow {
   double time_us = 0;
   double algbw = 0;
   double busbw = 0;
-  Words checks{};  ///< out of place, then in place
+  Words checks{};          ///< out of place, then in place
+  double in_place_us = 0;  ///< 0 unless the table has both
 };
 
 /// A `Rank ... on HOST` line.

@@ -269,6 +269,9 @@ class NcclReader {
     row.time_us = number_in(times[0]).value_or(0);
     row.algbw = number_in(times[1]).value_or(0);
     row.busbw = number_in(times[2]).value_or(0);
+    // The time of a row that is cut short may lack digits.
+    if (row.checks.size() > 1 && times.size() > 3)
+      row.in_place_us = number_in(times[3]).value_or(0);
     table_.rows.push_back(std::move(row));
   }
 

@@ -15,13 +15,21 @@ enum class Proof : std::uint8_t {
   nothing,   ///< any text may have it
   cause,     ///< why the run failed, if it did
   failure,   ///< that the run failed
-  own_fault  ///< and that the host that reports it is at fault
+  own_fault  ///< and that the host that it is about is at fault
+};
+
+/// Which host a symptom is about.
+enum class Subject : std::uint8_t {
+  reporter,
+  unknown,  ///< every rank that waits for a lost one reports it
+  named     ///< the word after the sign
 };
 
 struct Symptom {
   std::string_view sign;  ///< in lower case
   std::string_view cause;
   Proof proof;
+  Subject subject = Subject::reporter;
 };
 
 /// Causes come before the errors that follow from them.
@@ -39,33 +47,46 @@ constexpr auto symptoms = std::to_array<Symptom>({
     {"invalid device ordinal", "it asked for more GPUs than a node has", Proof::own_fault},
     {"invalid number of gpus", "it asked for more GPUs than a node has", Proof::failure},
     {"duplicate gpu detected", "two ranks were given the same GPU", Proof::failure},
-    {"got completion from peer", "a network error", Proof::cause},
-    {"got completion with error", "a network error", Proof::cause},
+    {"got completion from peer", "a network error", Proof::cause, Subject::unknown},
+    {"got completion with error", "a network error", Proof::cause, Subject::unknown},
     {"got async", "a network error", Proof::cause},
+    {"node failure on", "a node failed", Proof::own_fault, Subject::named},
     {"due to node failure", "a node failed", Proof::failure},
-    {"node failure on", "a node failed", Proof::failure},
-    {"ssh: connect to host", "the launcher could not reach a host", Proof::failure},
+    {"ssh: connect to host", "the launcher could not reach a host", Proof::own_fault,
+     Subject::named},
     {"unable to reliably start", "the launcher could not start on a host", Proof::failure},
     {"due to time limit", "the job reached its time limit", Proof::failure},
-    {"test timeout", "a call hung", Proof::failure},
+    {"test timeout", "a call hung", Proof::failure, Subject::unknown},
     {"command not found", "the program was not found", Proof::cause},
     {"unable to launch", "the launcher could not start the program", Proof::failure},
     {"segmentation fault", "it crashed", Proof::failure},
     {"test cuda failure", "a CUDA call failed", Proof::failure},
     {"test hip failure", "a HIP call failed", Proof::failure},
-    {"nccl warn", "NCCL could not set up or keep its connections", Proof::cause},
-    {"there was a network error", "a network error, or another rank's end", Proof::failure},
-    {"nccl failure", "NCCL failed; run again with NCCL_DEBUG=WARN", Proof::failure},
+    {"closed by remote peer", "a rank on another host ended", Proof::cause, Subject::named},
+    {"nccl warn", "NCCL could not set up or keep its connections", Proof::cause, Subject::unknown},
+    {"there was a network error", "a network error, or another rank's end", Proof::failure,
+     Subject::unknown},
+    {"nccl failure", "NCCL failed; run again with NCCL_DEBUG=WARN", Proof::failure,
+     Subject::unknown},
     {"cuda failure", "a CUDA call failed", Proof::cause},
     {"exited on signal", "a rank was killed", Proof::failure},
     {"exited with exit code", "a rank failed", Proof::failure},
     {"exited with non-zero status", "a rank failed", Proof::failure},
-    {": test failure", "the test failed", Proof::failure},
-    {"cancelled at", "the job was cancelled", Proof::failure},
-    {"srun: error", "Slurm could not run it", Proof::cause},
+    {": test failure", "the test failed", Proof::failure, Subject::unknown},
+    {"cancelled at", "the job was cancelled", Proof::failure, Subject::unknown},
+    {"srun: error", "Slurm could not run it", Proof::cause, Subject::unknown},
     {"no such file", "a file or the program was not found", Proof::nothing},
-    {"error", "the run failed", Proof::nothing},
+    {"error", "the run failed", Proof::nothing, Subject::unknown},
 });
+
+/// Empty where the line does not tell.
+std::string host_meant_by(const Symptom& symptom, const Line& line) {
+  if (symptom.subject != Subject::named) return host_of(line);
+  const std::size_t end = lower_case(line.text).find(symptom.sign) + symptom.sign.size();
+  const Words rest = words_of(line.text.substr(end));
+  // NCCL adds the port, as in node2<4711>.
+  return rest.empty() ? "" : quote_of(rest[0].substr(0, rest[0].find_first_of("<:,")));
+}
 
 Sign sign_of(Sign::Kind kind, const Line& line, std::string text, int count = 0) {
   return {kind, line.number, host_of(line), std::move(text), count};
@@ -147,7 +168,11 @@ void Symptoms::read(const Line& line) {
   for (std::size_t place = 0; place < symptoms.size(); ++place) {
     if (text.find(symptoms[place].sign) == std::string::npos) continue;
     is_fatal_ = is_fatal_ || symptoms[place].proof >= Proof::failure;
-    if (const std::string host = host_of(line); !host.empty()) hosts_.insert(host);
+    is_witness_.try_emplace(host_of(line), true);
+    if (symptoms[place].subject != Subject::unknown) {
+      is_witness_[host_meant_by(symptoms[place], line)] = false;
+    }
+    is_witness_.erase("");
     if (place_ && *place_ <= place) continue;
     place_ = place;
     line_ = line;
@@ -160,9 +185,20 @@ bool Symptoms::is_specific() const {
 
 Failure Symptoms::failure() const {
   const Symptom& symptom = symptoms.at(place_.value_or(symptoms.size()));
-  return {
+  Failure failure{
       fmt::format("probably {}. Line {}: {}", symptom.cause, line_.number, quote_of(line_.text)),
-      symptom.proof == Proof::own_fault ? host_of(line_) : ""};
+      symptom.proof == Proof::own_fault ? host_meant_by(symptom, line_) : ""};
+  for (const auto& [host, is_witness] : is_witness_) {
+    if (is_witness) failure.witnesses.insert(host);
+  }
+  return failure;
+}
+
+std::vector<std::string> Symptoms::hosts() const {
+  std::vector<std::string> all;
+  all.reserve(is_witness_.size());
+  for (const auto& [host, is_witness] : is_witness_) all.push_back(host);
+  return all;
 }
 
 }  // namespace collsim::logs

@@ -26,14 +26,14 @@ class Symptoms {
   bool any() const { return place_.has_value(); }
   /// Such as "probably it crashed. Line 6: ...". Needs `any`.
   Failure failure() const;
-  /// Those that reported something.
-  const std::set<std::string>& hosts() const { return hosts_; }
+  /// Those that reported something, or that a report names.
+  std::vector<std::string> hosts() const;
 
  private:
   std::optional<std::size_t> place_;  ///< among all known symptoms
   Line line_;
   bool is_fatal_ = false;
-  std::set<std::string> hosts_;
+  std::map<std::string, bool> is_witness_;  ///< for each of `hosts`
 };
 
 }  // namespace collsim::logs

@@ -60,5 +60,23 @@ TEST_F(FabricFile, BlocksAreNvlinkDomains) {
   EXPECT_NEAR(pingpong_us("[n1, n2]"), 1e5, 2000);
 }
 
+// The formats are those of _print_topo_record in Slurm's topology_block.c, before and since it
+// prints the larger blocks too. A block without nodes has no Nodes=.
+TEST_F(FabricFile, ScontrolsBlocksAreThoseOfTheirConf) {
+  const Overrides racks{"host.preset=gb200-nvl72"};
+  const FabricPlan conf =
+      plan("BlockName=a Nodes=n[0-1]\nBlockName=b Nodes=n[2-3]\nBlockSizes=2,4\n", racks);
+  for (const char* printed :
+       {"BlockName=a BlockIndex=0 Nodes=n[0-1]\nBlockName=b BlockIndex=1 Nodes=n[2-3]\n",
+        "BlockName=a BlockIndex=0 Nodes=n[0-1] BlockSize=2\n"
+        "BlockName=b BlockIndex=1 Nodes=n[2-3] BlockSize=2\n"
+        "BlockName=empty BlockIndex=2 BlockSize=2\n"
+        "AggregatedBlock=a,b BlockIndex=3 Nodes=n[0-3] BlockSize=4\n"}) {
+    const FabricPlan shown = plan(printed, racks);
+    EXPECT_THAT(shown.summary, HasSubstr("NVLink domains of 2 hosts"));
+    EXPECT_EQ(cables_of(shown.build()), cables_of(conf.build()));
+  }
+}
+
 }  // namespace
 }  // namespace collsim
