@@ -185,7 +185,7 @@ class SpeedExamination {
         "{:.4g}){}",
         in_words(share), yardstick_->is_fitted ? "the profile's speed" : limit,
         short_size(point.measured.size), last_->ranks, speed_of(point),
-        bus_bandwidth(*last_, point.predicted_us), against_line_rate(point));
+        bus_bandwidth(point.measured, point.predicted_us), against_line_rate(point));
     const std::string headline =
         fmt::format("large sizes are slow {}", across_ ? "between nodes" : "inside a node");
     run_->shows_bandwidth =
