@@ -3,6 +3,10 @@
 collsim_layer(sim ABOVE models algorithms results USES PkgConfig::SimGrid ZLIB::ZLIB ${CSV_LIBRARY})
 # For the loops over hosts in sim/shortcuts. It needs no library.
 target_compile_options(collsim_sim_objects PRIVATE -fopenmp-simd)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  # Clang refuses a header that was precompiled without that flag.
+  set_target_properties(collsim_sim_objects PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 target_include_directories(collsim_sim_objects SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 collsim_layer(study ABOVE sim)
 collsim_layer(validate COLD ABOVE study USES PkgConfig::CMinpack)

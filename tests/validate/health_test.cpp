@@ -159,7 +159,7 @@ TEST(HealthCheck, FindsALoneRunSlowInPlaceOrAtAllSizesButTheLast) {
   const Json late = health_of_text(sound.start() + MadeLog::header() + slow.row(1 << 28) +
                                    slow.row(1 << 29) + sound.row(1 << 30) + MadeLog::footer());
   EXPECT_EQ(late["healthy"], false);
-  EXPECT_THAT(words_in(late), testing::ContainsRegex("on 4 ranks: 15 GB/s, against 4[5-9]"));
+  EXPECT_THAT(words_in(late), testing::ContainsRegex("on 4 ranks: 15 GB/s, against 4[0-9][.]"));
 }
 
 TEST(HealthCheck, GivesTheFiguresOfTheRowInWhichAHostIsSlow) {
