@@ -27,10 +27,17 @@ struct DataSet {
   /// In percent, or 0.
   double target;
   double target_of_preset = 0;
+  /// What its source says of the framework. A set with this repeats another, and counts for no
+  /// target.
+  Overrides stated{};
 };
 
 bool is_on_a100(const MeasuredStep& step) {
   return step.gpu.starts_with("A100");
+}
+
+bool is_trusted(const MeasuredStep& step) {
+  return step.keys[keys::workload::pipeline] == 1 && step.keys[keys::workload::tensor] <= 8;
 }
 
 const std::vector<DataSet> data_sets{
@@ -44,14 +51,18 @@ const std::vector<DataSet> data_sets{
      },
      8},
     {"vtrain", "vtrain", "dgx-a100", is_on_a100, 12},
-    {"ultrascale", "ultrascale", "aws-p5",
-     [](const MeasuredStep& step) {
-       return step.keys[keys::workload::pipeline] == 1 && step.keys[keys::workload::tensor] <= 8;
-     },
-     12}};
+    {"ultrascale", "ultrascale", "aws-p5", is_trusted, 12},
+    {"ultrascale-stated",
+     "ultrascale",
+     "aws-p5",
+     is_trusted,
+     0,
+     0,
+     {"host.training.late_allreduce=true"}}};
 
-Cluster cluster_with(const std::string& preset) {
-  return {make_scenario({"host.preset=" + preset, "fabric={topology: rail, routing: adaptive}"})
+Cluster cluster_with(const std::string& preset, const Overrides& stated = {}) {
+  return {make_scenario(stated + Overrides{"host.preset=" + preset,
+                                           "fabric={topology: rail, routing: adaptive}"})
               .point(0),
           Choice::of("nccl")};
 }
@@ -76,7 +87,7 @@ void sort_by_gpus(Steps& steps) {
 StepErrors measure_set(const DataSet& set, Steps steps, Targets& targets) {
   std::erase_if(steps, std::not_fn(set.takes));
   sort_by_gpus(steps);
-  const Cluster cluster = cluster_with(set.preset);
+  const Cluster cluster = cluster_with(set.preset, set.stated);
   const std::size_t fifth = steps.size() / 5;
   std::vector<std::string> warnings;
   const StepErrors preset(predict(cluster, steps, 1, warnings));
@@ -95,6 +106,7 @@ StepErrors measure_set(const DataSet& set, Steps steps, Targets& targets) {
       100 * held_out.p90, all.groups_right, all.groups, preset.groups_right);
   for (const Finding& finding : fitted.calibration.findings)
     fmt::print("  {}={}\n", finding.key, to_text(finding.value.value_or("")));
+  std::ranges::copy(fitted.calibration.warnings, std::back_inserter(warnings));
   for (const std::string& warning : warnings) fmt::print("  {}\n", warning);
   if (set.target > 0) targets.at_most("median error, %", 100 * held_out.median, set.target);
   if (set.target_of_preset > 0)
@@ -138,6 +150,7 @@ void measure_accuracy(const std::string& measurements, const Overrides& wanted, 
   for (const DataSet& set : data_sets) {
     if (!wanted.empty() && std::ranges::count(wanted, set.name) == 0) continue;
     const StepErrors errors = measure_set(set, read_set(measurements, set.folder), targets);
+    if (!set.stated.empty()) continue;
     groups += errors.groups;
     right += errors.groups_right;
   }

@@ -68,8 +68,9 @@ struct Trait {
   const Declaration* key;
   Value other;
 };
-const std::array<Trait, 6> traits{{{&software::fused_attention, false},
+const std::array<Trait, 7> traits{{{&software::fused_attention, false},
                                    {&software::padded_vocabulary, false},
+                                   {&software::late_allreduce, true},
                                    {&keys::workload::overlap, false},
                                    {&keys::workload::tensor_overlap, true},
                                    {&keys::workload::parameter_overlap, true},
@@ -217,6 +218,8 @@ StepCalibration calibrate_steps(const Cluster& cluster, std::span<const Measured
   objective.log_ratios = [&model](const Vector& at) { return model.log_ratios(at); };
   Cluster fitted = cluster;
   Fitted best = fit_from(objective, objective.centre);
+  Vector ratios = model.log_ratios(best.parameters);
+  std::vector<std::string> undecided;
   for (const Trait& trait : traits) {
     if (cluster.settings.given(*trait.key)) continue;
     say(fmt::format("trying {}={}", trait.key->key, to_text(trait.other)));
@@ -225,11 +228,21 @@ StepCalibration calibrate_steps(const Cluster& cluster, std::span<const Measured
     model.take_traits(changed);
     // In squared standard deviations. The errors of like rows are far from independent.
     const double least_gain = std::max(1.0, 0.05 * best.loss);
+    if (model.log_ratios(best.parameters) == ratios) continue;
     const Fitted other = fit_from(objective, best.parameters);
+    if (std::abs(other.loss - best.loss) < least_gain)
+      undecided.push_back(fmt::format("{}={}", trait.key->key, to_text(trait.other)));
     if (other.loss > best.loss - least_gain) continue;
     best = other;
+    ratios = model.log_ratios(best.parameters);
     fitted.settings = changed;
     calibration.findings.push_back({trait.key->key, trait.other, "fits better than the default"});
+  }
+  if (!undecided.empty()) {
+    calibration.warnings.push_back(
+        fmt::format("these steps fit about as well with {}; give in the scenario what holds for "
+                    "your framework, since larger runs can depend on it",
+                    join(undecided, " or ")));
   }
 
   say("refining by simulation");

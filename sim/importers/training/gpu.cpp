@@ -100,6 +100,11 @@ const Key<bool> padded_vocabulary{
      .kind = Kind::flag,
      .help = "The vocabulary is padded to a multiple of 8, as the fast matrix kernels need.",
      .when_absent = "true"}};
+const Key<bool> late_allreduce{
+    {.key = "host.training.late_allreduce",
+     .kind = Kind::flag,
+     .help = "ZeRO 1 allreduces all gradients after the backward pass, as nanotron's does.",
+     .when_absent = "false"}};
 }  // namespace keys::software
 
 training::Gpu::Gpu(const Settings& settings, const HostSpec& host) {
@@ -125,6 +130,7 @@ training::Gpu::Gpu(const Settings& settings, const HostSpec& host) {
   step_overhead = settings.find(own::step_overhead).value_or(Time::from_us(5000));
   activation_factor = settings.find(own::activation_factor).value_or(1);
   pads_vocabulary = settings.find(own::padded_vocabulary).value_or(true);
+  allreduces_late = settings.find(own::late_allreduce).value_or(false);
   fuses_attention = settings.find(own::fused_attention).value_or(true);
 }
 

@@ -9,7 +9,7 @@ namespace keys::software {
 extern const Key<double> matmul_efficiency, attention_efficiency, memory_efficiency, interference;
 extern const Key<double> activation_factor;
 extern const Key<Time> dispatch, call_overhead, step_overhead;
-extern const Key<bool> fused_attention, padded_vocabulary;
+extern const Key<bool> fused_attention, padded_vocabulary, late_allreduce;
 }  // namespace keys::software
 
 namespace keys {
@@ -35,6 +35,7 @@ struct Gpu {
   double activation_factor;
   bool fuses_attention;
   bool pads_vocabulary;
+  bool allreduces_late;
 };
 
 }  // namespace training

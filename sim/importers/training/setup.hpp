@@ -59,6 +59,7 @@ struct Setup {
   /// The rank's part of them, if ZeRO has reached this stage.
   double share_from(int zero, Weights weights) const;
   Count bucket_elements() const;
+  bool allreduces_late() const { return layout.zero == 1 && gpu.allreduces_late; }
   /// Of a micro-batch, in a tensor group.
   double tokens() const { return layout.micro_batch * shape.sequence / layout.context; }
   /// What falls to a rank of the tokens outside the matrix products.

@@ -274,7 +274,7 @@ class Stage {
     if (!fills_buckets()) return;
     buckets_[0].computed += by_replicas(weights).dense;
     buckets_[1].computed += by_replicas(weights).routed;
-    if (!overlaps_->gradients) return;
+    if (!overlaps_->gradients || setup_->allreduces_late()) return;
     for (Buckets& buckets : buckets_) send_buckets(buckets, bucket_);
   }
 

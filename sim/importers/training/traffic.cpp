@@ -93,14 +93,16 @@ void Traffic::add_expert_calls() {
 }
 
 Traffic::Replicas Traffic::add_replicas(const std::string& prefix, int size, int stride) {
-  if (setup_->layout.zero == 0) {
-    return {add_collective(prefix + "gradients", Collective::allreduce, setup_->gradient, size,
-                           stride, replica_stream)};
+  const bool is_sharded = setup_->layout.zero > 0;
+  const Collective sum =
+      is_sharded && !setup_->allreduces_late() ? Collective::reduce_scatter : Collective::allreduce;
+  Replicas replicas{
+      add_collective(prefix + "gradients", sum, setup_->gradient, size, stride, replica_stream)};
+  if (is_sharded) {
+    replicas.gather = add_collective(prefix + "parameters", Collective::allgather,
+                                     setup_->activation, size, stride, replica_stream);
   }
-  return {add_collective(prefix + "gradients", Collective::reduce_scatter, setup_->gradient, size,
-                         stride, replica_stream),
-          add_collective(prefix + "parameters", Collective::allgather, setup_->activation, size,
-                         stride, replica_stream)};
+  return replicas;
 }
 
 /// A stage talks to both of its neighbours at once, so even and odd boundaries are operations

@@ -128,6 +128,17 @@ TEST(TrainingStep, PrefetchHidesAllButTheOutermostCalls) {
               near_us(step_us + gather_us + (ring_us / 2)));
 }
 
+TEST(TrainingStep, ALateAllreduceHoldsUpOnlyZeroOne) {
+  const auto run = [](int zero) {
+    return simulate(small_model(4, fmt::format("{{zero: {}, bucket: 4MB}}", zero)) +
+                    Overrides{"host.training.late_allreduce=true"});
+  };
+  // Twelve buckets are allreduced, and then as many are gathered in 16 bits.
+  EXPECT_THAT(run(1).time_us, near_us(step_us + (12 * ring_us) + (12 * 3 * (40 + 2))));
+  EXPECT_EQ(run(1).bytes_sent, mb * 3 * ((2 * 48) + 24));
+  EXPECT_THAT(run(0).time_us, near_us(step_us + ring_us));
+}
+
 TEST(TrainingStep, WeightsArePrefetchedAcrossChunksAndPasses) {
   // Two stages of two replicas. Only the first gather and the last scatter show. A handover
   // takes 80 us, or twice that beside the scatter that ends a backward pass.
