@@ -92,10 +92,12 @@ TEST_F(StepTables, CalibrationFindsTheSoftwareThatMadeThem) {
     }
   }
   const std::string profile = folder.path("profile.yaml");
-  ASSERT_EQ(run_collsim(
-                {"calibrate", cluster, folder.write("made.csv", table), "--output", profile, "-j1"})
-                .status,
-            0);
+  const Finished run = run_collsim(
+      {"calibrate", cluster, folder.write("made.csv", table), "--output", profile, "-j1"});
+  ASSERT_EQ(run.status, 0);
+  // Two GPUs sum their gradients too fast for overlap to show, and no row has ZeRO 1 at all.
+  EXPECT_THAT(run.err, HasSubstr("about as well with workload.overlap=false"));
+  EXPECT_THAT(run.err, testing::Not(HasSubstr("late_allreduce")));
   const Settings fitted = load_scenario(profile).point(0);
   EXPECT_THAT(fitted.get<double>("host.training.matmul_efficiency"), within(0.06, 0.6));
   EXPECT_THAT(fitted.get<double>("host.training.attention_efficiency"), within(0.1, 0.3));

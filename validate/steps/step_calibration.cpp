@@ -222,16 +222,16 @@ StepCalibration calibrate_steps(const Cluster& cluster, std::span<const Measured
   std::vector<std::string> undecided;
   for (const Trait& trait : traits) {
     if (cluster.settings.given(*trait.key)) continue;
-    say(fmt::format("trying {}={}", trait.key->key, to_text(trait.other)));
     Settings changed = fitted.settings;
     changed.set(trait.key->key, {trait.other, "calibrate"});
     model.take_traits(changed);
     // In squared standard deviations. The errors of like rows are far from independent.
     const double least_gain = std::max(1.0, 0.05 * best.loss);
     if (model.log_ratios(best.parameters) == ratios) continue;
+    const std::string name = fmt::format("{}={}", trait.key->key, to_text(trait.other));
+    say("trying " + name);
     const Fitted other = fit_from(objective, best.parameters);
-    if (std::abs(other.loss - best.loss) < least_gain)
-      undecided.push_back(fmt::format("{}={}", trait.key->key, to_text(trait.other)));
+    if (std::abs(other.loss - best.loss) < least_gain) undecided.push_back(name);
     if (other.loss > best.loss - least_gain) continue;
     best = other;
     ratios = model.log_ratios(best.parameters);
