@@ -95,8 +95,7 @@ TEST_F(StepTables, CalibrationFindsTheSoftwareThatMadeThem) {
   const Finished run = run_collsim(
       {"calibrate", cluster, folder.write("made.csv", table), "--output", profile, "-j1"});
   ASSERT_EQ(run.status, 0);
-  // Two GPUs sum their gradients too fast for overlap to show, and no row has ZeRO 1 at all.
-  EXPECT_THAT(run.err, HasSubstr("about as well with workload.overlap=false"));
+  // No row has ZeRO 1.
   EXPECT_THAT(run.err, testing::Not(HasSubstr("late_allreduce")));
   const Settings fitted = load_scenario(profile).point(0);
   EXPECT_THAT(fitted.get<double>("host.training.matmul_efficiency"), within(0.06, 0.6));
@@ -106,6 +105,17 @@ TEST_F(StepTables, CalibrationFindsTheSoftwareThatMadeThem) {
   EXPECT_EQ(
       run_collsim({"validate", profile, folder.path("made.csv"), "--tolerance=2%", "-j1"}).status,
       0);
+}
+
+TEST_F(StepTables, CalibrationNamesWhatSmallRunsCannotDecide) {
+  // The gradients are summed once in 128 micro-batches, so it hardly matters how.
+  const std::string table = folder.write(
+      "long.csv",
+      "gpus,layers,hidden,sequence,global_batch,zero,step_ms\n2,4,1024,2048,256,1,800\n");
+  EXPECT_THAT(
+      run_collsim({"calibrate", cluster, table, "--output", folder.path("profile.yaml"), "-j1"})
+          .err,
+      testing::ContainsRegex("about as well with [^;]*late_allreduce=true"));
 }
 
 TEST_F(StepTables, TwoGpusPredictEightInMeasuredRuns) {
