@@ -162,7 +162,8 @@ TraceFile read_actions(const std::string& path, const Settings& settings) {
   const std::map<int, std::string> by_rank = files_by_rank(path, files);
   RecordedJob recording(path, static_cast<int>(by_rank.size()), ":");
   Program program{.ranks = recording.world_size,
-                  .flops = settings.find(flops_key).value_or(default_flops)};
+                  .flops = settings.find(flops_key).value_or(default_flops),
+                  .communicators = Communicators(recording)};
   std::vector<RankReader> readers;
   readers.reserve(by_rank.size());
   for (const auto& [rank, file] : by_rank) readers.emplace_back(program, rank, file);
@@ -174,7 +175,13 @@ TraceFile read_actions(const std::string& path, const Settings& settings) {
                   });
   for (RankReader& reader : readers) recording.add(reader.finish());
   settle_unnamed_sources(recording);
-  TraceFile trace = recording.finish();
+  TraceFile trace;
+  try {
+    trace = recording.finish();
+  } catch (const InputError& error) {
+    if (program.has_notes) throw;
+    throw InputError(fmt::format("{}\n{}", error.what(), advice_on_notes));
+  }
   trace.summary = fmt::format("SMPI trace of {}", counted(actions, "action"));
   for (const std::string& doubt : program.doubts) {
     trace.warnings.push_back(fmt::format("{}: {}", path, doubt));

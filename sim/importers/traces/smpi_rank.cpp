@@ -21,6 +21,8 @@ constexpr std::array<std::uint8_t, 60> type_sizes{
     8, 1,  2, 4,  8,  8, 16, 32, 8, 8,  8,  16, 16, 8,  8,  8, 16, 16, 4, 4,
     8, 16, 8, 16, 16, 4, 2,  4,  8, 16, 32, 1,  8,  16, 32, 1, 1,  1,  8, 8};
 
+constexpr std::string_view mpi_packed = "57";
+
 bool is_one_of(std::string_view action, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, action) > 0;
 }
@@ -36,10 +38,7 @@ void RankReader::refuse(const std::string& cause) const {
 
 double RankReader::number(std::size_t argument, double least, double most) const {
   if (argument >= arguments_.size()) {
-    refuse(
-        fmt::format("argument {} is missing. Is the file cut off, or is this a call on fewer "
-                    "than all {} ranks? SMPI records no communicators",
-                    argument + 1, program_->ranks));
+    refuse(fmt::format("argument {} is missing; is the file cut off?", argument + 1));
   }
   const std::string_view word = arguments_[argument];
   double value = 0;
@@ -53,9 +52,22 @@ std::int64_t RankReader::whole(std::size_t argument, std::int64_t least, std::in
       number(argument, static_cast<double>(least), static_cast<double>(most)));
 }
 
+int RankReader::place_of(int rank) const {
+  const std::vector<int>& ranks = program_->communicators.in_rising_order(*communicator_);
+  return static_cast<int>(std::ranges::lower_bound(ranks, rank) - ranks.begin());
+}
+
+/// A call with a count for each rank gives away how many it spans.
+void RankReader::require_arguments(std::size_t count) const {
+  if (arguments_.size() == count) return;
+  refuse(fmt::format(
+      "it has {}, and needs {} on {}. Is the file cut off?{}",
+      counted(arguments_.size(), "argument"), count, counted(size(), "rank"),
+      has_notes_ ? "" : fmt::format(" Or is this a call on fewer ranks? {}", advice_on_notes)));
+}
+
 int RankReader::root(std::size_t argument) const {
-  return argument < arguments_.size() ? static_cast<int>(whole(argument, 0, program_->ranks - 1))
-                                      : 0;
+  return communicator_->members[argument < arguments_.size() ? whole(argument, 0, size() - 1) : 0];
 }
 
 /// Of a gather's or a scatter's root. SMPI leaves out a count of 0 to receive.
@@ -63,17 +75,24 @@ std::size_t RankReader::place_after_counts() const {
   return arguments_.size() == 4 ? 1 : 2;
 }
 
-std::uint8_t RankReader::type_size(std::size_t argument) {
+std::int64_t RankReader::type_size(std::size_t argument) {
+  if (noted_type_size_) return *noted_type_size_;
   if (argument >= arguments_.size()) return 1;
   const std::int64_t type = whole(argument, -1, INT32_MAX);
   if (type >= 0 && type < std::ssize(type_sizes)) return type_sizes.at(type);
-  program_->doubts.insert("SMPI records no size for a derived datatype; each counts as 8 bytes");
-  return 8;
+  refuse(fmt::format("the size of its datatype is not known. {}", advice_on_notes));
+}
+
+/// A derived datatype is taken as floats if it can be.
+std::uint8_t RankReader::element_size(std::size_t type) {
+  if (noted_type_size_) return *noted_type_size_ % 4 == 0 ? 4 : 1;
+  return static_cast<std::uint8_t>(type_size(type));
 }
 
 std::int64_t RankReader::bytes(std::size_t count, std::size_t type) {
-  const std::uint8_t size = type_size(type);
-  return whole(count, 0, RecordedJob::most_bytes / size) * size;
+  if (whole(count, 0, RecordedJob::most_bytes) == 0) return 0;
+  const std::int64_t size = type_size(type);
+  return whole(count, 0, RecordedJob::most_bytes / std::max<std::int64_t>(1, size)) * size;
 }
 
 NodeIndex RankReader::add(RecordedJob::Event event) {
@@ -143,6 +162,23 @@ void RankReader::complete_oldest(std::int64_t count) {
   for (; count > 0 && !requests_.empty(); --count) complete(requests_.begin()->first, false);
 }
 
+bool RankReader::read_note(const std::string& action) {
+  if (action != "send" || arguments_.size() != 4 || arguments_[3] != mpi_packed ||
+      whole(0, no_rank, max_ranks) != no_rank || !is_one_of(arguments_[2], {"0", "1", "2", "3"})) {
+    return false;
+  }
+  const Note note{static_cast<Note::Kind>(whole(2, 0, 3)),
+                  static_cast<int>(whole(1, 0, INT32_MAX))};
+  if (!has_notes_) {
+    program_->has_notes = has_notes_ = note == Note{Note::Kind::version, 1};
+  } else if (note.kind == Note::Kind::type_size) {
+    noted_type_size_ = note.value;
+  } else if (note.kind != Note::Kind::version) {
+    noted_members_.push_back(note);
+  }
+  return true;
+}
+
 bool RankReader::read_completion(const std::string& action) {
   if (action == "waitall") {
     complete_oldest(arguments_.empty() ? INT32_MAX : whole(0, 0, INT32_MAX));
@@ -193,15 +229,17 @@ bool RankReader::read_message(const std::string& action) {
 }
 
 std::optional<RecordedJob::Event> RankReader::call_of(std::string_view action) {
-  const auto all = static_cast<std::size_t>(program_->ranks);
-  RecordedJob::Event call{.kind = EventKind::collective};
+  const auto all = static_cast<std::size_t>(size());
+  RecordedJob::Event call{.kind = EventKind::collective, .group = communicator_->group};
   const auto set = [&](Collective collective, std::size_t type, std::size_t first,
                        std::size_t counts = 1, std::int64_t times = 1) {
     call.collective = collective;
-    call.element_size = type_size(type);
-    std::vector<std::int64_t> sizes;
-    for (std::size_t count = first; count < first + counts; ++count) {
-      call.amount += sizes.emplace_back(bytes(count, type)) * times;
+    call.element_size = element_size(type);
+    std::vector<std::int64_t> sizes(counts);
+    for (std::size_t i = 0; i < counts; ++i) {
+      std::int64_t& block = sizes[counts > 1 ? place_of(communicator_->members[i]) : 0];
+      block = bytes(first + i, type);
+      call.amount += block * times;
       if (call.amount > RecordedJob::most_bytes) refuse("its vector has more than 4 TiB");
     }
     if (collective != Collective::alltoall &&
@@ -215,30 +253,36 @@ std::optional<RecordedJob::Event> RankReader::call_of(std::string_view action) {
     set(Collective::allreduce, 2, 0);
   } else if (action == "reduce") {
     set(Collective::reduce, 3, 0);
-    call.peer = root(2);
+    call.peer = place_of(root(2));
   } else if (action == "bcast") {
     set(Collective::broadcast, 2, 0);
-    call.peer = root(1);
+    call.peer = place_of(root(1));
   } else if (action == "gather") {
     const std::size_t place_of_root = place_after_counts();
-    set(Collective::gather, place_of_root + 1, 0, 1, program_->ranks);
-    call.peer = root(place_of_root);
+    // A root that gathers in place has only the count that it receives.
+    const std::size_t side =
+        place_of_root == 2 && whole(0, 0, RecordedJob::most_bytes) == 0 ? 1 : 0;
+    set(Collective::gather, place_of_root + 1 + side, side, 1, size());
+    call.peer = place_of(root(place_of_root));
   } else if (action == "allgather" || action == "alltoall") {
-    set(action == "alltoall" ? Collective::alltoall : Collective::allgather, 2, 0, 1,
-        program_->ranks);
+    set(action == "alltoall" ? Collective::alltoall : Collective::allgather, 2, 0, 1, size());
   } else if (action == "allgatherv") {
+    require_arguments(all + 3);
     set(Collective::allgather, all + 2, 1, all);
   } else if (action == "alltoallv") {
+    require_arguments((2 * all) + 4);
     set(Collective::alltoall, (2 * all) + 2, 1, all);
   } else if (action == "reducescatter" && arguments_.size() > 1 &&
              std::ranges::count(arguments_.first(arguments_.size() - 1), "0") ==
                  std::ssize(arguments_) - 1) {
     // Of MPI_Reduce_scatter_block, SMPI writes as many zeros as a block has elements.
     call.collective = Collective::reduce_scatter;
-    call.element_size = type_size(arguments_.size() - 1);
-    call.amount = std::min(RecordedJob::most_bytes,
-                           (std::ssize(arguments_) - 1) * program_->ranks * call.element_size);
+    call.element_size = element_size(arguments_.size() - 1);
+    const std::int64_t block = (std::ssize(arguments_) - 1) * type_size(arguments_.size() - 1);
+    if (block > RecordedJob::most_bytes / size()) refuse("its vector has more than 4 TiB");
+    call.amount = block * size();
   } else if (action == "reducescatter") {
+    require_arguments(all + 2);
     set(Collective::reduce_scatter, all + 1, 0, all);
   } else if (action != "barrier") {
     return std::nullopt;
@@ -248,37 +292,47 @@ std::optional<RecordedJob::Event> RankReader::call_of(std::string_view action) {
 
 /// A scatter, a scatterv or a gatherv, as one message between the root and each other rank.
 std::vector<NodeIndex> RankReader::start_star(bool gathers, bool has_counts) {
-  const std::size_t place_of_root = has_counts ? program_->ranks + 1 : place_after_counts();
+  const std::size_t place_of_root = has_counts ? size() + 1 : place_after_counts();
+  if (has_counts) require_arguments(place_of_root + 3);
   const int hub = root(place_of_root);
-  const auto message = [&](bool sends, int peer) {
-    const std::size_t count = !gathers && has_counts ? peer : 0;
+  const auto message = [&](bool sends, int peer, std::size_t count) {
     return add_message(sends ? EventKind::send : EventKind::receive, peer, collective_tag,
                        sends ? bytes(count, place_of_root + 1) : 0);
   };
-  if (rank_.number != hub) return {message(gathers, hub)};
+  if (rank_.number != hub) return {message(gathers, hub, 0)};
   std::vector<NodeIndex> messages;
-  for (int peer = 0; peer < program_->ranks; ++peer) {
-    if (peer != hub) messages.push_back(message(!gathers, peer));
+  for (int i = 0; i < size(); ++i) {
+    const int peer = communicator_->members[i];
+    if (peer != hub) messages.push_back(message(!gathers, peer, has_counts ? i : 0));
   }
   return messages;
 }
 
 /// In each round, a rank sends its partial result twice as far.
 void RankReader::scan() {
-  const std::int64_t size = bytes(0, 2);
-  for (int distance = 1; distance < program_->ranks; distance *= 2) {
+  const std::vector<int>& members = communicator_->members;
+  const auto own = std::ranges::find(members, rank_.number) - members.begin();
+  const std::int64_t length = bytes(0, 2);
+  for (int distance = 1; distance < size(); distance *= 2) {
     std::vector<NodeIndex> round;
-    if (const int from = rank_.number - distance; from >= 0) {
-      round.push_back(add_message(EventKind::receive, from, collective_tag, 0));
+    if (const auto from = own - distance; from >= 0) {
+      round.push_back(add_message(EventKind::receive, members[from], collective_tag, 0));
     }
-    if (const int to = rank_.number + distance; to < program_->ranks) {
-      round.push_back(add_message(EventKind::send, to, collective_tag, size));
+    if (const auto to = own + distance; to < size()) {
+      round.push_back(add_message(EventKind::send, members[to], collective_tag, length));
     }
     wait_for(round);
   }
 }
 
 std::optional<std::vector<NodeIndex>> RankReader::start_collective(std::string_view action) {
+  communicator_ = &program_->communicators.listed_by(noted_members_, rank_, line_);
+  if (!has_notes_ && program_->ranks > 1) {
+    program_->doubts.insert(
+        fmt::format("every collective is taken to span all ranks, which is wrong if the program "
+                    "splits them. {}",
+                    advice_on_notes));
+  }
   if (is_one_of(action, {"scatter", "scatterv", "gatherv"})) {
     return start_star(action == "gatherv", action != "scatter");
   }
@@ -288,7 +342,7 @@ std::optional<std::vector<NodeIndex>> RankReader::start_collective(std::string_v
     return std::vector{std::exchange(last_, before)};
   }
   if (const std::optional<RecordedJob::Event> call = call_of(action))
-    return std::vector{add(*call)};
+    return std::vector{add(size() > 1 ? *call : RecordedJob::Event{})};
   return std::nullopt;
 }
 
@@ -304,6 +358,13 @@ void RankReader::read(std::span<const std::string_view> words, std::uint32_t lin
     compute(number(0, 0, 1e30) / (action == "sleep" ? 1 : program_->flops));
     return;
   }
+  if (read_note(action)) return;
+  read_call(action, words[0]);
+  noted_members_.clear();
+  noted_type_size_.reset();
+}
+
+void RankReader::read_call(const std::string& action, std::string_view as_written) {
   if (read_completion(action) || read_message(action)) return;
   const bool blocks = !action.starts_with('i');
   if (auto events = start_collective(std::string_view(action).substr(blocks ? 0 : 1))) {
@@ -313,7 +374,7 @@ void RankReader::read(std::span<const std::string_view> words, std::uint32_t lin
   refuse(
       fmt::format("'{}' cannot be replayed; messages, collectives and waits can, but not "
                   "persistent requests, one-sided calls or I/O",
-                  words[0].substr(0, 40)));
+                  as_written.substr(0, 40)));
 }
 
 RecordedJob::Rank RankReader::finish() {

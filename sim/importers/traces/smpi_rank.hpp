@@ -2,15 +2,21 @@
 
 #include <set>
 
-#include "sim/importers/traces/recorded_job.hpp"
+#include "sim/importers/traces/smpi_notes.hpp"
 
 namespace collsim::smpi {
+
+inline constexpr std::string_view advice_on_notes =
+    "Link the program with collsim's scenarios/traces/smpi_notes.c, so that SMPI records its "
+    "communicators, its derived datatypes and every MPI_Sendrecv";
 
 /// What the readers of a trace's ranks share.
 struct Program {
   int ranks = 0;
   double flops = 0;
+  Communicators communicators;
   std::size_t events = 0;
+  bool has_notes = false;
   /// Warnings.
   std::set<std::string> doubts{};
 };
@@ -37,9 +43,15 @@ class RankReader {
   [[noreturn]] void refuse(const std::string& cause) const;
   double number(std::size_t argument, double least, double most) const;
   std::int64_t whole(std::size_t argument, std::int64_t least, std::int64_t most) const;
+  int size() const { return static_cast<int>(communicator_->members.size()); }
+  /// Of a rank of the job, among the call's members in rising order.
+  int place_of(int rank) const;
+  void require_arguments(std::size_t count) const;
+  /// As a rank of the job.
   int root(std::size_t argument) const;
   std::size_t place_after_counts() const;
-  std::uint8_t type_size(std::size_t argument);
+  std::int64_t type_size(std::size_t argument);
+  std::uint8_t element_size(std::size_t type);
   std::int64_t bytes(std::size_t count, std::size_t type);
 
   NodeIndex add(RecordedJob::Event event);
@@ -51,6 +63,8 @@ class RankReader {
   void complete(std::uint64_t request, bool by_its_test);
   void complete_oldest(std::int64_t count);
 
+  void read_call(const std::string& action, std::string_view as_written);
+  bool read_note(const std::string& action);
   bool read_completion(const std::string& action);
   bool read_message(const std::string& action);
   std::optional<std::vector<NodeIndex>> start_collective(std::string_view action);
@@ -65,6 +79,12 @@ class RankReader {
   /// What the rank's next action follows.
   NodeIndex last_ = 0;
   bool has_ended_ = false;
+  bool has_notes_ = false;
+  /// For the next call.
+  std::vector<Note> noted_members_;
+  std::optional<int> noted_type_size_;
+  /// Of the collective that is being read.
+  const Communicator* communicator_ = nullptr;
   /// In the order of their starts.
   std::map<std::uint64_t, Request> requests_;
   std::set<std::pair<RequestKey, std::uint64_t>> by_key_;

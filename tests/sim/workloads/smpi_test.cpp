@@ -26,7 +26,7 @@ class Smpi : public testing::Test {
 
   /// Runs a C program under smpirun, on a platform that the overrides describe.
   Finished smpirun(const std::string& body, const Overrides& fabric, int ranks,
-                   const Overrides& flags = {}) const {
+                   const Overrides& flags = {}, const Overrides& more_sources = {}) const {
     const std::string source = folder.write("program.c", R"(#include <mpi.h>
 #include <stdio.h>
 int main(int argc, char** argv) {
@@ -41,7 +41,9 @@ int main(int argc, char** argv) {
   printf("%f\n", MPI_Wtime() * 1e6);
   return MPI_Finalize();
 })");
-    EXPECT_EQ(run_process({"smpicc", source, "-o", folder.path("program")}).err, "");
+    EXPECT_EQ(
+        run_process(Overrides{"smpicc", source, "-o", folder.path("program")} + more_sources).err,
+        "");
     const std::string platform = folder.path("platform.xml");
     EXPECT_EQ(run_collsim(Overrides{"fabric", "/dev/null", "--export", platform} + fabric).status,
               0);
@@ -49,6 +51,20 @@ int main(int argc, char** argv) {
                                  std::to_string(ranks), "-platform", platform,
                                  "--cfg=smpi/simulate-computation:no"} +
                        flags + Overrides{"./program"});
+  }
+  /// The replay of a program on 8 ranks, whose odd and even halves count from their last ranks.
+  Overrides traced_with_halves(const std::string& body, bool with_notes = true) const {
+    const Finished traced = smpirun(
+        R"(
+  MPI_Comm half;
+  int own;
+  MPI_Comm_split(all, rank % 2, -rank, &half);
+  MPI_Comm_rank(half, &own);
+)" + body,
+        star(8), 8, {"-trace-ti", "--cfg=tracing/filename:ti.txt"},
+        with_notes ? Overrides{COLLSIM_SOURCE_DIR "/scenarios/traces/smpi_notes.c"} : Overrides{});
+    EXPECT_EQ(traced.status, 0) << traced.err;
+    return star(8) + Overrides{"job.trace=" + folder.path("ti.txt"), "job.trace_flops=1e15"};
   }
   static bool has_smpi() { return run_process({"sh", "-c", "command -v smpicc"}).status == 0; }
 
@@ -76,6 +92,61 @@ TEST_F(Smpi, ATracedProgramsAllreduceFollowsTheAlgorithmUnderEveryModel) {
   // Halving and doubling move the same bytes in 2 steps each, not 3.
   EXPECT_THAT(simulate(job + Overrides{"job.algorithm=rabenseifner"}).time_us,
               near_us(82 + (3 * (162 + 82))));
+}
+
+TEST_F(Smpi, ACollectiveSpansOnlyItsCommunicator) {
+  if (!has_smpi()) GTEST_SKIP() << "there is no smpicc";
+  const std::string body = "MPI_Allreduce(in, out, 1000000, MPI_FLOAT, MPI_SUM, half);";
+  const Overrides ring{"job.algorithm=ring"};
+  EXPECT_THAT(simulate(traced_with_halves(body) + ring).time_us, near_us(ring_us));
+  // SMPI alone writes the same lines as for a call on all ranks.
+  EXPECT_THAT(run_collsim(Overrides{"run", "/dev/null"} + traced_with_halves(body, false)).err,
+              HasSubstr("wrong if the program splits them"));
+}
+
+TEST_F(Smpi, NotesGiveTheBytesOfSplitRanksDerivedTypesAndOpenEdges) {
+  if (!has_smpi()) GTEST_SKIP() << "there is no smpicc";
+  const Overrides job = traced_with_halves(R"(
+  MPI_Datatype column;
+  MPI_Type_vector(100, 2, 4, MPI_DOUBLE, &column);
+  MPI_Type_commit(&column);
+  int counts[] = {1, 2, 3, 4}, starts[] = {0, 10, 20, 30};
+  MPI_Barrier(MPI_COMM_SELF);
+  MPI_Bcast(in, 2, column, 1, half);
+  MPI_Scatterv(in, counts, starts, MPI_INT, out, counts[own], MPI_INT, 0, half);
+  MPI_Gatherv(in, counts[own], MPI_INT, out, counts, starts, MPI_INT, 3, half);
+  MPI_Scan(in, out, 3, MPI_INT, MPI_SUM, half);
+  MPI_Sendrecv(in, 1, column, own < 3 ? own + 1 : MPI_PROC_NULL, 5, out, 1, column,
+               own > 0 ? own - 1 : MPI_PROC_NULL, 5, half, MPI_STATUS_IGNORE);)");
+  constexpr int column = 1600;
+  EXPECT_EQ(simulate(job).bytes_sent, 2 * ((3 * 2 * column) + ((2 + 3 + 4) * 4) +
+                                           ((1 + 2 + 3) * 4) + ((3 + 2) * 12) + (3 * column)));
+}
+
+TEST_F(Smpi, ARootAndCountsGoByTheCommunicatorsOrder) {
+  // The communicator is ranks 2 and 0. Its first is late, and sends the most.
+  const std::string notes = "send -333 1 0 57;send -333 2 1 57;send -333 0 1 57;";
+  const auto time_of = [&](const std::string& first, const std::string& second) {
+    return simulate(replay({notes + second + ";compute 2", "send -333 1 0 57", notes + first}) +
+                    Overrides{"job.algorithm=auto"})
+        .time_us;
+  };
+  EXPECT_THAT(
+      time_of("alltoallv 1000000 0 1000000 0 0 0 6 6", "alltoallv 0 0 0 1000000 1000000 0 6 6"),
+      testing::Optional(testing::Gt(80 + 100)));
+  EXPECT_THAT(refusal_with(replay({notes + "bcast 4 0 1", "barrier", notes + "bcast 4 1 1"})),
+              HasSubstr("16 bytes with root 1 on rank 0"));
+}
+
+TEST_F(Smpi, WhatOnlyNotesWouldTellIsRefused) {
+  for (const char* on_three :
+       {"allgatherv 5 5 5 5 1 1", "alltoallv 3 1 1 1 3 1 1 1 1 1", "reducescatter 5 5 5 0 1",
+        "gatherv 5 5 5 5 0 1 1", "bcast 2 0 -1"}) {
+    EXPECT_THAT(refusal_with(on_all(on_three)), HasSubstr("smpi_notes.c")) << on_three;
+  }
+  EXPECT_THAT(refusal_with(replay({"barrier", "barrier", "compute 1"})), HasSubstr("smpi_notes.c"));
+  EXPECT_THAT(refusal_with(on_all("send -333 1 0 57;send -333 7 1 57;barrier")),
+              HasSubstr("not among the trace's 4 ranks"));
 }
 
 TEST_F(Smpi, ALargeRingUnderSmpirunTakesOurTimeOnAnExportedPlatform) {
@@ -129,6 +200,7 @@ TEST_F(Smpi, EachCollectiveMovesItsBytes) {
     EXPECT_EQ(bytes_of({action, action}), bytes) << action;
   }
   EXPECT_EQ(bytes_of({"gather 17 1 1 1", "gather 17 17 1 1 1"}), 68);
+  EXPECT_EQ(bytes_of({"gather 17 1 1 1", "gather 0 17 1 1 1"}), 68) << "in place";
   EXPECT_EQ(bytes_of({"scatter 0 18 1 1 1", "scatter 18 18 1 1 1"}), 72);
   EXPECT_EQ(bytes_of({"gatherv 5 0 0 1 1 1", "gatherv 6 5 6 1 1 1"}), 20);
   EXPECT_EQ(bytes_of({"scatterv 5 6 5 0 1 1", "scatterv 0 0 6 0 1 1"}), 24);
