@@ -140,7 +140,12 @@ class TraceSet {
     for (const NodeIndex index : running_order(file, contents.nodes, followers)) {
       RecordedJob::Event event = event_of(contents.nodes[index], contents, rank);
       event.place = static_cast<std::uint32_t>(contents.nodes[index].id);
-      events[index] = rank.add(std::move(event));
+      events[index] = rank.add(event);
+      if (event.kind != RecordedJob::Kind::receive) continue;
+      // ASTRA-sim's sends never wait for their receives, and traces rely on that. So a receive is
+      // posted at the start, and only its end follows its dependencies.
+      const NodeIndex posted = std::exchange(events[index], rank.add({.place = event.place}));
+      rank.order(posted, events[index]);
     }
     for (NodeIndex index = 0; index < events.size(); ++index) {
       for (const NodeIndex follower : followers[index]) rank.order(events[index], events[follower]);

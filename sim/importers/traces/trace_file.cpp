@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "common/base/text.hpp"
+#include "common/input/file_kinds.hpp"
 #include "common/input/text_file.hpp"
 #include "common/job/keys.hpp"
 #include "sim/graph/blockages.hpp"
@@ -23,6 +24,11 @@ const TraceFormat& format_of_text(const std::string& file, std::string_view firs
   const std::string line = lower_case(first_line);
   for (const TraceFormat* format : Formats::all()) {
     if (format->claims_line != nullptr && format->claims_line(line)) return *format;
+  }
+  if (const std::string kind = kind_of_file(file); !kind.empty() && !kind.starts_with("a GOAL")) {
+    throw InputError(file, fmt::format("this is {}, not a trace; `collsim list` shows the formats "
+                                       "of traces",
+                                       kind));
   }
   // GOAL may begin with comments of any length, and its reader says what is wrong with other text.
   return Formats::find("goal");

@@ -99,6 +99,25 @@ TEST_F(Chakra, SendsMeetTheirReceives) {
               HasSubstr("step.0.et: node 1: unmatched send: rank 1"));
 }
 
+TEST_F(Chakra, ASendDoesNotWaitForALateReceive) {
+  const std::string size = attribute("comm_size", 1'000'000);
+  const auto exchange_with = [&](int peer) {
+    return node(1, 5, {}, size + attribute("comm_dst", peer)) + compute(2, {1}, 10) +
+           node(3, 6, {2}, size + attribute("comm_src", peer)) + compute(4, {3}, 5);
+  };
+  // The rendezvous adds a round trip of 4 us.
+  EXPECT_THAT(
+      simulate(replay({exchange_with(1), exchange_with(0)}) + Overrides{"host.rendezvous=8KiB"})
+          .time_us,
+      near_us(4 + 82 + 10 + 5));
+}
+
+TEST_F(Chakra, AFileOfAnotherKindIsNamed) {
+  const std::string file = folder.write("ring.xml", "<algo name='ring'><gpu id='0'/></algo>");
+  EXPECT_THAT(refusal_with(star(4) + Overrides{"job.trace=" + file}),
+              HasSubstr("this is an MSCCL algorithm, not a trace"));
+}
+
 TEST_F(Chakra, AMissingRankIsNamed) {
   const Overrides job = on_all(call(1, {}));
   std::filesystem::remove(folder.path("step.2.et"));
