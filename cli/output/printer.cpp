@@ -1,6 +1,28 @@
 #include "cli/output/printer.hpp"
 
+#include "common/results/algorithm_labels.hpp"
+
 namespace collsim {
+namespace {
+
+class LabellingPrinter final : public Printer {
+ public:
+  LabellingPrinter(const Scenario& scenario, std::unique_ptr<Printer> printer)
+      : labels_(scenario), printer_(std::move(printer)) {}
+
+  void print(const Result& result) override {
+    Result shown = result;
+    shown.row = labels_.in(std::move(shown.row));
+    printer_->print(shown);
+  }
+  void finish() override { printer_->finish(); }
+
+ private:
+  AlgorithmLabels labels_;
+  std::unique_ptr<Printer> printer_;
+};
+
+}  // namespace
 
 const Parameter<std::string> format_flag{
     {.key = "--format",
@@ -29,9 +51,11 @@ std::unique_ptr<Printer> make_printer(const Settings& flags, const Scenario& sce
       .rows = rows != "summary",
       .summaries = rows ? rows == "summary" : format != "csv" && has_repeats(scenario),
       .explanations = flags[explain_flag]};
-  if (format == "csv") return make_csv_printer(scenario, contents);
-  if (format == "json") return make_json_printer(scenario, contents);
-  return make_table_printer(scenario, extras, contents);
+  std::unique_ptr<Printer> printer;
+  if (format == "csv") printer = make_csv_printer(scenario, contents);
+  if (format == "json") printer = make_json_printer(scenario, contents);
+  if (!printer) printer = make_table_printer(scenario, extras, contents);
+  return std::make_unique<LabellingPrinter>(scenario, std::move(printer));
 }
 
 }  // namespace collsim

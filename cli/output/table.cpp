@@ -8,6 +8,7 @@
 
 #include "cli/output/printer.hpp"
 #include "common/job/keys.hpp"
+#include "common/results/algorithm_labels.hpp"
 
 namespace collsim {
 namespace {
@@ -116,8 +117,11 @@ class TablePrinter final : public Printer {
     // A workload or a trace has no one size, and so no bandwidth.
     const bool has_size = is_one_collective(scenario.point(0));
     if (has_size) columns_.push_back(field_column("size_bytes", "size", "(B)", 11));
-    columns_.push_back(field_column("algorithm", "algorithm", "",
-                                    widest(scenario.list(*find_scenario_key("job.algorithm")))));
+    std::vector<Assignment> algorithms = scenario.list(*find_scenario_key("job.algorithm"));
+    for (const AlgorithmLabels labels(scenario); Assignment & each : algorithms) {
+      each.value = labels.of(to_text(each.value));
+    }
+    columns_.push_back(field_column("algorithm", "algorithm", "", widest(algorithms)));
     if (contents.summaries) {
       add_summary_column("median", "(us)", 10, &Summary::median_us);
       add_summary_column("95% from", "(us)", 10, &Summary::ci_low_us);

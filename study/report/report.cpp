@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "common/input/text_file.hpp"
+#include "common/results/algorithm_labels.hpp"
 #include "common/results/json.hpp"
 #include "study/report/assets.hpp"
 #include "study/store/files.hpp"
@@ -37,7 +38,8 @@ Json or_null(const Row::Real& number) {
 /// its one copy, so that a large sweep stays small.
 class SweepData {
  public:
-  explicit SweepData(ResultFolder& folder) : folder_(&folder) {}
+  explicit SweepData(ResultFolder& folder)
+      : folder_(&folder), labels_(folder.manifest().scenario) {}
 
   void write(std::FILE* out) {
     const Manifest& manifest = folder_->manifest();
@@ -108,7 +110,7 @@ class SweepData {
     const char* mark = row.ecmp_draw && summary.repeats == 1 ? "; one ECMP draw" : "";
     return {
         point,
-        index_of(row.algorithm),
+        index_of(labels_.of(row.algorithm)),
         row.size_bytes.value_or(0),
         row.ranks.value_or(0),
         {summary.repeats, summary.ok, summary.aborted, summary.failed},
@@ -120,6 +122,7 @@ class SweepData {
   }
 
   ResultFolder* folder_;
+  AlgorithmLabels labels_;
   std::vector<std::string> texts_;
   std::unordered_map<std::string, std::size_t> indices_;
 };

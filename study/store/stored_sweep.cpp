@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "common/results/algorithm_labels.hpp"
 #include "common/results/csv.hpp"
 #include "study/store/files.hpp"
 
@@ -27,10 +28,11 @@ Result stored_result(ResultFolder& folder, std::size_t row) {
 
 void write_csv(ResultFolder& folder) {
   const Manifest& manifest = folder.manifest();
+  const AlgorithmLabels labels(manifest.scenario);
   write_whole_file(manifest.folder / csv_name, [&](std::FILE* out) {
     fmt::print(out, "{}\n", csv_header(manifest.scenario, cells_of(Row{})));
     for (std::size_t index = 0; index < manifest.rows; ++index) {
-      const Row row = stored_result(folder, index).row;
+      const Row row = labels.in(stored_result(folder, index).row);
       fmt::print(out, "{}\n", csv_line(row, cells_of(row)));
     }
   });

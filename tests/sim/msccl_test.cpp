@@ -120,5 +120,22 @@ TEST_F(Msccl, ItsFileLiesBesideTheScenarioAndCountsInStoredResults) {
   EXPECT_THAT(run_collsim({"run", folder.path("out/scenario.json")}).out, HasSubstr("492.00"));
 }
 
+TEST_F(Msccl, RowsShowItsFileByNameUnlessTwoHaveOne) {
+  const std::string mine = algorithm(msccl_ring(4));
+  const auto printed = [&](const std::string& algorithms, const Overrides& flags) {
+    return run_collsim(
+               Overrides{"run", "/dev/null", "job.algorithm=" + algorithms, "job.size=4MB"} +
+               star(4) + flags)
+        .out;
+  };
+  EXPECT_THAT(printed(mine, {"--output", folder.path("out")}), HasSubstr(" msccl:file=mine.xml "));
+  EXPECT_THAT(read_file(folder.path("out/results.csv")), HasSubstr(",msccl:file=mine.xml,"));
+  EXPECT_THAT(run_collsim({"gather", folder.path("out")}).out, HasSubstr(" msccl:file=mine.xml "));
+  const TemporaryFolder elsewhere;
+  const std::string other = "msccl:file=" + elsewhere.write("mine.xml", msccl_ring(4));
+  EXPECT_THAT(printed(mine + "," + other, {"--format=csv"}),
+              AllOf(HasSubstr(mine), HasSubstr(other)));
+}
+
 }  // namespace
 }  // namespace collsim::small_fabric
