@@ -16,6 +16,7 @@
 #include "topologies/files/fabric_file.hpp"
 #include "topologies/survey/survey.hpp"
 #include "validate/logs/measurement.hpp"
+#include "validate/steps/step_table.hpp"
 
 namespace collsim::fuzz {
 namespace {
@@ -27,6 +28,14 @@ const TemporaryFolder& folder() {
 
 std::string saved(const std::string& bytes) {
   return folder().write("input", bytes);
+}
+
+/// Some readers take each path once in a process, so every text gets a new one.
+std::shared_ptr<const std::string> saved_afresh(const std::string& bytes) {
+  static std::uint64_t files = 0;
+  const auto file = std::make_shared<std::string>(folder().path(std::to_string(++files)));
+  std::filesystem::create_symlink(saved(bytes), *file);
+  return {file.get(), [file](const std::string* path) { std::remove(path->c_str()); }};
 }
 
 Settings naming(const Declaration& key, const std::string& file) {
@@ -69,13 +78,9 @@ void benchmark_log(const std::string& bytes) {
   }
 }
 
-/// A process reads each fabric's path once, so every text gets a new one.
 Fabric fabric_in(const std::string& bytes) {
-  static std::uint64_t files = 0;
-  const std::string file = folder().path(std::to_string(++files));
-  std::filesystem::create_symlink(saved(bytes), file);
-  const std::shared_ptr<void> removal(nullptr, [&file](void*) { std::remove(file.c_str()); });
-  Settings settings = naming(keys::fabric_file, file);
+  const auto file = saved_afresh(bytes);
+  Settings settings = naming(keys::fabric_file, *file);
   settings.set("fabric.topology", {std::string("file"), "fuzzer"});
   return plan_fabric(settings).build();
 }
@@ -123,6 +128,25 @@ void msccl_algorithm(const std::string& bytes) {
   }
 }
 
+void model_config(const std::string& bytes) {
+  const auto file = saved_afresh(bytes);
+  Experiment(make_scenario({"host.preset=dgx-h100", "fabric.hosts=1", "workload.batch=8",
+                            "workload.model.sequence=128", "workload.model.config=" + *file})
+                 .point(0))
+      .warnings();
+}
+
+void step_table(const std::string& bytes) {
+  static const Settings cluster = make_scenario({"host.preset=dgx-h100"}).point(0);
+  const std::string file = saved(bytes);
+  steps::is_step_table(file);
+  std::vector<std::string> warnings;
+  const steps::MeasuredStep last = steps::read_step_table(file, warnings).back();
+  const Settings settings = steps::settings_for(cluster, last);
+  // Checking a large job takes seconds, and reads nothing more.
+  if (last.gpus <= 64) Experiment(settings).warnings();
+}
+
 void arrivals(const std::string& bytes) {
   MeasuredArrivals::named_in(naming(keys::arrival_file, saved(bytes)));
 }
@@ -157,10 +181,11 @@ void results(const std::string& bytes) {
 
 void read(const std::string& reader, const std::string& bytes) {
   static const std::map<std::string, void (*)(const std::string&)> readers{
-      {"scenario", scenario}, {"log", benchmark_log},     {"fabric", fabric},
-      {"trace", trace},       {"arrivals", arrivals},     {"rules", rules},
-      {"results", results},   {"pytorch", pytorch},       {"chakra", chakra},
-      {"smpi", trace},        {"msccl", msccl_algorithm}, {"platform", fabric}};
+      {"scenario", scenario},  {"log", benchmark_log},     {"fabric", fabric},
+      {"trace", trace},        {"arrivals", arrivals},     {"rules", rules},
+      {"results", results},    {"pytorch", pytorch},       {"chakra", chakra},
+      {"smpi", trace},         {"msccl", msccl_algorithm}, {"platform", fabric},
+      {"model", model_config}, {"steps", step_table}};
   readers.at(reader)(bytes);
 }
 

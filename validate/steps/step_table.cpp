@@ -41,6 +41,12 @@ bool is_header(const CsvRecord& record) {
   return std::ranges::count(record.names(), "step_ms") > 0;
 }
 
+/// As a spreadsheet adds below its rows.
+bool is_summary(const CsvRecord& record) {
+  const std::string label = lower_case(record.cells.front());
+  return label == "total" || label == "sum" || label == "average" || label == "mean";
+}
+
 class RowReader {
  public:
   RowReader(const std::string& file, const CsvTable& table)
@@ -91,6 +97,11 @@ class RowReader {
   std::optional<Value> value(const std::string& column, const Declaration& declaration) {
     std::string text = lower_case(cell(column));
     if (text.empty()) return std::nullopt;
+    if (text.size() > 4 && text.find('.') == text.size() - 4 && declaration.kind == Kind::integer &&
+        is_numeral(text.substr(text.size() - 3))) {
+      throw InputError(
+          fmt::format("'{}' may have a point between thousands; write plain digits", text));
+    }
     // A column with gaps is written as real numbers by most tools.
     if (text.ends_with(".0")) text.resize(text.size() - 2);
     if (declaration.kind == Kind::flag && (text == "0" || text == "1")) return text == "1";
@@ -158,6 +169,7 @@ std::vector<MeasuredStep> read_step_table(const std::string& file,
   std::size_t untimed = 0;
   for (const CsvRecord& record : table->records) {
     if (record.filled_cells() == 0 || record.cells == table->records.front().cells) continue;
+    if (is_summary(record)) continue;
     if (is_header(record)) {
       throw InputError(fmt::format("{}:{}", file, record.line),
                        "these are other columns; put them in a file of their own");
