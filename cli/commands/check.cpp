@@ -84,7 +84,10 @@ int run(const Arguments& arguments) {
       ++shapes;
     }
   }
-  if (shapes == 0) throw InputError("nothing to check: " + refusal);
+  if (shapes == 0) {
+    throw InputError(
+        fmt::format("nothing to check: {}; see --collective, --ranks and --size", refusal));
+  }
   if (flags[format_flag] == "table") {
     fmt::print(
         "ok: {} is a correct {} on {} ranks, in place and not ({} sizes and node shapes, {} "

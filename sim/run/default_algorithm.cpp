@@ -1,5 +1,7 @@
 #include "sim/run/default_algorithm.hpp"
 
+#include "algorithms/checker/checker.hpp"
+
 namespace collsim {
 
 bool has_preset_algorithm(const Settings& settings) {
@@ -27,6 +29,30 @@ void replace_preset_algorithm(JobSpec& job, const HostSpec& host) {
               operation.on_cpu))
       job.operations_left_to_auto.push_back(index);
   }
+}
+
+std::vector<int> operations_of_trace_beyond(const Choice& of_job, const JobGraph& trace) {
+  const Group pair = Group::world(2, 1);
+  const Machine machine = capable_machine(1);
+  const auto lacks = [&](Collective collective) {
+    const Algorithm& algorithm = *of_job.algorithm;
+    if (!algorithm.methods.empty()) return algorithm.method(collective) == nullptr;
+    // One that chooses among others has no methods of its own.
+    return collective == Collective::barrier &&
+           of_job.refusal({{.collective = collective}, &pair, &machine}).has_value();
+  };
+  std::vector<int> beyond;
+  bool has_any = false;
+  for (int index = 0; index < std::ssize(trace.operations); ++index) {
+    const std::optional<Collective>& collective = trace.operations[index].collective;
+    if (!collective) continue;
+    if (lacks(*collective)) {
+      beyond.push_back(index);
+    } else {
+      has_any = true;
+    }
+  }
+  return has_any ? beyond : std::vector<int>{};
 }
 
 }  // namespace collsim

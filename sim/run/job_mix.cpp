@@ -272,7 +272,10 @@ std::vector<Choice> JobSpec::algorithms_of_operations(const Choice& of_job) cons
   for (const JobGraph::Operation& operation : graph()->operations) {
     algorithms.push_back(operation.algorithm.value_or(of_job));
   }
-  for (const int index : operations_left_to_auto) {
+  std::vector<int> left = operations_left_to_auto;
+  if (trace)
+    std::ranges::copy(operations_of_trace_beyond(of_job, trace->graph), std::back_inserter(left));
+  for (const int index : left) {
     algorithms[index] = Choice::of(keys::algorithm.fallback);
   }
   return algorithms;

@@ -171,6 +171,23 @@ TEST_F(Smpi, OperationsBecomeTimeAtTheSpeedThatWasTraced) {
   EXPECT_THAT(simulate(job + Overrides{"job.trace_flops=2e5"}).time_us, near_us(100 + ring_us));
 }
 
+TEST_F(Smpi, CollectivesThatTheAlgorithmLacksAreLeftToAuto) {
+  const auto selected = [&](const Overrides& more) {
+    std::vector<std::string> all;
+    const Row row = simulate(on_all("barrier;allreduce 500000 0 0") + more);
+    EXPECT_EQ(row.status, "ok") << row.reason;
+    for (const OperationShare& each : row.operations)
+      all.push_back(each.collective + " " + each.selected);
+    return all;
+  };
+  EXPECT_THAT(selected({"job.algorithm=rabenseifner"}),
+              testing::Contains("allreduce rabenseifner"));
+  EXPECT_THAT(
+      selected({"host.preset=dgx-a100", "host.ranks=1", "host.nics=1", "job.algorithm=nccl"}),
+      testing::Contains(testing::StartsWith("allreduce nccl-")));
+  EXPECT_EQ(simulate(on_all("alltoall 100 100 3 3")).status, "inapplicable");
+}
+
 TEST_F(Smpi, RequestsOverlapComputeUntilTheyAreWaitedFor) {
   EXPECT_THAT(simulate(on_all("iallreduce 1000000 0 5;compute 2;wait 0 0 -4446;compute 2")).time_us,
               near_us(ring_us + 100));
