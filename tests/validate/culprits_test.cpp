@@ -174,7 +174,7 @@ bool is_found_in(SlowRows slow, int trial) {
   using enum SlowRows;
   Random random(Seed{19}.child(static_cast<int>(slow)).child(trial));
   const int hosts = 8 << (trial % 3);
-  const int sick = static_cast<int>(random.below(hosts));
+  const int sick = random.below(hosts);
   MadeCampaign campaign(random);
   for (const auto& pair : hosts == 8 ? all_pairs_of(8) : random_rounds(hosts, 6, 2, random)) {
     const bool has_it = std::ranges::count(pair, sick) > 0;

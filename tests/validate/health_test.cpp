@@ -353,6 +353,8 @@ TEST(HealthCheck, RealHealthyClustersAreHealthy) {
   const Json pairs = health_of("dgx-h100", "h100-pairs");
   EXPECT_EQ(pairs["runs"].size(), 180);
   EXPECT_THAT(words_in(pairs), HasSubstr("no fault: cnode3-002, cnode3-003, cnode3-009, by "));
+  // The source names 008 too. With the other six hosts, its logs have 45.9 GB/s against their 46.1.
+  EXPECT_THAT(words_in(pairs), HasSubstr("Next is cnode3-008, by 0."));
   for (const Json& health : {pairs, health_of("aws-p4d", "aws-efa/p4d_allreduce_n2_g8.log"),
                              health_of("aws-p4d", "aws-efa/p4de_allreduce_n2_g8.txt"),
                              health_of("aws-p5", "aws-efa/p5_allreduce_n2_g8.txt")}) {

@@ -106,8 +106,9 @@ void mark_runs_of_witnesses(std::vector<ExaminedRun>& runs) {
   const double usual = percentile(counts, 0.5);
   for (ExaminedRun& each : runs) {
     const Names& hosts = each.run->hosts;
-    if (!each.run->failure || !lacks_its_list(each) || hosts.empty()) continue;
-    const std::set<std::string>& witnesses = each.run->failure->witnesses;
+    const std::optional<Failure>& failure = each.run->failure;
+    if (!failure || !lacks_its_list(each) || hosts.empty()) continue;
+    const std::set<std::string>& witnesses = failure->witnesses;
     each.has_only_witnesses =
         static_cast<double>(hosts.size()) < usual &&
         std::ranges::all_of(hosts, [&](const auto& host) { return witnesses.contains(host); });

@@ -31,8 +31,10 @@ class SpeedExamination {
   void examine() {
     std::vector<const Point*> small = run_->points;
     std::erase_if(small, [](const Point* point) { return point->measured.size > small_up_to; });
-    if (const Point* large = run_->large()) examine_bandwidth(point_for_bandwidth(*large));
-    if (run_->large() != nullptr && !run_->is_behind_peers) examine_in_place();
+    if (run_->large() != nullptr) {
+      examine_bandwidth(point_for_bandwidth());
+      if (!run_->is_behind_peers) examine_in_place();
+    }
     examine_dips();
     if (!small.empty()) examine_latency(middle_of(small));
     if (!small.empty() || run_->large() != nullptr) return;
@@ -140,7 +142,8 @@ class SpeedExamination {
   }
 
   /// The last size, unless most of those that should be as fast have half their predicted speed.
-  const Point& point_for_bandwidth(const Point& last) const {
+  const Point& point_for_bandwidth() const {
+    const Point& last = *run_->points.back();
     const auto predicted = [](const Point& each) {
       return each.measured.size.real() / each.predicted_us;
     };

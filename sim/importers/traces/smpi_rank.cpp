@@ -228,50 +228,52 @@ bool RankReader::read_message(const std::string& action) {
   return true;
 }
 
+void RankReader::size_call(RecordedJob::Event& call, Collective collective, std::size_t type,
+                           std::size_t first, std::size_t counts, std::int64_t times) {
+  call.collective = collective;
+  call.element_size = element_size(type);
+  std::vector<std::int64_t> sizes(counts);
+  for (std::size_t i = 0; i < counts; ++i) {
+    std::int64_t& block = sizes[counts > 1 ? place_of(communicator_->members[i]) : 0];
+    block = bytes(first + i, type);
+    call.amount += block * times;
+    if (call.amount > RecordedJob::most_bytes) refuse("its vector has more than 4 TiB");
+  }
+  if (collective != Collective::alltoall &&
+      std::ranges::adjacent_find(sizes, std::not_equal_to()) != sizes.end()) {
+    program_->doubts.insert(
+        fmt::format("an uneven {} is replayed with even blocks", name_of(collective)));
+  }
+  if (counts > 1) call.split = std::make_shared<const std::vector<std::int64_t>>(sizes);
+}
+
 std::optional<RecordedJob::Event> RankReader::call_of(std::string_view action) {
   const auto all = static_cast<std::size_t>(size());
   RecordedJob::Event call{.kind = EventKind::collective, .group = communicator_->group};
-  const auto set = [&](Collective collective, std::size_t type, std::size_t first,
-                       std::size_t counts = 1, std::int64_t times = 1) {
-    call.collective = collective;
-    call.element_size = element_size(type);
-    std::vector<std::int64_t> sizes(counts);
-    for (std::size_t i = 0; i < counts; ++i) {
-      std::int64_t& block = sizes[counts > 1 ? place_of(communicator_->members[i]) : 0];
-      block = bytes(first + i, type);
-      call.amount += block * times;
-      if (call.amount > RecordedJob::most_bytes) refuse("its vector has more than 4 TiB");
-    }
-    if (collective != Collective::alltoall &&
-        std::ranges::adjacent_find(sizes, std::not_equal_to()) != sizes.end()) {
-      program_->doubts.insert(
-          fmt::format("an uneven {} is replayed with even blocks", name_of(collective)));
-    }
-    if (counts > 1) call.split = std::make_shared<const std::vector<std::int64_t>>(sizes);
-  };
   if (action == "allreduce") {
-    set(Collective::allreduce, 2, 0);
+    size_call(call, Collective::allreduce, 2, 0);
   } else if (action == "reduce") {
-    set(Collective::reduce, 3, 0);
+    size_call(call, Collective::reduce, 3, 0);
     call.peer = place_of(root(2));
   } else if (action == "bcast") {
-    set(Collective::broadcast, 2, 0);
+    size_call(call, Collective::broadcast, 2, 0);
     call.peer = place_of(root(1));
   } else if (action == "gather") {
     const std::size_t place_of_root = place_after_counts();
     // A root that gathers in place has only the count that it receives.
     const std::size_t side =
         place_of_root == 2 && whole(0, 0, RecordedJob::most_bytes) == 0 ? 1 : 0;
-    set(Collective::gather, place_of_root + 1 + side, side, 1, size());
+    size_call(call, Collective::gather, place_of_root + 1 + side, side, 1, size());
     call.peer = place_of(root(place_of_root));
   } else if (action == "allgather" || action == "alltoall") {
-    set(action == "alltoall" ? Collective::alltoall : Collective::allgather, 2, 0, 1, size());
+    size_call(call, action == "alltoall" ? Collective::alltoall : Collective::allgather, 2, 0, 1,
+              size());
   } else if (action == "allgatherv") {
     require_arguments(all + 3);
-    set(Collective::allgather, all + 2, 1, all);
+    size_call(call, Collective::allgather, all + 2, 1, all);
   } else if (action == "alltoallv") {
     require_arguments((2 * all) + 4);
-    set(Collective::alltoall, (2 * all) + 2, 1, all);
+    size_call(call, Collective::alltoall, (2 * all) + 2, 1, all);
   } else if (action == "reducescatter" && arguments_.size() > 1 &&
              std::ranges::count(arguments_.first(arguments_.size() - 1), "0") ==
                  std::ssize(arguments_) - 1) {
@@ -283,7 +285,7 @@ std::optional<RecordedJob::Event> RankReader::call_of(std::string_view action) {
     call.amount = block * size();
   } else if (action == "reducescatter") {
     require_arguments(all + 2);
-    set(Collective::reduce_scatter, all + 1, 0, all);
+    size_call(call, Collective::reduce_scatter, all + 1, 0, all);
   } else if (action != "barrier") {
     return std::nullopt;
   }

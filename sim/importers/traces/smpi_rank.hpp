@@ -68,6 +68,9 @@ class RankReader {
   bool read_completion(const std::string& action);
   bool read_message(const std::string& action);
   std::optional<std::vector<NodeIndex>> start_collective(std::string_view action);
+  /// From `counts` arguments, which begin at `first` and each stand for `times` blocks.
+  void size_call(RecordedJob::Event& call, Collective collective, std::size_t type,
+                 std::size_t first, std::size_t counts = 1, std::int64_t times = 1);
   std::optional<RecordedJob::Event> call_of(std::string_view action);
   std::vector<NodeIndex> start_star(bool gathers, bool has_counts);
   void scan();

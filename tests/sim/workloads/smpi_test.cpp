@@ -176,6 +176,7 @@ TEST_F(Smpi, CollectivesThatTheAlgorithmLacksAreLeftToAuto) {
     std::vector<std::string> all;
     const Row row = simulate(on_all("barrier;allreduce 500000 0 0") + more);
     EXPECT_EQ(row.status, "ok") << row.reason;
+    all.reserve(row.operations.size());
     for (const OperationShare& each : row.operations)
       all.push_back(each.collective + " " + each.selected);
     return all;
