@@ -72,17 +72,27 @@ double wire_factor(const Settings& keys, const site_keys::Factors& factors, Wire
   return factors[wire] == nullptr ? 1 : keys[*factors[wire]];
 }
 
+/// A send under Simple is a plain copy, so a thread block is no slower at it than in a ring's step,
+/// up to the network's figure. And it copies to a peer no slower than into a NIC's slots.
+Rate send_rate(const Plan& plan, Rate usual) {
+  const WireFormat& format = wire_formats[plan.wire];
+  const Rate to_peer = usual * format.send_speed;
+  if (plan.wire != simple) return to_peer;
+  const Rate to_network = std::min(usual * format.ring_speed, network_send_rate);
+  return plan.pattern == Pattern::network_send ? to_network : std::max(to_peer, to_network);
+}
+
 /// With the time that a thread block loses for each chunk or block.
 Rate channel_rate_in(const Settings& keys, const Plan& plan, Time hop) {
+  const std::optional<Rate> usual = keys.find(site_keys::channel_bandwidth);
+  if (plan.pattern == Pattern::peer_send || plan.pattern == Pattern::network_send) {
+    return usual ? send_rate(plan, *usual) : unlimited;
+  }
   const WireFormat& format = wire_formats[plan.wire];
-  double speed =
+  const double speed =
       (is_in_tree(plan) ? format.tree_speed * keys[site_keys::tree_speed] : format.ring_speed) *
       wire_factor(keys, site_keys::speed, plan.wire);
-  if (plan.pattern == Pattern::peer_send) speed = format.send_speed;
-  if (plan.pattern == Pattern::network_send) speed = network_send_speed;
-  const std::optional<Rate> usual = keys.find(site_keys::channel_bandwidth);
   const Rate rate = usual ? *usual * (speed * plan.thread_share) : unlimited * speed;
-  if (usual && plan.pattern == Pattern::network_send) return std::min(rate, network_send_rate);
   const auto losing = [rate](Time time, Bytes each) {
     if (time == Time{} || each.count == 0) return rate;
     return Rate{1 / ((1 / rate.bytes_per_second) + (time.seconds() / each.real()))};

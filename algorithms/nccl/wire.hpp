@@ -51,9 +51,7 @@ inline constexpr std::array<WireFormat, 3> wire_formats{
      {"ll128", {576'000}, {5 << 10}, 1, 0.4, 0.5, {1920}, 120.0 / 128},
      {"simple", {512 << 10}, {32 << 10}, 2, 0.47, 1.07, {INT64_MAX}, 1}}};
 
-/// The same for a send to another node. NCCL counts 14 GB/s on any GPU, which is this much on
-/// Hopper.
-inline constexpr double network_send_speed = 0.76;
+/// What NCCL counts for a channel that sends to another node, on any GPU.
 inline constexpr Rate network_send_rate{14e9};
 
 /// A ring's hops in NCCL's tuning table, in microseconds.

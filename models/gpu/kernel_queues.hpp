@@ -22,6 +22,8 @@ class KernelQueues {
     Time done{};
     /// How often its pieces wait for the way across the network, one after another.
     double trips = 0;
+    /// The proxy thread, and not the kernel, has set `done`.
+    bool waits_for_proxy = false;
   };
 
   /// `to_peer` is true on NVLink.

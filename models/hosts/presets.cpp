@@ -93,11 +93,12 @@ const Registered<HostPreset> gb200_nvl72{
                          {"host.nccl.cpu", "arm"}})}};
 
 const Registered<HostPreset> gh200{
-    {"gh200", "4 Grace Hopper modules joined by NVLink, 4 NICs of 200Gbps.",
+    {"gh200", "4 Grace Hopper modules with NVLinks for each pair, 4 NICs of 200Gbps.",
      changed(gpu_software, {{"fabric.bandwidth", "200Gbps"},
                             {"host.ranks", "4"},
                             {"host.nics", "4"},
                             {"host.gpu", "hopper"},
+                            {"host.link_topology", "pairwise"},
                             {"host.link_bandwidth", "370.8GB/s"},
                             {"host.pcie_bandwidth", "370GB/s"},
                             {"host.memory_bandwidth", "1640GB/s"},

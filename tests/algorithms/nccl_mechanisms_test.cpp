@@ -35,10 +35,10 @@ std::string choice_on(int hosts, int gpus, const Overrides& more) {
 TEST(NcclSends, GetChannelsByTheJobsShapeAndTheRelease) {
   const auto channels = [](int hosts, int gpus, double bytes, const Overrides& more = {}) {
     const double us = us_on(hosts, gpus,
-                            Overrides{"job.collective=sendrecv", "host.channel_bandwidth=10GB/s",
+                            Overrides{"job.collective=sendrecv", "host.channel_bandwidth=5GB/s",
                                       fmt::format("job.size={}", bytes)} +
                                 more);
-    return bytes / us / (hosts > 1 ? 7600 : 10700);
+    return bytes / us / 10000;  // a ring's rate under Simple
   };
   // A NIC of 50 GB/s is worth 4. They halve while a channel would serve more than 8 peers.
   EXPECT_THAT(channels(2, 8, 1e9), within(0.01, 4));
@@ -52,6 +52,23 @@ TEST(NcclSends, GetChannelsByTheJobsShapeAndTheRelease) {
   EXPECT_THAT(channels(1, 4, 32 << 20), within(0.01, 8));
   EXPECT_THAT(channels(1, 8, 256 << 20), within(0.01, 16));
   EXPECT_THAT(channels(1, 8, 1 << 30), within(0.01, 32));
+}
+
+TEST(NcclSends, FillTheNicOfAnA100) {
+  // NCCL gives its 25 GB/s two channels, on each of which it counts 14.
+  const auto rate = [](const std::string& collective) {
+    return simulate({"host.preset=dgx-a100", "fabric.topology=star", "fabric.hosts=2",
+                     "network.header=0", "job.size=1600MB", "job.collective=" + collective})
+        .algbw.value_or(0);
+  };
+  EXPECT_THAT(rate("sendrecv"), within(0.01, 25));
+  EXPECT_THAT(rate("alltoall"), within(0.01, 2 * 25));  // half of it stays in the node
+}
+
+TEST(NcclSends, GetAThirdOfAGh200sNvlinks) {
+  const Row row =
+      simulate({"host.preset=gh200", "fabric.hosts=1", "job.collective=sendrecv", "job.size=4GB"});
+  EXPECT_THAT(row.algbw.value_or(0), within(0.01, 6 * 20.6));
 }
 
 TEST(NcclSends, UseLlInANodeUpTo16KiB) {
@@ -87,6 +104,13 @@ TEST(NcclProxy, TakesEachMessageOfEachChannelInTurn) {
   // Simple's second slice is empty, and costs the same.
   EXPECT_THAT(us_on(16, 1, ring + Overrides{"job.algorithm=nccl-ring:protocol=simple:channels=4"}),
               within(0.02, 15 * 4 * 2 * 100));
+}
+
+TEST(NcclProxy, IsBlamedWhereItSetsThePace) {
+  const Row row = simulate(shaped(
+      4, 4,
+      {"host.nvls=true", "job.algorithm=nccl-nvls", "job.size=64MiB", "host.proxy_step=100us"}));
+  EXPECT_THAT(row.bottleneck, StartsWith("overhead per message"));
 }
 
 TEST(NcclChain, ForwardsLlAsItComesAndSimpleWhenItIsWhole) {
@@ -164,16 +188,19 @@ TEST(NcclRing, UsesEveryLinkOfGpusJoinedInPairs) {
 }
 
 TEST(NcclSlots, LetNobodyWorkFarAheadOfALateRank) {
-  // 16 channels of 4 MiB are a sixteenth of the vector, so that much of the time can hide at most.
-  for (const char* algorithm : {"job.algorithm=nccl", "job.algorithm=nccl-ring"}) {
+  const auto cost_us = [](const std::string& algorithm) {
     const Overrides job{"fabric.hosts=8", "fabric.topology=rail", "host.preset=dgx-h100",
-                        "job.size=1GiB", algorithm};
-    const double punctual = time_us(job);
-    EXPECT_THAT(time_us(job + Overrides{"job.arrival.pattern=last-late", "job.arrival.skew=4ms"}) -
-                    punctual,
-                testing::AllOf(testing::Ge(4000 - (punctual / 16)), testing::Le(4001)))
-        << algorithm;
-  }
+                        "job.size=1GiB", "job.algorithm=" + algorithm};
+    return time_us(job + Overrides{"job.arrival.pattern=last-late", "job.arrival.skew=4ms"}) -
+           time_us(job);
+  };
+  // In a ring the late rank has as much to send as any other.
+  EXPECT_NEAR(cost_us("nccl-ring"), 4000, 1);
+  // Under NVLSTree the proxies of the inner nodes set the pace, at 8 channels times 1.5 us a chunk.
+  // Those of nodes 3 and 5 get the least done meanwhile. A stalled node leaves 8 chunks in its
+  // parent's slots, and has taken 5 more from each child. So node 3 sends 8 to the late root, and
+  // in the other tree 8 + 5 + 8 + 1 through node 2 towards node 4, which waits for the late side.
+  EXPECT_NEAR(cost_us("nccl"), 4000 - (30 * 8 * 1.5), 2 * 8 * 1.5);
 }
 
 TEST(NcclWithoutGpudirect, PassesThroughHostMemoryAndLacksLl128) {
