@@ -25,7 +25,7 @@ CollectivePlayer::CollectivePlayer(Allocation& allocation, const Job& job, Choic
 std::optional<std::string> CollectivePlayer::prepare() {
   std::optional<std::string> refusal = choice_.refusal(problem_);
   if (refusal) return refusal;
-  choice_ = choice_.resolve(problem_);
+  if (!choice_.decisions) choice_ = choice_.resolve(problem_);
   if (choice_.takes_tickets()) {
     series_.simulate_all();
   } else {

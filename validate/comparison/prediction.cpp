@@ -12,6 +12,7 @@
 #include "sim/run/experiment.hpp"
 #include "sim/run/neighbour.hpp"
 #include "study/workers/worker_pool.hpp"
+#include "validate/comparison/stand_ins.hpp"
 #include "validate/logs/conditions.hpp"
 
 namespace collsim {
@@ -44,7 +45,8 @@ void size_hosts(Settings& cluster, const Measurement& measurement) {
   }
 }
 
-Result simulate_measurement(const Settings& cluster, const Measurement& measurement) {
+Result simulate_term(const Settings& cluster, const Term& term) {
+  const Measurement& measurement = term.run;
   const Experiment experiment(sized_for(cluster, measurement));
   if (experiment.placement.nodes() != measurement.nodes) {
     Row row;
@@ -53,9 +55,8 @@ Result simulate_measurement(const Settings& cluster, const Measurement& measurem
                              measurement.ranks, measurement.nodes);
     return {row};
   }
-  const Choice choice =
-      Choice::parse(measurement.selected.empty() ? measurement.algorithm : measurement.selected);
-  return simulate(experiment, {choice, measurement.size * measurement.grouped});
+  return simulate(experiment, {term.choice.value_or(choice_in(measurement)),
+                               measurement.size * measurement.grouped});
 }
 
 Prediction prediction_from(const WorkerResult& result, const Settings& cluster,
@@ -72,7 +73,23 @@ Prediction prediction_from(const WorkerResult& result, const Settings& cluster,
           .messages = row.messages.value_or(0)};
 }
 
+Prediction add_up(const StandIns::Sum& sum,
+                  const std::function<const Prediction&(const Term&)>& of) {
+  Prediction whole{.time_us = 0, .selected = sum.selected};
+  for (const Term& term : sum.terms) {
+    const Prediction& part = of(term);
+    if (!part.time_us || sum.selected.empty()) return part;
+    whole.time_us = whole.time_us.value_or(0) + (term.weight * *part.time_us);
+    whole.messages += part.messages;
+  }
+  return whole;
+}
+
 }  // namespace
+
+Choice choice_in(const Measurement& measurement) {
+  return Choice::parse(measurement.selected.empty() ? measurement.algorithm : measurement.selected);
+}
 
 Settings cluster_of(const Scenario& scenario) {
   if (!scenario.axes().empty()) {
@@ -120,27 +137,31 @@ std::vector<Prediction> Predictor::operator()(const Settings& cluster,
                                               std::span<const Measurement> measurements) const {
   std::map<std::string, std::size_t> run_by_name;
   std::set<std::tuple<int, int, std::string>> layouts;
-  std::vector<const Measurement*> runs;
-  std::vector<std::size_t> run_of;
+  std::vector<StandIns::Sum> sums;
+  std::vector<Term> runs;
+  StandIns stand_ins(cluster);
   for (const Measurement& each : measurements) {
-    const auto [entry, is_new] = run_by_name.try_emplace(each.setting(), runs.size());
-    if (is_new) runs.push_back(&each);
-    run_of.push_back(entry->second);
     if (layouts.emplace(each.nodes, each.ranks, each.conditions_text()).second) {
       [[maybe_unused]] const Experiment checked(sized_for(cluster, each));
+    }
+    for (const Term& term : sums.emplace_back(stand_ins.sum_for(each)).terms) {
+      if (run_by_name.try_emplace(term.name, runs.size()).second) runs.push_back(term);
     }
   }
   std::vector<Prediction> results;
   run_in_workers(
       runs.size(), workers,
-      [&](std::size_t index) { return encode_result(simulate_measurement(cluster, *runs[index])); },
+      [&](std::size_t index) { return encode_result(simulate_term(cluster, runs[index])); },
       [&](std::size_t index, const WorkerResult& result) {
-        results.push_back(prediction_from(result, cluster, *runs[index]));
+        results.push_back(prediction_from(result, cluster, runs[index].run));
         if (progress) progress(index + 1, runs.size());
       });
+  const auto result_of = [&](const Term& term) -> const Prediction& {
+    return results[run_by_name.at(term.name)];
+  };
   std::vector<Prediction> predictions;
-  predictions.reserve(run_of.size());
-  for (const std::size_t run : run_of) predictions.push_back(results[run]);
+  predictions.reserve(sums.size());
+  for (const StandIns::Sum& sum : sums) predictions.push_back(add_up(sum, result_of));
   return predictions;
 }
 

@@ -8,8 +8,13 @@
 
 namespace collsim {
 
+struct Choice;
+
 /// The one cluster that a scenario describes. Throws an InputError for a sweep.
 Settings cluster_of(const Scenario& scenario);
+
+/// What the source says that it ran, as closely as it says so.
+Choice choice_in(const Measurement& measurement);
 
 /// The cluster under the measurement's conditions, with its job, and its fabric if that is too
 /// small, sized to the measurement.

@@ -42,8 +42,7 @@ Formulas::Formulas(const Settings& cluster, const Measurements& measurements) {
     if (layout == layouts_.size()) layouts_.emplace_back(cluster, run);
     const Settings sized = sized_for(cluster, run);
     const Timing timing(sized);
-    cases_.push_back({layout, make_job(sized, run.size * run.grouped),
-                      Choice::parse(run.selected.empty() ? run.algorithm : run.selected),
+    cases_.push_back({layout, make_job(sized, run.size * run.grouped), choice_in(run),
                       includes_timing_overhead(run), timing.method, timing.calls, run.grouped,
                       sized.count(keys::gpus_per_thread)});
   }
