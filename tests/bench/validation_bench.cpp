@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 const fs::path root = COLLSIM_SOURCE_DIR;
 const fs::path kept_rows = fs::path(COLLSIM_BIN_DIR) / "../validation";
 /// Each has a line `@NAME@` in the template.
-const std::vector<std::string> table_names{"errors", "fits", "winners", "points"};
+const std::vector<std::string> table_names{"errors", "winners"};
 
 /// These are run by name as data sets are, and each has one table.
 const std::vector<std::string> comparison_names{"congestion", "late-ranks"};
@@ -42,9 +42,9 @@ int workers() {
 }
 
 std::string both(const Points& points) {
-  if (points.empty()) return " | ";
+  if (points.empty()) return "";
   const Errors errors(points);
-  return fmt::format("{} | {}", percent(errors.median), percent(errors.p90));
+  return fmt::format("{}, {}", percent(errors.median), percent(errors.p90));
 }
 
 Points predict(const Settings& cluster, const Measurements& measurements) {
@@ -54,34 +54,14 @@ Points predict(const Settings& cluster, const Measurements& measurements) {
   return points;
 }
 
-/// The first points are the fitted ones.
-std::string itemise(const DataSet& set, const Settings& rough, const Points& points) {
-  Measurements runs;
-  for (const Point& point : points) runs.push_back(point.measured);
-  const Points unfitted = predict(rough, runs);
-  std::map<std::pair<int, Bytes>, std::string> rows;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    rows[{runs[i].ranks, runs[i].size}] = fmt::format(
-        "| {} | {} | {} | {:.6g} | {:+.0f}% | {:+.0f}% | {} |\n", set.name, runs[i].ranks,
-        to_text(runs[i].size), runs[i].time_us, 100 * unfitted[i].error(), 100 * points[i].error(),
-        i < set.fitted.size() ? "fitted" : "held out");
-  }
-  std::string text;
-  for (const auto& [order, row] : rows) text += row;
-  return text;
-}
-
 /// Calibrates, writes the profile, and reads it from the file as a user would.
-Settings fit_profile(const DataSet& set, const Scenario& rough, Tables& tables, Points& fitted) {
+Settings fit_profile(const DataSet& set, const Scenario& rough, Points& fitted) {
   const Calibration calibration =
       calibrate(cluster_of(rough), set.fitted, workers(),
                 [&](const std::string& line) { fmt::print(stderr, "{}: {}\n", set.name, line); });
   const fs::path file = root / "validate/profiles" / (set.name + ".yaml");
   write(file, "# docs/validation.md credits those who made the measurements.\n" +
                   profile_text(calibration, rough));
-  tables["fits"] = fmt::format("| [{0}](../validate/profiles/{0}.yaml) | {1} | {2} | {3} | {4} |\n",
-                               set.name, set.fitted_name, set.fitted.size(),
-                               both(calibration.before), both(calibration.after));
   fitted = calibration.after;
   return cluster_of(load_scenario(file));
 }
@@ -103,16 +83,18 @@ Tables study(const DataSet& set) {
   Tables tables;
   Points all;
   const bool is_fitted = !set.fitted.empty();
-  const Settings profile = is_fitted ? fit_profile(set, rough, tables, all) : cluster_of(rough);
+  const Settings profile = is_fitted ? fit_profile(set, rough, all) : cluster_of(rough);
+  const std::string label =
+      set.has_plot_by_size ? fmt::format("[{0}](validation/{0}.png)", set.name) : set.name;
   for (const auto& [name, measurements, goal] : set.held_out) {
     Points points = predict(profile, measurements);
-    std::string range = " | ";
+    std::string range;
     if (is_fitted) {
       Ranges(profile).add_to(points);
       const Coverage coverage(points);
-      range = fmt::format("{} | {}", percent(coverage.width), percent(coverage.share));
+      range = fmt::format("±{}, {}", percent(coverage.width), percent(coverage.share));
     }
-    tables["errors"] += fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} |\n", set.name,
+    tables["errors"] += fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} |\n", label,
                                     set.fitted_name, name, points.size(), both(points), goal,
                                     both(baseline(set.fitted, measurements)), range);
     if (const Winners winners(points); winners.pairs > 0) {
@@ -122,7 +104,6 @@ Tables study(const DataSet& set) {
     all.insert(all.end(), points.begin(), points.end());
   }
   write(kept_rows / set.name / "times", lines_of(all));
-  if (set.is_itemised) tables["points"] = itemise(set, cluster_of(rough), all);
   create_directories(root / "docs/validation");
   if (!set.has_plot_by_size) return tables;
   plot(all, fmt::format("{}, fitted to {}", set.name, set.fitted_name),

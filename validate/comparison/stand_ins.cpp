@@ -62,7 +62,8 @@ class Builder {
 
  private:
   /// Four nodes show the pace of the chunks, as one of them has all the neighbours that a node can
-  /// have. The large tree is deeper by what one rail's first chunks take longer in it.
+  /// have. The large tree is deeper by what one rail's first chunks take longer in it. A single
+  /// chain is such a tree.
   std::vector<Term> of_tree() const {
     constexpr int few = 4;
     nccl::Plan plan = nccl::Plan::of(choice_);

@@ -320,7 +320,6 @@ std::vector<DataSet> data_sets_in(const fs::path& measurements) {
        {{"allreduce, 4 nodes", ext_mpi(4, 16, "cuda", {59.6, 66.8, 75.2, 118, 458, 1523})}}});
   sets.push_back(by_alternate_sizes("ext-mpi-epyc", "archer2",
                                     ext_mpi(1, 128, "host", {4.8, 9.3, 24.0, 331, 21819, 158025})));
-  for (DataSet& set : sets) set.is_itemised = set.name.starts_with("ext-mpi");
   return sets;
 }
 

@@ -20,8 +20,6 @@ struct DataSet {
   std::string fitted_name;
   Measurements fitted;  ///< empty for a preset alone
   std::vector<HeldOut> held_out;
-  /// The page lists each of its points.
-  bool is_itemised = false;
   bool has_plot_by_size = true;
 };
 
