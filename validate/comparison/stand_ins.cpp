@@ -4,11 +4,11 @@
 
 #include <cmath>
 
-#include "algorithms/nccl/plan.hpp"
 #include "models/flow/flow_network.hpp"
 #include "models/hosts/job_costs.hpp"
 #include "sim/players/allocation.hpp"
 #include "sim/run/experiment.hpp"
+#include "sim/shortcuts/dry_rank.hpp"
 #include "validate/comparison/prediction.hpp"
 #include "validate/logs/conditions.hpp"
 
@@ -43,37 +43,47 @@ std::string layout_of(Measurement run) {
 /// Makes the terms for one measurement.
 class Builder {
  public:
-  Builder(const Settings& cluster, const Measurement& whole, const Problem& problem, Choice choice)
-      : cluster_(&cluster), whole_(&whole), problem_(&problem), choice_(std::move(choice)) {}
+  Builder(const Settings& cluster, const Measurement& whole, const Problem& problem,
+          const RankContext& context, Choice choice)
+      : cluster_(&cluster),
+        whole_(&whole),
+        problem_(&problem),
+        context_(&context),
+        choice_(std::move(choice)) {}
 
   /// Empty where the job itself has few messages.
   std::vector<Term> terms() const {
     const std::string& name = choice_.algorithm->name;
     if (name == "nccl-tree" || name == "nccl-nvls") return of_tree();
     if (name == "nccl-ring") {
-      const nccl::Plan& plan = nccl::Plan::of(choice_);
-      if (!plan.is_chain) return of_rounds(4, plan.least_chunk);
-      return std::min(plan.rails, plan.channels) == 1 ? of_tree() : of_chains();
+      if (!has_root(whole_->collective)) return of_rounds(4);
+      return std::min(planned("rails"), planned("channels")) == 1 ? of_tree() : of_chains();
     }
     // With fewer nodes, an alltoall has too few peers at once to fill a NIC.
-    if (name == "nccl-p2p" && whole_->collective == Collective::alltoall) return of_rounds(8, {});
+    if (name == "nccl-p2p" && whole_->collective == Collective::alltoall) return of_rounds(8);
     return {};
   }
 
  private:
+  template <class T = Count>
+  T planned(const std::string& parameter) const {
+    return std::get<T>(choice_.parameters.assignments().at(parameter).value);
+  }
+
   /// Four nodes show the pace of the chunks, as one of them has all the neighbours that a node can
   /// have. The large tree is deeper by what one rail's first chunks take longer in it. A single
   /// chain is such a tree.
   std::vector<Term> of_tree() const {
     constexpr int few = 4;
-    nccl::Plan plan = nccl::Plan::of(choice_);
-    const bool has_heads = nccl::has_heads(plan.pattern);
-    const Count chunk =
-        first_chunks(nccl::slots_of_connection, plan.channels * (has_heads ? plan.rails : 1));
-    if (!has_heads) plan.channels = static_cast<int>(nccl::divide_up(plan.channels, plan.rails));
-    plan.rails = 1;
-    const Count first = chunk * plan.channels;
-    const Choice one_rail = nccl::choice_of(std::move(plan), *problem_, {});
+    const Count rails = planned("rails");
+    // A channel of NVLS has a part on every rail, and any other keeps to one.
+    const Count parts = planned("channels") * (choice_.algorithm->name == "nccl-nvls" ? rails : 1);
+    const Count channels = (parts + rails - 1) / rails;
+    const Count first = first_chunks(parts) * channels;
+    Choice one_rail = choice_;
+    one_rail.parameters.set("rails", {Count{1}, {}});
+    one_rail.parameters.set("channels", {channels, {}});
+    one_rail = one_rail.resolve(*problem_);
     return {term(few, problem_->job.count, 1), term(whole_->nodes, first, 1, &one_rail),
             term(few, first, -1, &one_rail)};
   }
@@ -81,19 +91,18 @@ class Builder {
   /// Chains on several rails pass the root's node in different orders, so calls cannot overlap.
   /// Each further node delays the first chunks alike, and two nodes show the pace of the rest.
   std::vector<Term> of_chains() const {
-    const int channels = nccl::Plan::of(choice_).channels;
-    const Count first = first_chunks(nccl::slots_of_connection, channels) * channels;
+    const Count first = first_chunks(planned("channels")) * planned("channels");
     const double beyond = (whole_->nodes - 4) / 4.0;
     return {term(8, first, beyond), term(4, first, 1 - beyond), term(2, problem_->job.count, 1),
             term(2, first, -1)};
   }
 
   /// Each further node adds the same steps, so with equal blocks the time is linear in the nodes.
-  std::vector<Term> of_rounds(int few, Bytes least_block) const {
+  std::vector<Term> of_rounds(int few) const {
     const Job& job = problem_->job;
     // In a short vector only some ranks have a block, and the few nodes must have several of those.
     const Count blocks =
-        nccl::divide_up(job.size().count, std::max(least_block, job.element_size).count);
+        1 + (messages_of_a_rank() / (job.collective == Collective::allreduce ? 2 : 1));
     while (blocks * few < Count{8} * whole_->nodes) few *= 2;
     if (2 * few >= whole_->nodes) return {};
     const Count count = std::llround(static_cast<double>(job.count) * few / whole_->nodes);
@@ -101,10 +110,21 @@ class Builder {
     return {term(2 * few, 2 * count, beyond), term(few, count, 1 - beyond)};
   }
 
-  /// The elements in so many chunks of one of the vector's equal parts.
-  Count first_chunks(int chunks, int parts) const {
+  Count messages_of_a_rank() const {
     const Job& job = problem_->job;
-    const Count most = chunks * nccl::Plan::of(choice_).chunk.count / job.element_size.count;
+    const auto run = [&](Comm comm) {
+      return choice_.run(job.collective, comm, make_call(job, comm.rank(), comm.size(), false));
+    };
+    DryRank rank(*context_);
+    rank.run({.run = run, .element_size = job.element_size}, *problem_->group, whole_->ranks / 2);
+    return rank.messages();
+  }
+
+  /// Of one of the vector's equal parts, the elements that fill a connection's slots.
+  Count first_chunks(Count parts) const {
+    constexpr int slots = 8;
+    const Job& job = problem_->job;
+    const Count most = slots * planned<Bytes>("chunk").count / job.element_size.count;
     return std::max<Count>(1, std::min(job.count / parts, most));
   }
 
@@ -133,6 +153,7 @@ class Builder {
   const Settings* cluster_;
   const Measurement* whole_;
   const Problem* problem_;
+  const RankContext* context_;
   Choice choice_;
 };
 
@@ -185,7 +206,8 @@ StandIns::Sum StandIns::sum_for(const Measurement& measurement) {
   }
   const Choice choice = asked.resolve(problem);
   if (stand_in::may_crowd_spines(choice, problem)) return itself;
-  Sum sum{stand_in::Builder(*cluster_, measurement, problem, choice).terms(), choice.text()};
+  Sum sum{stand_in::Builder(*cluster_, measurement, problem, job.context, choice).terms(),
+          choice.text()};
   return sum.terms.empty() ? itself : sum;
 }
 
