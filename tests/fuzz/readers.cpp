@@ -8,8 +8,11 @@
 #include "algorithms/choosers/rules.hpp"
 #include "algorithms/msccl/schedule.hpp"
 #include "common/job/keys.hpp"
+#include "common/job/training_keys.hpp"
 #include "sim/importers/tables/measured_arrivals.hpp"
 #include "sim/importers/traces/trace_file.hpp"
+#include "sim/importers/training/model_config.hpp"
+#include "sim/importers/training/shape.hpp"
 #include "study/store/files.hpp"
 #include "study/store/result_folder.hpp"
 #include "tests/support/process.hpp"
@@ -130,10 +133,8 @@ void msccl_algorithm(const std::string& bytes) {
 
 void model_config(const std::string& bytes) {
   const auto file = saved_afresh(bytes);
-  Experiment(make_scenario({"host.preset=dgx-h100", "fabric.hosts=1", "workload.batch=8",
-                            "workload.model.sequence=128", "workload.model.config=" + *file})
-                 .point(0))
-      .warnings();
+  [[maybe_unused]] const training::Shape shape(
+      training::with_model_config(naming(keys::workload::config, *file)));
 }
 
 void step_table(const std::string& bytes) {
