@@ -233,10 +233,9 @@ const Key<double> expert_imbalance{
                  "The tokens of an expert group's busiest rank, over the mean.", "1", "1", "4096")};
 const Key<double> most_doubt{workload_key(
     "most_doubt", Kind::share,
-    "Skipped calls that share links get an estimated delay. Above this share of the step they are "
-    "simulated in full, which is far slower.",
-    "1.4%; 10% for a model's step of over 5M messages; 100% for layouts and tables of steps", "0",
-    "1")};
+    "Skipped calls that share links get an estimated delay. If that may be wrong by more than this "
+    "share of the step, they are simulated in full, which is far slower.",
+    "1.4%; 100% for layouts and tables of steps", "0", "1")};
 }  // namespace keys::workload
 
 namespace keys::operation {

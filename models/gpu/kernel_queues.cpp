@@ -40,19 +40,16 @@ Time KernelQueues::pass_proxy(int rank, Bytes size, const KernelTransport& kerne
   const Time work = kernel.proxy_step * (pieces * kernel.channels);
   Time& free_at = proxy_free_at_[rank];
   free_at = std::max(free_at, push.start) + work;
-  // A pair of lanes falls into turns at its first hop, and after that neither waits for the other.
-  const Time posted = free_at - (kernel.proxy_step * (kernel.lanes == 2 ? 2 : 1));
-  push.waits_for_proxy = posted > push.done;
-  push.done = std::max(push.done, posted);
+  push.proxied = free_at - proxy_overlap(kernel);
   return work;
 }
 
 Time KernelQueues::arrival(const Push& push, Time now, Delivery& delivery) {
-  const Time end = std::max(now, push.done + delivery.latency);
+  const Time end = std::max(now, std::max(push.done, push.proxied) + delivery.latency);
   const bool waited_longer_than_it_travelled =
       push.ready - push.start > end - delivery.latency - push.ready;
   delivery.kernel_bound = end > now || waited_longer_than_it_travelled;
-  if (end > now && push.waits_for_proxy) delivery.overhead = push.done - push.start;
+  if (end > now && push.proxied > push.done) delivery.overhead = push.done - push.start;
   const Time last = std::max(end, push.start + (delivery.latency * push.trips));
   delivery.latency += last - end;
   return last;

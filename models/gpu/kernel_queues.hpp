@@ -20,10 +20,10 @@ class KernelQueues {
     Time ready{};
     /// When it has pushed out all that the receiver waits for.
     Time done{};
+    /// When the proxy thread lets it end.
+    Time proxied{};
     /// How often its pieces wait for the way across the network, one after another.
     double trips = 0;
-    /// The proxy thread, and not the kernel, has set `done`.
-    bool waits_for_proxy = false;
   };
 
   /// `to_peer` is true on NVLink.
@@ -33,6 +33,12 @@ class KernelQueues {
   /// A message for the network also takes its turn at the proxy thread of this rank. Returns how
   /// long that works on it.
   Time pass_proxy(int rank, Bytes size, const KernelTransport& kernel, Push& push);
+
+  /// How long before the proxy's work on a message is over the message may end. A pair of lanes
+  /// falls into turns at its first hop, and after that neither waits for the other.
+  static Time proxy_overlap(const KernelTransport& kernel) {
+    return kernel.proxy_step * (kernel.lanes == 2 ? 2 : 1);
+  }
 
   /// When a message arrives whose links have done their part now. It is no faster than the kernel
   /// that sends it.

@@ -36,7 +36,7 @@ void DeviceLinks::move(const PairKey& order, std::initializer_list<Leg> route, d
       }
     }
   }
-  if (tap_ != nullptr) tap_->moves(order, move.hops, bytes);
+  if (tap_ != nullptr) move.bytes *= tap_->moves(order, move.hops, bytes);
   if (queues_.push(order, index)) begin(index);
 }
 

@@ -96,9 +96,12 @@ class Interconnect final : private NetworkClient {
   Time detour_of(const Message& message) const {
     return detours_.empty() ? Time{} : detours_[message.lane];
   }
-  void start(const Message& message, const Transfer& transfer, int stripes = 1) {
-    if (LinkTap* tap = links_->tap())
-      tap->sends({message.from, message.to, message.lane}, transfer, stripes);
+  void start(const Message& message, Transfer transfer, int stripes = 1) {
+    if (LinkTap* tap = links_->tap()) {
+      const double stretch =
+          tap->sends({message.from, message.to, message.lane}, transfer, stripes);
+      if (stretch > 1) transfer.size = {std::llround(transfer.size.real() * stretch)};
+    }
     network_->start(transfer);
   }
   std::uint32_t connection_of(const Message& message, int path) const;

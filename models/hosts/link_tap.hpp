@@ -16,10 +16,11 @@ class LinkTap {
   LinkTap& operator=(const LinkTap&) = delete;
   virtual ~LinkTap() = default;
 
-  /// Inside hosts. The resources are those of DeviceLinks.
-  virtual void moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) = 0;
+  /// Inside hosts. The resources are those of DeviceLinks. This and `sends` return how many times
+  /// as long the bytes take, for traffic that the links do not carry.
+  virtual double moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) = 0;
   /// One of the transfers that a message is striped into.
-  virtual void sends(const PairKey& ends, const Transfer& transfer, int stripes) = 0;
+  virtual double sends(const PairKey& ends, const Transfer& transfer, int stripes) = 0;
   /// The rank's processor or its proxy thread, each of which does one thing at a time.
   virtual void occupies(int rank, Time length) = 0;
   /// The same for the launch of a kernel that stays resident.

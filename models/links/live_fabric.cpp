@@ -24,8 +24,15 @@ Router& LiveFabric::spraying_router() {
   return *spraying_;
 }
 
+Router& LiveFabric::present_router() {
+  if (is_nominal() || has_one_path(router_.routing())) return router_;
+  if (!present_) present_ = std::make_unique<Router>(router_at_present_rates());
+  return *present_;
+}
+
 void LiveFabric::set_rate(LinkId link, Rate rate, Time now) {
   has_changed_ = true;
+  present_.reset();
   ++version_;
   has_uneven_paths_ = has_uneven_paths_ || fabric_->link(link).tier != 0;
   slow_cables_.set_rate(link, rate, now);
@@ -69,6 +76,7 @@ void LiveFabric::learn(LinkId link) {
 
 void LiveFabric::renew_routes() {
   has_rerouted_ = true;
+  present_.reset();
   ++version_;
   router_ = Router(*fabric_, router_.routing(), seed_, known_rates_);
   if (observer_ != nullptr) observer_->routes_changed();

@@ -29,13 +29,16 @@ class LiveFabric {
 
   const Fabric& nominal() const { return *fabric_; }
   Rate rate(LinkId link) const { return rates_[link]; }
-  /// Of one of the router's resources. A bundle of links counts as routing knows it.
-  Rate capacity(int resource) const {
+  Router& router() { return router_; }
+  /// As `router_at_present_rates`, and valid until the next change. Only this one shows a slow
+  /// link among those that traffic is sprayed over.
+  Router& present_router();
+  /// Of one of that router's resources.
+  Rate capacity(int resource) {
     return std::cmp_less(resource, rates_.size()) && rates_[resource] > Rate{}
                ? rates_[resource]
-               : router_.resources()[resource].rate;
+               : present_router().resources()[resource].rate;
   }
-  Router& router() { return router_; }
   /// Sprays over the nominal links, whatever the routing. It is built when first asked for.
   Router& spraying_router();
   const SlowCables& slow_cables() const { return slow_cables_; }
@@ -91,6 +94,7 @@ class LiveFabric {
   /// With every cable up but those that are down for good. Null until there is one of those.
   std::unique_ptr<Router> best_case_;
   std::unique_ptr<Router> spraying_;
+  std::unique_ptr<Router> present_;
   std::vector<Rate> best_rates_;
   SlowCables slow_cables_;
   HashedPaths hashed_paths_;

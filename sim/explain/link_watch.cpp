@@ -69,16 +69,17 @@ void LinkWatch::add_capacity(LinkId link, Tally& tally) const {
 
 void LinkWatch::count(NicId source, Run& run) {
   if (run.bytes == 0) return;
-  Router& router = context_.fabric->router();
+  Router& router = context_.fabric->present_router();
   router.find_route(source, run.destination, run.connection, route_);
   for (const Route::Hop& hop : route_.hops) tally(hop.resource, run.bytes * hop.share);
   run.bytes = 0;
 }
 
 void LinkWatch::tally(int resource, double bytes) {
-  const auto [rate, example] = context_.fabric->router().resources()[resource];
-  const double links = std::max(
-      1.0, rate.bytes_per_second / context_.fabric->nominal().link(example).rate.bytes_per_second);
+  const auto [rate, example] = context_.fabric->present_router().resources()[resource];
+  const double of_one = context_.fabric->rate(example).bytes_per_second;
+  const double links =
+      resource == example || of_one == 0 ? 1 : std::max(1.0, rate.bytes_per_second / of_one);
   Tally& of_link = tally_of(example);
   of_link.bytes += bytes / links;
   of_link.like_links = static_cast<int>(std::lround(links));

@@ -25,7 +25,9 @@ class CallSeries {
   void average(CallRecord& record);
   int calls() const { return timing_.calls; }
   int simulated() const { return simulated_; }
-  void simulate_all() { simulated_ = timing_.calls; }
+  void simulate_at_least(std::int64_t calls) {
+    simulated_ = static_cast<int>(std::clamp<std::int64_t>(calls, simulated_, timing_.calls));
+  }
   /// See Processors::queue_kernels.
   std::optional<Time> issue() const {
     return timing_.waits_once() ? std::optional(timing_.issue) : std::nullopt;

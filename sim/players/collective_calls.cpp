@@ -224,9 +224,10 @@ void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at
 
 void CollectiveCalls::handle(std::uint64_t index) {
   Team& team = teams_[index];
-  if (const Time delay = Shortcuts::take_delay(*team.party); delay > Time{}) {
+  const auto [delay, doubt] = Shortcuts::take_delay(*team.party);
+  team.before.add_doubt(doubt);
+  if (delay > Time{}) {
     for (Time& exit : team.exits) exit += delay;
-    team.before.add_doubt(delay);
   }
   const Time now = scheduler_->now();
   CriticalPath path = team.before;

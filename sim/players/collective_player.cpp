@@ -27,7 +27,7 @@ std::optional<std::string> CollectivePlayer::prepare() {
   if (refusal) return refusal;
   if (!choice_.decisions) choice_ = choice_.resolve(problem_);
   if (choice_.takes_tickets()) {
-    series_.simulate_all();
+    series_.simulate_at_least(series_.calls());
   } else {
     simulate_all_if_short();
   }
@@ -48,10 +48,11 @@ void CollectivePlayer::simulate_all_if_short() {
   if (allocation_->shortcuts->tap() != nullptr) return;  // the job has company
   // Under `packet`, the bytes make a call dear, and it is worth making only once.
   if (allocation_->network->counters()) return;
-  if (messages * series_.calls() <= few_messages) series_.simulate_all();
+  series_.simulate_at_least(few_messages / std::max<Count>(1, messages));
   ranks_.merge_no_lanes();
   allocation_->shortcuts->rehearse_in_full();
   whole_ = script_of(series_.simulated());
+  shorter_ = script_of(series_.simulated() - 1);
 }
 
 Task CollectivePlayer::run(Comm comm, int calls) {

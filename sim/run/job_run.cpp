@@ -189,10 +189,7 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     call_again();
     return;
   }
-  constexpr std::int64_t messages_of_large_step = 5'000'000;
-  const bool is_large_training = row_.peak_memory_bytes && call.messages > messages_of_large_step;
-  if (allocation_.shortcuts &&
-      !allocation_.shortcuts->can_trust_step(call.path, is_large_training)) {
+  if (allocation_.shortcuts && !allocation_.shortcuts->can_trust(call)) {
     on_failed_attempt();
     return;
   }

@@ -11,6 +11,7 @@ class CellClock {
   using Stamp = std::vector<double>;
   struct Queue {
     Stamp pushed;
+    Stamp proxied;
     Stamp drained;
   };
 
@@ -34,7 +35,7 @@ class CellClock {
              const Program::Delays& delays) {
     const CellLinks* link = links_[connection];
     const std::size_t cells = zeros_.size();
-    if (queue.pushed.empty()) queue = {zeros_, zeros_};
+    if (queue.pushed.empty()) queue = {zeros_, zeros_, zeros_};
     if (gate != nullptr && link != nullptr) {
       for (std::size_t cell = 0; cell < cells; ++cell)
         moved_[cell] = (*gate)[link->receivers[cell]];
@@ -44,6 +45,7 @@ class CellClock {
     const double* surplus = (link != nullptr ? link->surplus : zeros_).data();
     double* times = stamp.data();
     double* pushed = queue.pushed.data();
+    double* proxied = queue.proxied.data();
     double* drained = queue.drained.data();
     // As factors, so that the loop has no branch.
     const double shakes_hands = delays.answer > 0 ? 1 : 0;
@@ -57,7 +59,9 @@ class CellClock {
       const double entered = start + (waits_for_push * (began - start)) + own.lead;
       pushed[cell] = began + own.pushing;
       drained[cell] = later(entered, drained[cell]) + own.service;
-      times[cell] = later(drained[cell], began + own.pushed) + own.latency + surplus[cell];
+      proxied[cell] = later(start - own.proxy_overlap, proxied[cell]) + own.proxy;
+      const double through = later(later(drained[cell], proxied[cell]), began + own.pushed);
+      times[cell] = through + own.latency + surplus[cell];
     }
   }
   const Stamp* at_receiver(std::uint32_t connection, const Stamp* stamp) {

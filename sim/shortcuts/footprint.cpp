@@ -13,10 +13,10 @@ void Footprint::begin(const Scheduler& scheduler, bool keeps_log) {
   }
 }
 
-void Footprint::sends(const PairKey& ends, const Transfer& transfer, int stripes) {
+double Footprint::sends(const PairKey& ends, const Transfer& transfer, int stripes) {
   const PairKey connection{transfer.source, transfer.destination, transfer.connection};
   if (known_connections_.insert(connection).second) connections_.push_back(connection);
-  Meter::sends(ends, transfer, stripes);
+  return Meter::sends(ends, transfer, stripes);
 }
 
 void Footprint::use(const PairKey& ends, ResourceId resource, double seconds) {
@@ -34,6 +34,7 @@ void Footprint::use(const PairKey& ends, ResourceId resource, double seconds) {
   const Time now = scheduler_->now();
   used.begin = std::min(used.begin, now);
   used.end = std::max(used.end, now) + Time::from_seconds(seconds);
+  used.blocks_others = used.blocks_others || blocks_others(ends, resource);
   used.seconds += seconds;
   used.seconds_present += (used.end - now).seconds();
   if (keeps_log_) log_.push_back({ends, entry->value, seconds});
@@ -67,7 +68,7 @@ bool Footprint::has_collisions(int lowest_tier) const {
   LiveFabric& live = *fabric().context().fabric;
   return std::ranges::any_of(uses_, [&](const Use& each) {
     return each.resource < 0 && !each.is_ample && each.from == several && each.to == several &&
-           live.nominal().link(live.router().resources()[~each.resource].example).tier >=
+           live.nominal().link(live.present_router().resources()[~each.resource].example).tier >=
                lowest_tier;
   });
 }

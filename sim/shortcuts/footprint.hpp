@@ -25,6 +25,7 @@ class Footprint final : public Meter {
     double seconds_present = 0;
     Time begin = Time::never();
     Time end{};
+    bool blocks_others = false;
   };
 
   using Meter::Meter;
@@ -48,7 +49,7 @@ class Footprint final : public Meter {
   double rivals_on(const Use& use) const;
 
   void shipped(int /*rank*/, int lanes) override { lanes_ = std::max(lanes_, lanes); }
-  void sends(const PairKey& ends, const Transfer& transfer, int stripes) override;
+  double sends(const PairKey& ends, const Transfer& transfer, int stripes) override;
 
  private:
   struct Entry {

@@ -37,7 +37,7 @@ const std::vector<KnownCall::Load>& KnownCall::loads() {
   for (const Footprint::Use& use : rehearsal_.footprint().uses()) {
     const double rivals = rehearsal_.footprint().rivals_on(use);
     loads_.push_back({use.seconds, static_cast<float>(rivals), place_of(use.from), place_of(use.to),
-                      use.is_ample});
+                      use.is_ample, use.blocks_others});
   }
   return loads_;
 }

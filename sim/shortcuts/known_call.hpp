@@ -25,6 +25,7 @@ class KnownCall {
     int from;
     int to;
     bool is_ample;
+    bool blocks_others;
   };
 
   KnownCall(Stage& stage, const Script& script, const Group& group, bool measures_use);

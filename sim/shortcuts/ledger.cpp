@@ -4,7 +4,9 @@ namespace collsim {
 namespace {
 
 /// A call is as late as its most delayed resource makes it. Returns what that adds to its doubt.
-Time charge(Ledger::Booking& victim, const Ledger::Booking& rival, Time from, double seconds) {
+Time charge(Ledger::Booking& victim, const Ledger::Booking& rival, Time from, Time overlap) {
+  double seconds =
+      overlap.seconds() * (rival.blocks_others ? rival.load : std::min(victim.load, rival.load));
   // Sharing is fair among messages, so the side with fewer loses more, for as long as the other
   // stays.
   seconds *= std::max(1.0F, rival.rivals / victim.rivals);
@@ -12,32 +14,67 @@ Time charge(Ledger::Booking& victim, const Ledger::Booking& rival, Time from, do
   Account& account = *victim.account;
   const Time more = std::max(Time{}, victim.lost - account.worst);
   account.worst += more;
-  account.doubt += more;
+  account.doubt.most += more;
   return more;
 }
 
-/// `from` and `until` limit the part of them that has not been compared yet.
-void meet(Ledger::Booking& a, Ledger::Booking& b, Time from, Time until) {
-  from = std::max({from, a.begin, b.begin});
-  until = std::min({until, a.end, b.end});
-  if (from >= until) return;
-  const double seconds = (until - from).seconds() * std::min(a.load, b.load);
-  const Time both = charge(a, b, from, seconds) + charge(b, a, from, seconds);
-  for (Account* account : {a.account, b.account}) {
-    account->blame += both;
-    account->first_blamed = std::min(account->first_blamed, account->call);
-  }
+/// The share of the resource that skipped calls leave to a message: what they do not use, and at
+/// least its fair share.
+double room_on(const Ledger::Page& page, Time when) {
+  double load = 0;
+  double shares = 1;
+  const auto add = [&](const Ledger::Booking& call) {
+    if (when < call.begin || when >= call.end) return;
+    load += call.load;
+    ++shares;
+  };
+  add(page.skipped);
+  std::ranges::for_each(page.displaced, add);
+  return std::max(1 - load, 1 / shares);
 }
 
 }  // namespace
 
 Ledger::Ledger(SharedFabric& fabric, const HostGraph& graph, int hosts, int ranks,
-               std::vector<Page>& fabric_pages)
+               std::vector<Page>& fabric_pages, LinkWatch* watch)
     : Meter(fabric, graph, hosts),
       scheduler_(fabric.context().scheduler),
       pages_(processor_of(ranks)),
       fabric_pages_(&fabric_pages),
-      simulated_(ranks) {}
+      simulated_(ranks),
+      watch_(watch) {}
+
+Time Ledger::simulated_doubt() const {
+  Time most;
+  for (const Account& account : simulated_) most = std::max(most, doubt_of_messages(account));
+  return most;
+}
+
+/// `from` and `until` limit the part of them that has not been compared yet.
+void Ledger::meet(Booking& a, Booking& b, Time from, Time until) {
+  from = std::max({from, a.begin, b.begin});
+  until = std::min({until, a.end, b.end});
+  if (from >= until) return;
+  const Time of_a = charge(a, b, from, until - from);
+  const Time of_b = charge(b, a, from, until - from);
+  // Below this, a rough guess is cheaper and as good.
+  constexpr float slight_load = 0.005F;
+  const bool is_among_calls = a.account->party >= 0 && b.account->party >= 0 &&
+                              a.account != b.account && std::min(a.load, b.load) > slight_load &&
+                              !a.blocks_others && !b.blocks_others;
+  for (const auto& [victim, lost] : {std::pair(&a, of_a), std::pair(&b, of_b)}) {
+    Account& account = *victim->account;
+    account.blame += of_a + of_b;
+    account.first_blamed = std::min(account.first_blamed, account.call);
+    if (is_among_calls) {
+      account.doubt.among_calls += lost;
+      if (!std::exchange(account.is_crowded, true)) crowded_.push_back(account.party);
+    } else {
+      // A call that leaves the resource idle at times can catch up then.
+      account.doubt.expected += lost * victim->load;
+    }
+  }
+}
 
 void Ledger::begin_step() {
   std::ranges::fill(simulated_, Account{});
@@ -54,7 +91,7 @@ void Ledger::prolong(Booking& simulated) const {
   simulated.begin = now;
 }
 
-void Ledger::book_beside(Page& page, Booking booking) const {
+void Ledger::book_beside(Page& page, Booking booking) {
   const Time now = scheduler_->now();
   meet(booking, page.skipped, {}, Time::never());
   meet(booking, page.simulated, {}, Time::never());
@@ -80,15 +117,34 @@ void Ledger::book_beside(Page& page, Booking booking) const {
   page.skipped = booking;
 }
 
-void Ledger::sends(const PairKey& ends, const Transfer& transfer, int stripes) {
+double Ledger::take_stretch() {
+  const double alone = std::exchange(alone_, 0);
+  const double beside_calls = std::exchange(beside_calls_, 0);
+  return beside_calls > alone && fabric().estimates_delays() ? beside_calls / alone : 1;
+}
+
+double Ledger::moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) {
+  Meter::moves(ends, hops, bytes);
+  return take_stretch();
+}
+
+double Ledger::sends(const PairKey& ends, const Transfer& transfer, int stripes) {
   stripes_ = static_cast<float>(stripes);
+  watched_.clear();
   if (fabric().may_become_predictable()) Meter::sends(ends, transfer, stripes);
   stripes_ = 1;
+  const double stretch = take_stretch();
+  if (stretch == 1) return 1;
+  // The watch is about to count the added bytes, which are not the job's.
+  for (const auto& [link, seconds] : watched_) watch_->count_skipped(link, seconds * (1 - stretch));
+  return stretch;
 }
 
 /// Simulated messages count as taking turns, each at the resource's whole rate.
 void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
+  if (watch_ != nullptr && resource < 0) watched_.emplace_back(~resource, seconds);
   if (is_ample(resource)) return;
+  if (resource < processor_of(0)) alone_ = std::max(alone_, seconds);
   Page& page = page_of(resource);
   Booking& own = page.simulated;
   const Time now = scheduler_->now();
@@ -102,10 +158,13 @@ void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
   own.end += Time::from_seconds(seconds);
   own.load = 1;
   own.rivals = stripes_;
+  own.blocks_others = blocks_others(ends, resource);
   own.account = &account;
   if (page.skipped.end <= from) return;
   meet(own, page.skipped, from, own.end);
   for (Booking& other : page.displaced) meet(own, other, from, own.end);
+  if (resource < processor_of(0))
+    beside_calls_ = std::max(beside_calls_, seconds / room_on(page, from));
 }
 
 }  // namespace collsim

@@ -1,14 +1,32 @@
 #pragma once
 
+#include "sim/explain/link_watch.hpp"
 #include "sim/shortcuts/meter.hpp"
 
 namespace collsim {
 
-/// What traffic that met other traffic may have got wrong in a step, since neither felt the other.
+/// The time that traffic may have lost to traffic that it did not feel in full.
+struct Doubt {
+  void add(const Doubt& other, std::int64_t times) {
+    most += {other.most.ps * times};
+    among_calls += {other.among_calls.ps * times};
+    expected += {other.expected.ps * times};
+  }
+  /// How wrong the estimates of it may be. On random training steps, that of FluidCalls was mostly
+  /// off by less than a seventh.
+  Time remaining() const { return {((most - among_calls).ps / 2) + (among_calls.ps / 7)}; }
+
+  Time most;
+  /// The part that skipped calls cost each other. FluidCalls works out what they really lose.
+  Time among_calls;
+  /// What the rest is likely to come to.
+  Time expected;
+};
+
+/// What a group's skipped calls, or a rank's simulated messages, may have got wrong in a step.
 struct Account {
-  /// The time that it may have lost.
-  Time doubt;
-  /// How much of that has been added to its calls, or to its messages' paths.
+  Doubt doubt;
+  /// Of the expected delay, what its calls have been given. Of a rank: its messages' paths.
   Time added;
   /// The doubt, and the time that it may have cost others.
   Time blame;
@@ -17,6 +35,10 @@ struct Account {
   /// Of its calls: the latest, and the first with any blame.
   std::int64_t call = 0;
   std::int64_t first_blamed = INT64_MAX;
+  /// Of a group whose delays are worked out: its number, and whether its present calls have met
+  /// those of another.
+  int party = -1;
+  bool is_crowded = false;
   /// Of a rank: its messages that are under way, and since when there have been any.
   int under_way = 0;
   Time sending_since;
@@ -32,6 +54,7 @@ class Ledger final : public Meter {
     float load = 0;
     float rivals = 1;
     Account* account = nullptr;
+    bool blocks_others = false;
     Time lost{};
   };
   struct Page {
@@ -41,9 +64,9 @@ class Ledger final : public Meter {
     Booking simulated;
   };
 
-  /// All jobs share the fabric's pages.
+  /// All jobs share the fabric's pages. `watch` may be null.
   Ledger(SharedFabric& fabric, const HostGraph& graph, int hosts, int ranks,
-         std::vector<Page>& fabric_pages);
+         std::vector<Page>& fabric_pages, LinkWatch* watch);
 
   /// For a call that is skipped.
   void book(ResourceId resource, const Booking& booking) {
@@ -57,7 +80,7 @@ class Ledger final : public Meter {
     }
   }
   /// Of the rank whose simulated messages have the most.
-  Time simulated_doubt() const { return std::ranges::max(simulated_, {}, &Account::doubt).doubt; }
+  Time simulated_doubt() const;
   void shipped(int rank, int /*lanes*/) override {
     Account& account = simulated_[rank];
     if (account.under_way++ == 0) account.sending_since = scheduler_->now();
@@ -65,11 +88,15 @@ class Ledger final : public Meter {
   void drained(int rank) override { --simulated_[rank].under_way; }
   Time take_doubt(int rank) override {
     Account& account = simulated_[rank];
-    return account.doubt - std::exchange(account.added, account.doubt);
+    const Time doubt = doubt_of_messages(account);
+    return doubt - std::exchange(account.added, doubt);
   }
   void begin_step();
+  /// The parties that have become crowded since this was last asked.
+  std::vector<int> take_crowded() { return std::exchange(crowded_, {}); }
 
-  void sends(const PairKey& ends, const Transfer& transfer, int stripes) override;
+  double moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) override;
+  double sends(const PairKey& ends, const Transfer& transfer, int stripes) override;
 
  private:
   Page& page_of(ResourceId resource) {
@@ -79,14 +106,26 @@ class Ledger final : public Meter {
     return (*fabric_pages_)[~resource];
   }
   void prolong(Booking& simulated) const;
-  void book_beside(Page& page, Booking booking) const;
+  Time doubt_of_messages(const Account& account) const {
+    return fabric().estimates_delays() ? account.doubt.remaining() : account.doubt.most;
+  }
+  void meet(Booking& a, Booking& b, Time from, Time until);
+  void book_beside(Page& page, Booking booking);
+  double take_stretch();
   void use(const PairKey& ends, ResourceId resource, double seconds) override;
 
   const Scheduler* scheduler_;
   std::vector<Page> pages_;
   std::vector<Page>* fabric_pages_;
   std::vector<Account> simulated_;  ///< by sender
+  LinkWatch* watch_;
+  std::vector<int> crowded_;
+  /// Of the bytes that are being booked: the stripes of their message, their longest time on a
+  /// resource alone and beside skipped calls, and for the watch their time on each link.
   float stripes_ = 1;
+  double alone_ = 0;
+  double beside_calls_ = 0;
+  std::vector<std::pair<int, double>> watched_;
 };
 
 }  // namespace collsim

@@ -23,20 +23,23 @@ class Meter : public LinkTap {
 
   ResourceId processor_of(int rank) const { return first_processor_ + rank; }
 
-  void moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) final {
+  double moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) override {
     const std::vector<Rate>& rates = graph_->resources();
     for (const auto [resource, share] : hops) {
       use(ends, resource, bytes * share / rates[resource % rates.size()].bytes_per_second);
     }
+    return 1;
   }
-  void sends(const PairKey& ends, const Transfer& transfer, int /*stripes*/) override {
+  double sends(const PairKey& ends, const Transfer& transfer, int /*stripes*/) override {
     LiveFabric& fabric = *fabric_->context().fabric;
-    fabric.router().find_route(transfer.source, transfer.destination, transfer.connection, route_);
+    fabric.present_router().find_route(transfer.source, transfer.destination, transfer.connection,
+                                       route_);
     const double bytes = framing_.on_wire(transfer.size).real();
     for (const auto [resource, share] : route_.hops) {
       const double rate = fabric.capacity(resource).bytes_per_second;
       if (rate > 0) use(ends, ~resource, bytes * share / rate);
     }
+    return 1;
   }
   void occupies(int rank, Time length) final {
     use({rank, no_rank, 0}, processor_of(rank), length.seconds());
@@ -49,6 +52,10 @@ class Meter : public LinkTap {
   virtual void use(const PairKey& ends, ResourceId resource, double seconds) = 0;
 
   SharedFabric& fabric() const { return *fabric_; }
+  /// A core's pass over memory does not share the core: copies wait until it is over.
+  bool blocks_others(const PairKey& ends, ResourceId resource) const {
+    return ends.to == no_rank && resource >= 0 && resource < first_processor_;
+  }
   bool is_ample(ResourceId resource) const { return resource < 0 && fabric_->is_ample(~resource); }
 
  private:

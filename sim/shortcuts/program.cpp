@@ -41,8 +41,10 @@ void Program::choose_causes(const Tape& tape) {
 
 Program::Delays Program::delays_of(const Tape::Timing& timing) const {
   const auto ps = [](Time time) { return static_cast<float>(time.ps); };
-  Delays result{ps(timing.posting), ps(timing.answer),  ps(timing.pushing), ps(timing.pushed),
-                ps(timing.lead),    ps(timing.service), ps(timing.latency), timing.most_ahead};
+  Delays result{ps(timing.posting), ps(timing.answer),  ps(timing.pushing),
+                ps(timing.pushed),  ps(timing.proxy),   ps(timing.proxy_overlap),
+                ps(timing.lead),    ps(timing.service), ps(timing.latency),
+                timing.most_ahead};
   CriticalPath shares;
   shares.add_like(timing.causes, Time{1});
   for (int cause = 0; cause < followed; ++cause) result.shares[cause] = shares[causes[cause]];

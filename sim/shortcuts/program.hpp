@@ -12,7 +12,7 @@ struct Program {
 
   /// As Tape::Timing, in picoseconds.
   struct Delays {
-    float posting, answer, pushing, pushed, lead, service, latency;
+    float posting, answer, pushing, pushed, proxy, proxy_overlap, lead, service, latency;
     int most_ahead = 0;
     /// What a picosecond of all but the latency adds to each cause that is followed.
     Parts shares{};

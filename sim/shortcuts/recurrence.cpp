@@ -15,6 +15,7 @@ struct CausalClock {
   };
   struct Queue {
     double pushed = 0;
+    double proxied = 0;
     double drained = 0;
     /// When the last message was through, but for its latency.
     Stamp through;
@@ -45,10 +46,11 @@ struct CausalClock {
     start += delays.answer;
     const double began = std::max(start, queue.pushed);
     const double entered = delays.lead > 0 ? began + delays.lead : start;
-    const bool has_queued = began > start || queue.drained > entered;
+    const bool has_queued = began > start || queue.drained > entered || queue.proxied > start;
     queue.pushed = began + delays.pushing;
     queue.drained = std::max(entered, queue.drained) + delays.service;
-    const double through = std::max(queue.drained, began + delays.pushed);
+    queue.proxied = std::max(start - delays.proxy_overlap, queue.proxied) + delays.proxy;
+    const double through = std::max({queue.drained, queue.proxied, began + delays.pushed});
     if (has_queued && queue.through.ps > origin->ps && queue.through.ps <= through)
       origin = &queue.through;
     stamp = queue.through = later(*origin, through, delays.shares);

@@ -14,6 +14,10 @@ class SharedFabric {
   bool has_several_jobs() const { return has_several_jobs_; }
   /// Whether rehearsals simulate packets. Equal calls may then differ.
   bool has_packets() const { return has_packets_; }
+  /// Whether traffic that meets a skipped call is delayed by an estimate. Jobs that meet at all
+  /// tend to go on meeting, and to push each other out of step. A packet waits behind a whole
+  /// queue, which is more than its fair share would cost it.
+  bool estimates_delays() const { return !has_several_jobs_ && !has_packets_; }
   /// Whether a call that no job disturbs would go as a rehearsal of it does.
   bool is_predictable() const { return is_predictable_ && context_.fabric->is_final(); }
   bool may_become_predictable() const { return is_predictable_; }

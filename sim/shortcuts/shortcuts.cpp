@@ -9,9 +9,10 @@ namespace {
 /// Parts of a step's time: for the guesses of one party, and for all bookings that meet.
 constexpr std::int64_t parts_for_guesses = 200;
 constexpr std::int64_t parts_for_doubts = 70;
-constexpr std::int64_t parts_among_jobs = 400;
-/// Simulating such a step in full can take hours, and its kernels are known less well than this.
-constexpr std::int64_t parts_in_large_training = 10;
+constexpr std::int64_t parts_without_estimates = 400;
+/// A step of few messages is quickly simulated in full, and one meeting can decide its time.
+constexpr std::int64_t few_messages = 20'000;
+constexpr std::int64_t parts_in_small_step = 2000;
 /// After so many failed attempts, no call is skipped.
 constexpr int most_attempts = 3;
 /// Of calls in a row, so many are booked one by one, and the rest together.
@@ -23,11 +24,15 @@ constexpr std::size_t most_comparisons = 16;
 
 Shortcuts::Shortcuts(SharedShortcuts& shared, int job, Seating seating, bool has_company,
                      LinkWatch* watch)
-    : shared_(&shared), job_(job), stage_(shared.fabric, std::move(seating)), watch_(watch) {
+    : shared_(&shared),
+      job_(job),
+      stage_(shared.fabric, std::move(seating)),
+      watch_(watch),
+      fluid_calls_(*shared.fabric.context().scheduler) {
   const Seating& own = stage_.seating();
   if (has_company && shared.bans->attempts < most_attempts) {
     ledger_.emplace(shared.fabric, *own.graph, static_cast<int>(own.hosts.size()), own.ranks,
-                    shared.fabric_pages);
+                    shared.fabric_pages, watch);
   }
 }
 
@@ -63,6 +68,8 @@ Shortcuts::Party::Binding& Shortcuts::bind(Party& party, const Script& script) {
     for (Party& each : parties_) {
       each.bindings.clear();
       each.latest = {};
+      each.series.resources = {};
+      each.series.loads = {};
     }
     known_.clear();
   }
@@ -108,7 +115,8 @@ void Shortcuts::book_loads(Party& party, Party::Binding& binding, std::int64_t c
     const auto [begin, busy_from, end] = span_of(load, index);
     if (begin >= end) continue;
     const double share = std::min(1.0, seconds / (end - busy_from).seconds());
-    ledger_->book(resource, {begin, end, static_cast<float>(share), load.rivals, &party.account});
+    ledger_->book(resource, {begin, end, static_cast<float>(share), load.rivals, &party.account,
+                             load.blocks_others});
   }
 }
 
@@ -166,10 +174,19 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     fail(party);
     return nullptr;
   }
-  if (++party.in_series <= booked_singly) {
-    const Time before = party.account.doubt;
+  if (!std::exchange(party.is_in_series, true)) {
+    party.series = {.begin = last};
+    party.account.is_crowded = false;
+  }
+  const CriticalPath& path = take->outcome.path;
+  const float waiting =
+      path[static_cast<int>(Cause::latency)] + path[static_cast<int>(Cause::launch)];
+  party.series.streaming += take->length - Time{static_cast<std::int64_t>(waiting)};
+  if (++party.series.calls <= booked_singly) {
+    const Doubt before = party.account.doubt;
     book(party, binding, *take, times, last);
-    party.doubt_of_call = party.account.doubt - before;
+    party.doubt_of_call = party.account.doubt;
+    party.doubt_of_call.add(before, -1);
     party.booked_until = last + take->length;
   }
   for (std::size_t place = 0; place < times.size(); ++place) {
@@ -179,17 +196,42 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
 }
 
 void Shortcuts::end_series(Party& party, const Script& script, std::span<const Time> exits) {
-  const std::int64_t calls = std::exchange(party.in_series, 0) - booked_singly;
-  if (calls <= 0 || (!ledger_ && watch_ == nullptr)) return;
-  party.account.doubt += Time{party.doubt_of_call.ps * calls};
-  party.account.blame += Time{party.doubt_of_call.ps * calls};
-  const Time last_exit = std::ranges::max(exits);
-  book_loads(party, bind(party, script), calls,
-             [&](const KnownCall::Load& load, std::size_t /*index*/) {
-               return std::array{party.booked_until, party.booked_until,
-                                 std::min(load.from < 0 ? last_exit : exits[load.from],
-                                          load.to < 0 ? last_exit : exits[load.to])};
-             });
+  party.is_in_series = false;
+  if (!ledger_ && watch_ == nullptr) return;
+  Party::Binding& binding = bind(party, script);
+  FluidCalls::Series& series = party.series;
+  series.end = std::ranges::max(exits);
+  if (series.calls > booked_singly) book_rest(party, binding, exits);
+  if (!ledger_ || party.account.party < 0) return;
+  series.resources = binding.resources;
+  series.loads = binding.call->loads();
+  // A call that has been delayed outlasts its booking.
+  if (!party.account.is_crowded && fluid_calls_.is_in_the_way_of(series)) {
+    party.account.is_crowded = true;
+    fluid_calls_.add(series, party.delay);
+  }
+  for (const int index : ledger_->take_crowded()) {
+    fluid_calls_.add(parties_[index].series, parties_[index].delay);
+  }
+}
+
+Shortcuts::Delay Shortcuts::take_delay(Party& party) {
+  const Doubt& doubt = party.account.doubt;
+  return {std::exchange(party.delay, {}) + doubt.expected -
+              std::exchange(party.account.added, doubt.expected),
+          doubt.remaining() - std::exchange(party.doubt_on_paths, doubt.remaining())};
+}
+
+void Shortcuts::book_rest(Party& party, Party::Binding& binding, std::span<const Time> exits) {
+  const std::int64_t calls = party.series.calls - booked_singly;
+  party.account.doubt.add(party.doubt_of_call, calls);
+  party.account.blame += Time{party.doubt_of_call.most.ps * calls};
+  const Time last_exit = party.series.end;
+  book_loads(party, binding, calls, [&](const KnownCall::Load& load, std::size_t /*index*/) {
+    return std::array{party.booked_until, party.booked_until,
+                      std::min(load.from < 0 ? last_exit : exits[load.from],
+                               load.to < 0 ? last_exit : exits[load.to])};
+  });
 }
 
 void Shortcuts::fail(Party& party) const {
@@ -242,31 +284,30 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
   least_length_ = {expected.ps / 4};
   last_arrival_ = last_arrival;
   if (ledger_) ledger_->begin_step();
-  for (Party& party : parties_) {
+  for (int index = 0; Party & party : parties_) {
     party.account = {};
-    party.guessed = {};
+    if (shared_->fabric.estimates_delays()) party.account.party = index++;
+    party.guessed = party.doubt_on_paths = party.delay = {};
   }
 }
 
 /// The groups of one operation mostly run side by side, and operations one after another at worst.
 /// The path adds up those groups that follow each other, as a pipeline's stages do.
-bool Shortcuts::can_trust_step(const CriticalPath& path, bool is_large_training) const {
+bool Shortcuts::can_trust(const CallRecord& step) const {
   if (!ledger_) return true;
+  const bool has_estimates = shared_->fabric.estimates_delays();
   std::map<int, Time> by_operation;
   for (const Party& party : parties_) {
-    by_operation[party.operation] =
-        std::max(by_operation[party.operation], party.account.doubt - party.account.added);
+    const Doubt& own = party.account.doubt;
+    Time& most = by_operation[party.operation];
+    most = std::max(most, has_estimates ? own.remaining() : own.most);
   }
   Time doubt = ledger_->simulated_doubt();
   for (const auto& [operation, most] : by_operation) doubt += most;
-  // Jobs that meet at all tend to go on meeting, and to push each other out of step. A packet waits
-  // behind a whole queue, which is more than its fair share would cost it.
-  const SharedFabric& fabric = shared_->fabric;
-  const std::int64_t parts_alone = is_large_training ? parts_in_large_training : parts_for_doubts;
-  const std::int64_t parts =
-      fabric.has_several_jobs() || fabric.has_packets() ? parts_among_jobs : parts_alone;
+  std::int64_t parts = parts_without_estimates;
+  if (has_estimates) parts = step.messages > few_messages ? parts_for_doubts : parts_in_small_step;
   const Time most = most_doubt ? elapsed() * *most_doubt : Time{elapsed().ps / parts};
-  return std::max(doubt, path.doubt()) <= most;
+  return std::max(doubt, step.path.doubt()) <= most;
 }
 
 /// The first time, only the worst parties are banned, and only from where they met others.

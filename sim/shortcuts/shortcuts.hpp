@@ -4,8 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "sim/explain/link_watch.hpp"
-#include "sim/shortcuts/known_call.hpp"
+#include "sim/shortcuts/fluid_calls.hpp"
 #include "sim/shortcuts/ledger.hpp"
 
 namespace collsim {
@@ -48,11 +47,15 @@ class Shortcuts {
     Account account{};
     /// What taking the outcomes of other arrivals may have got wrong in this step.
     Time guessed{};
-    /// Of the calls in a row that are being skipped: how many so far, the doubt that the last
-    /// booked one brought, and when it ended.
-    std::int64_t in_series = 0;
-    Time doubt_of_call{};
+    /// The latest calls in a row, the doubt that the last booked one brought, and when that ended.
+    FluidCalls::Series series{};
+    bool is_in_series = false;
+    Doubt doubt_of_call{};
     Time booked_until{};
+    /// The part of its doubt that paths have been given.
+    Time doubt_on_paths{};
+    /// What other skipped calls have cost it, and its exits have yet to be given.
+    Time delay{};
     std::unordered_map<const Script*, Binding> bindings{};
     std::pair<const Script*, Binding*> latest{};
   };
@@ -76,12 +79,13 @@ class Shortcuts {
                               std::span<Time> times);
   /// After the last of the calls that were skipped at one instant, with its exits.
   void end_series(Party& party, const Script& script, std::span<const Time> exits);
-  /// What to add to the exits of the party's call, for the traffic that it has met. The true delay
-  /// lies between none and the doubt, so this is half of that.
-  static Time take_delay(Party& party) {
-    const Time half{party.account.doubt.ps / 2};
-    return half - std::exchange(party.account.added, half);
-  }
+  struct Delay {
+    Time length;
+    /// How wrong that may be.
+    Time doubt;
+  };
+  /// What to add to the exits of the party's call, for the traffic that it has met.
+  static Delay take_delay(Party& party);
   /// The record of a job's one collective, from its arrivals. Returns nothing if simulating it is
   /// needed, or is as cheap.
   std::optional<CallRecord> skip_whole(Party& party, const Script& script,
@@ -91,8 +95,8 @@ class Shortcuts {
 
   /// `expected` is a guess at its length, or 0.
   void begin_step(Time last_arrival, Time expected);
-  /// At its end: whether the step's time holds. The path is that of the last rank.
-  bool can_trust_step(const CriticalPath& path, bool is_large_training = false) const;
+  /// At its end: whether the time of the step holds.
+  bool can_trust(const CallRecord& step) const;
   /// After a failed attempt, by this job or another.
   void add_bans();
   /// Called when the attempt cannot go on.
@@ -112,6 +116,8 @@ class Shortcuts {
   void book_loads(Party& party, Party::Binding& binding, std::int64_t calls, auto span_of);
   void book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
             std::span<const Time> arrivals, Time last);
+  /// The calls of a series after the first few, together.
+  void book_rest(Party& party, Party::Binding& binding, std::span<const Time> exits);
   Time elapsed() const { return shared_->fabric.context().scheduler->now() - last_arrival_; }
 
   SharedShortcuts* shared_;
@@ -120,6 +126,7 @@ class Shortcuts {
   Stage stage_;
   LinkWatch* watch_;
   std::optional<Ledger> ledger_;
+  FluidCalls fluid_calls_;
   std::deque<Party> parties_;
   std::unordered_map<const Script*, std::vector<std::unique_ptr<KnownCall>>> known_;
   /// Of the fabric that the known calls were rehearsed on.

@@ -24,6 +24,7 @@ std::uint32_t Tape::add_connection(const PairKey& ends) {
   if (is_new) {
     entry->value = static_cast<std::uint32_t>(drained_.size());
     drained_.emplace_back();
+    proxied_.emplace_back();
     connections.push_back(ends);
   }
   return entry->value;
@@ -101,7 +102,15 @@ void Tape::delivered(const Envelope& envelope, const Delivery& delivery) {
       {envelope.since, envelope.since}, envelope.since, now - delivery.latency};
   const Interconnect::Passage* known = context_.interconnect->passage();
   const auto& [push, entered, drained] = known != nullptr ? *known : bare;
-  Time& before = drained_[add_connection({message.from, message.to, message.lane})];
+  const std::uint32_t connection = add_connection({message.from, message.to, message.lane});
+  if (const auto& kernel = message.protocol->kernel; kernel && push.proxied > Time{}) {
+    Time& proxied = proxied_[connection];
+    timing.proxy_overlap = KernelQueues::proxy_overlap(*kernel);
+    timing.proxy =
+        std::max(Time{}, push.proxied - std::max(push.start - timing.proxy_overlap, proxied));
+    proxied = std::max(proxied, push.proxied);
+  }
+  Time& before = drained_[connection];
   timing.pushing = push.length;
   timing.pushed = std::max(push.done, push.began) - push.began;
   timing.lead = std::max(entered, push.began) - push.began;

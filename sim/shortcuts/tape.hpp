@@ -42,6 +42,9 @@ class Tape final : public Observer {
     /// receiver has all that it waits for `pushed` after its turn began.
     Time pushing;
     Time pushed;
+    /// At the proxy thread, after the message before it. See KernelQueues::proxy_overlap.
+    Time proxy;
+    Time proxy_overlap;
     /// From that turn until it enters the links. Without it, it enters them at once.
     Time lead;
     /// In the links, after the message before it.
@@ -128,8 +131,9 @@ class Tape final : public Observer {
   bool has_foreign_wait_ = false;
   std::vector<std::vector<Operation>> operations_;  ///< by rank and id
   FlatMap<std::uint32_t> connection_numbers_;
-  /// By connection: when its last message left the links.
+  /// By connection: when its last message left the links, and the proxy.
   std::vector<Time> drained_;
+  std::vector<Time> proxied_;
 };
 
 }  // namespace collsim

@@ -17,6 +17,10 @@ class RepetitiveScenario : public RandomOverrides {
   explicit RepetitiveScenario(std::uint64_t number) : RandomOverrides(number, "shortcuts") {
     has_packets_ = chance(0.06);
     const double kind = random.uniform();
+    if (kind > 0.96 && !has_packets_) {
+      draw_sharded_model();
+      return;
+    }
     const bool is_workload = kind < 0.3;
     draw_cluster(is_workload);
     if (is_workload) {
@@ -107,6 +111,35 @@ class RepetitiveScenario : public RandomOverrides {
     choose("workload.sharded_optimizer", {"true", "false"});
     choose("workload.bucket", has_packets_ ? Texts{"256KiB"} : Texts{"8MiB", "25MiB", "100MiB"});
     draw_compute();
+  }
+
+  /// Today's parallelism, whose calls overlap each other, on fabrics where they meet.
+  void draw_sharded_model() {
+    const int hosts = pick({2, 4});
+    const int tensor = pick({2, 4, 8});
+    const int stages = pick({1, 1, 2});
+    const int replicas = hosts * 8 / tensor / stages;
+    const int experts = pick({1, 1, std::min(replicas, 4)});
+    const int zero = stages > 1 ? pick({0, 1}) : pick({0, 1, 2, 3});
+    choose("host.preset", {"dgx-h100", "dgx-a100"});
+    set("fabric", fmt::format("{{hosts: {}, hosts_per_leaf: 2, oversubscription: {}}}", hosts,
+                              pick({1, 1, 2, 4})));
+    choose("fabric.topology", {"rail", "leaf-spine"});
+    choose("fabric.routing", {"adaptive", "ecmp"});
+    choose("fabric.bandwidth", {"100G", "400G"});
+    choose("job.placement", {"packed", "random"});
+    set("job.algorithm", "nccl");
+    set("workload.model",
+        fmt::format("{{layers: {}, hidden: 2048, sequence: {}}}", 2 * stages, pick({2048, 8192})));
+    set("workload.parallelism",
+        fmt::format("{{tensor: {}, pipeline: {}, virtual_stages: {}, expert: {}}}", tensor, stages,
+                    pick({1, stages}), experts));
+    set("workload.batch", replicas * stages * pick({1, 2, 4}));
+    set("workload.zero", zero);
+    choose("workload.sequence_parallel", {"true", "false"});
+    choose("workload.jitter", {"0", "1%"});
+    if (zero == 1) choose("workload.parameter_overlap", {"true", "false"});
+    if (experts > 1) choose("workload.expert_overlap", {"true", "false"});
   }
 
   void draw_operations() {

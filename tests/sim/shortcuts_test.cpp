@@ -129,6 +129,53 @@ TEST(Shortcuts, CallsThatShareLinksAreSimulatedAfterAll) {
   EXPECT_THAT(simulate_all(two_jobs + crossed).front().slowdown.value_or(0), within(0.02, 2));
 }
 
+TEST(Shortcuts, SkippedCallsShareALinkThatTheyFill) {
+  // Four rails' rings cross between two leaves, whose uplinks carry so many NICs' worth.
+  const Overrides rails =
+      Overrides{"fabric={topology: leaf-spine, hosts: 2, hosts_per_leaf: 1, routing: spray}",
+                "fabric={bandwidth: 8Gbps, latency: 1us}",
+                "network.header=0B",
+                "host={ranks: 4, nics: 4}",
+                "job.algorithm=ring",
+                "workload.most_doubt=1",
+                "workload.operations.0={collective: allreduce, size: 10MB, groups: rails}"};
+  for (const int oversubscription : {1, 2, 4}) {
+    const Row row =
+        simulate(rails + Overrides{fmt::format("fabric.oversubscription={}", oversubscription)});
+    EXPECT_THAT(row.time_us.value_or(0), within(0.01, 10'000 * oversubscription));
+    EXPECT_LT(row.simulated_messages, row.messages);
+  }
+}
+
+TEST(Shortcuts, SeeASlowCableAmongThoseThatTrafficIsSprayedOver) {
+  const Overrides job{"fabric={topology: fat-tree, hosts: 2, routing: spray, latency: 100us}",
+                      "host={preset: dgx-a100, ranks: 4, nics: 4}",
+                      "job.algorithm=nccl",
+                      "faults.0={link: agg0-edge0, bandwidth: 25G}",
+                      "workload.most_doubt=1.4%",
+                      "workload.operations.0={collective: allreduce, size: 5MB, bucket: 320KB, "
+                      "groups: rails}"};
+  share_while_agreeing(job);
+}
+
+TEST(Shortcuts, KeepTheProxysQueueApartFromTheMessagesThatWaitInIt) {
+  // A ring's second call begins with a burst at the proxy, which the later steps do not have.
+  EXPECT_LT(share_while_agreeing({"fabric.hosts=8", "fabric.routing=spray", "job.size=2MiB",
+                                  "host={preset: gh200, ranks: 8, nics: 1, link_topology: switch}",
+                                  "job.algorithm=nccl-ring:protocol=ll128:channels=2",
+                                  "job.timing=queued"}),
+            0.1);
+}
+
+TEST(Shortcuts, FeelACoreThatCopiesNothingWhileItPassesOverMemory) {
+  share_while_agreeing(
+      {"fabric={hosts: 2, bandwidth: 200G, latency: 1us, topology: fat-tree, routing: static}",
+       "host={preset: cpu, ranks: 1, nics: 1}", "job.algorithm=auto", "workload.most_doubt=1.4%",
+       "workload.operations.0={name: work, compute: 100us}",
+       "workload.operations.1={collective: allgather, size: 4079509, during: work}",
+       "workload.operations.2={collective: allgather, size: 64KiB, bucket: 4KiB, during: work}"});
+}
+
 TEST(Shortcuts, FeelTrafficThatBeganEarlierOrLastsLongerThanItsBytesSay) {
   const TemporaryFolder folder;
   const std::string late =
@@ -192,6 +239,12 @@ TEST(Shortcuts, ExplainTheTimeAndTheLinksAsTheExactRunDoes) {
     ASSERT_FALSE(quick.links.empty());
     EXPECT_THAT(quick.links.front().load, within(0.02, exact.links.front().load));
   }
+  const Explanation sprayed =
+      explain({"fabric={topology: fat-tree, hosts: 4, routing: spray}", "job.algorithm=ring",
+               "job.size=16MiB", "faults.0={link: agg1-edge1, bandwidth: 25G}"});
+  ASSERT_FALSE(sprayed.links.empty());
+  EXPECT_THAT(sprayed.links.front().name, testing::HasSubstr("agg1"));
+  EXPECT_GT(sprayed.links.front().load, 0.95);
   EXPECT_THAT(simulate(slow_ring).bottleneck, testing::HasSubstr("slow cable host7-switch0"));
 }
 
