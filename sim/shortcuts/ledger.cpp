@@ -5,8 +5,8 @@ namespace {
 
 /// A call is as late as its most delayed resource makes it. Returns what that adds to its doubt.
 Time charge(Ledger::Booking& victim, const Ledger::Booking& rival, Time from, Time overlap) {
-  double seconds =
-      overlap.seconds() * (rival.blocks_others ? rival.load : std::min(victim.load, rival.load));
+  double seconds = rival.blocks_others ? (rival.end - from).seconds() * rival.load
+                                       : overlap.seconds() * std::min(victim.load, rival.load);
   // Sharing is fair among messages, so the side with fewer loses more, for as long as the other
   // stays.
   seconds *= std::max(1.0F, rival.rivals / victim.rivals);
@@ -67,11 +67,14 @@ void Ledger::meet(Booking& a, Booking& b, Time from, Time until) {
     account.blame += of_a + of_b;
     account.first_blamed = std::min(account.first_blamed, account.call);
     if (is_among_calls) {
-      account.doubt.among_calls += lost;
+      // Between streams, FluidCalls is mostly off by less than a seventh. It cannot tell whether
+      // single messages meet always or never.
+      account.doubt.remaining += lost * std::max(1.0 / 7, account.waiting);
       if (!std::exchange(account.is_crowded, true)) crowded_.push_back(account.party);
     } else {
       // A call that leaves the resource idle at times can catch up then.
       account.doubt.expected += lost * victim->load;
+      account.doubt.remaining += lost * 0.5;
     }
   }
 }

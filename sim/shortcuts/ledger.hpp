@@ -9,18 +9,15 @@ namespace collsim {
 struct Doubt {
   void add(const Doubt& other, std::int64_t times) {
     most += {other.most.ps * times};
-    among_calls += {other.among_calls.ps * times};
+    remaining += {other.remaining.ps * times};
     expected += {other.expected.ps * times};
   }
-  /// How wrong the estimates of it may be. On random training steps, that of FluidCalls was mostly
-  /// off by less than a seventh.
-  Time remaining() const { return {((most - among_calls).ps / 2) + (among_calls.ps / 7)}; }
 
   Time most;
-  /// The part that skipped calls cost each other. FluidCalls works out what they really lose.
-  Time among_calls;
-  /// What the rest is likely to come to.
+  /// What it is likely to come to, but for the part that FluidCalls works out.
   Time expected;
+  /// How wrong those two estimates may be.
+  Time remaining;
 };
 
 /// What a group's skipped calls, or a rank's simulated messages, may have got wrong in a step.
@@ -39,6 +36,8 @@ struct Account {
   /// those of another.
   int party = -1;
   bool is_crowded = false;
+  /// The share of its latest call that is spent waiting for single messages.
+  double waiting = 0;
   /// Of a rank: its messages that are under way, and since when there have been any.
   int under_way = 0;
   Time sending_since;
@@ -107,7 +106,7 @@ class Ledger final : public Meter {
   }
   void prolong(Booking& simulated) const;
   Time doubt_of_messages(const Account& account) const {
-    return fabric().estimates_delays() ? account.doubt.remaining() : account.doubt.most;
+    return fabric().estimates_delays() ? account.doubt.remaining : account.doubt.most;
   }
   void meet(Booking& a, Booking& b, Time from, Time until);
   void book_beside(Page& page, Booking booking);

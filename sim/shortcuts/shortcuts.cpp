@@ -182,6 +182,7 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
   const float waiting =
       path[static_cast<int>(Cause::latency)] + path[static_cast<int>(Cause::launch)];
   party.series.streaming += take->length - Time{static_cast<std::int64_t>(waiting)};
+  party.account.waiting = waiting / static_cast<double>(std::max(take->length, Time{1}).ps);
   if (++party.series.calls <= booked_singly) {
     const Doubt before = party.account.doubt;
     book(party, binding, *take, times, last);
@@ -219,7 +220,7 @@ Shortcuts::Delay Shortcuts::take_delay(Party& party) {
   const Doubt& doubt = party.account.doubt;
   return {std::exchange(party.delay, {}) + doubt.expected -
               std::exchange(party.account.added, doubt.expected),
-          doubt.remaining() - std::exchange(party.doubt_on_paths, doubt.remaining())};
+          doubt.remaining - std::exchange(party.doubt_on_paths, doubt.remaining)};
 }
 
 void Shortcuts::book_rest(Party& party, Party::Binding& binding, std::span<const Time> exits) {
@@ -300,7 +301,7 @@ bool Shortcuts::can_trust(const CallRecord& step) const {
   for (const Party& party : parties_) {
     const Doubt& own = party.account.doubt;
     Time& most = by_operation[party.operation];
-    most = std::max(most, has_estimates ? own.remaining() : own.most);
+    most = std::max(most, has_estimates ? own.remaining : own.most);
   }
   Time doubt = ledger_->simulated_doubt();
   for (const auto& [operation, most] : by_operation) doubt += most;
