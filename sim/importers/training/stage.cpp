@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "sim/importers/training/unit_calls.hpp"
+
 namespace collsim::training {
 namespace {
 
@@ -65,8 +67,6 @@ class Stage {
   }
 
  private:
-  using Call = Traffic::Call;
-
   bool gathers_once() const {
     return overlaps_->parameters && layout_->zero > 0 && layout_->zero < 3;
   }
@@ -185,10 +185,10 @@ class Stage {
                            (traffic_->dispatch && run.unit == Unit::expert_layer);
     // Buckets fill at uneven places, and layers without a call merge into one computation.
     if (is_layer && has_calls && !fills_buckets()) {
-      line_.repeat(run.number, [&] { add_unit(run.unit); });
+      line_.repeat(run.number, [&] { units_.add(run.unit, pass_.direction); });
       return;
     }
-    for (int index = 0; index < run.number; ++index) add_unit(run.unit);
+    for (int index = 0; index < run.number; ++index) units_.add(run.unit, pass_.direction);
   }
 
   /// Starts a call for the unit's dense weights and one for its experts, and returns the later.
@@ -238,7 +238,7 @@ class Stage {
         prefetch(units, kept, index + 1 + setup_->prefetch);
         line_.await(prefetched_[index]);
       }
-      add_unit(units[index]);
+      units_.add(units[index], pass_.direction);
       if (!scatters) continue;
       const auto call = start_among_replicas(units[index], &Traffic::Replicas::reduce);
       if (!overlaps_->gradients) {
@@ -278,146 +278,14 @@ class Stage {
     for (Buckets& buckets : buckets_) send_buckets(buckets, bucket_);
   }
 
-  void compute(Work work) { line_.compute(traffic_->passes[pass_.direction], work); }
-
-  void wait_for(const Call& call) {
-    if (call && !setup_->flat_rate) compute({setup_->gpu.call_overhead.seconds()});
-    line_.call(call);
-  }
-
-  /// The call and the work that it feeds, or that feeds it, are cut into a piece for each rank of
-  /// the group. So all but one piece of the work can run beside the call.
-  void compute_beside(Work work, std::optional<NodeIndex> call, int pieces) {
-    compute(work * (1 - (1.0 / pieces)));
-    line_.await(call);
-    compute(work * (1.0 / pieces));
-  }
-
-  void enter_split(Work work) {
-    if (overlaps_->tensor) {
-      compute_beside(work, line_.start(traffic_->tensor_entry), layout_->tensor);
-      return;
-    }
-    wait_for(traffic_->tensor_entry);
-    compute(work);
-  }
-
-  void leave_split(Work work, Weights yielded) {
-    if (overlaps_->tensor) {
-      compute_beside(work, line_.start(traffic_->tensor_exit), layout_->tensor);
-    } else {
-      compute(work);
-    }
-    yield_gradients(yielded);
-    if (!overlaps_->tensor) wait_for(traffic_->tensor_exit);
-  }
-
-  /// The backward pass mirrors the forward one, since an allgather's gradient is a reduce-scatter.
-  template <class Middle>
-  void add_block(const Block& block, Direction direction, Weights weights, Middle middle) {
-    if (direction == forward) compute(block.norm[forward]);
-    enter_split((direction == forward ? block.first : block.last)[direction]);
-    middle();
-    leave_split((direction == forward ? block.last : block.first)[direction],
-                direction == backward ? weights : Weights{});
-    if (direction == backward) compute(block.norm[backward]);
-  }
-
-  /// Selective recomputation with fused attention also keeps no outputs of these kernels.
-  void recompute_cheap(Work work, Direction direction) {
-    if (direction == backward && layout_->recompute == Recompute::selective &&
-        setup_->gpu.fuses_attention)
-      compute(work);
-  }
-
-  void add_attention(Direction direction) {
-    recompute_cheap(attention_.norm[forward], direction);
-    if (setup_->shape.kv_rank > 0) recompute_cheap(attention_.first[forward], direction);
-    add_block(attention_, direction, setup_->attention_weights(), [&] {
-      Work scores = attention_.middle[direction];
-      if (direction == backward && layout_->recompute == Recompute::selective)
-        scores = scores + attention_.middle[forward];
-      const Call gradients = direction == backward ? traffic_->their_gradients : Call{};
-      if (overlaps_->context) {
-        // The two calls share a stream, so the second ends last.
-        const std::optional<NodeIndex> gathered = line_.start(traffic_->keys_and_values);
-        compute_beside(scores, gradients ? line_.start(gradients) : gathered, layout_->context);
-        return;
-      }
-      wait_for(traffic_->keys_and_values);
-      compute(scores);
-      wait_for(gradients);
-    });
-  }
-
-  /// With overlap, one of the two calls runs beside the experts, and the other beside the rest of
-  /// the layer, as they do when two micro-batches take turns.
-  void add_routed_experts(Direction direction) {
-    const auto work = [&] {
-      line_.compute(traffic_->expert_passes[pass_.direction], routed_[direction]);
-    };
-    if (!overlaps_->experts) {
-      wait_for(traffic_->dispatch);
-      work();
-      wait_for(traffic_->combine);
-      return;
-    }
-    line_.await(std::exchange(travelling_, {}));
-    const auto beside = line_.start(direction == forward ? traffic_->combine : traffic_->dispatch);
-    work();
-    line_.await(beside);
-    if (direction == backward) travelling_ = line_.start(traffic_->combine);
-  }
-
-  void add_layer(Unit unit, Direction direction) {
-    const bool with_experts = unit == Unit::expert_layer;
-    const Block& block = with_experts ? shared_experts_ : feed_forward_;
-    if (direction == forward) {
-      if (with_experts && overlaps_->experts) travelling_ = line_.start(traffic_->dispatch);
-      add_attention(forward);
-    }
-    recompute_cheap(block.norm[forward] + block.middle[forward], direction);
-    add_block(block, direction, setup_->weights_of(unit) + (setup_->attention_weights() * -1), [&] {
-      compute(block.middle[direction]);
-      if (with_experts) add_routed_experts(direction);
-    });
-    if (direction == backward) add_attention(backward);
-    line_.await(std::exchange(travelling_, {}));
-  }
-
-  void add_unit(Unit unit) {
-    const Direction direction = pass_.direction;
-    if (unit == Unit::embedding) {
-      // Each rank looks up its part of the vocabulary.
-      wait_for(direction == backward ? traffic_->tensor_entry : Call{});
-      compute(embedding_[direction]);
-      wait_for(direction == forward ? traffic_->tensor_exit : Call{});
-      yield_gradients(setup_->weights_of(unit));
-    } else if (unit == Unit::head) {
-      // The CPU waits for the loss, so the head's long kernels hide none of the layers' launches.
-      if (direction == forward) line_.synchronise();
-      compute(head_.norm[direction] + head_.middle[direction]);
-      direction == forward ? enter_split(head_.first[forward])
-                           : leave_split(head_.first[backward], setup_->weights_of(unit));
-      if (direction == backward) line_.synchronise();
-    } else {
-      if (direction == backward && layout_->recompute == Recompute::full) add_layer(unit, forward);
-      add_layer(unit, direction);
-    }
-  }
-
   const Setup* setup_;
   const Layout* layout_;
   const Overlaps* overlaps_;
   const Traffic* traffic_;
   Kernels kernels_;
-  Works embedding_ = kernels_.embedding();
-  Block attention_ = kernels_.attention();
-  Block feed_forward_ = kernels_.feed_forward(false);
-  Block shared_experts_ = kernels_.feed_forward(true);
-  Works routed_ = kernels_.routed_experts();
-  Block head_ = kernels_.head();
   StageLine line_;
+  UnitCalls units_{*setup_, *traffic_, kernels_, line_,
+                   [this](Weights weights) { yield_gradients(weights); }};
   /// Of the dense weights, and of the experts'.
   std::array<Buckets, 2> buckets_;
   Count bucket_ = setup_->bucket_elements();
@@ -426,8 +294,6 @@ class Stage {
   std::map<int, std::vector<std::optional<NodeIndex>>> early_gathers_;
   /// The gathers of the open pass's units, and then of the next one's.
   std::vector<std::optional<NodeIndex>> prefetched_;
-  /// Tokens that are on their way to or from experts.
-  std::optional<NodeIndex> travelling_;
 };
 
 }  // namespace
