@@ -134,6 +134,8 @@ std::vector<CriticalPath::Stall> stalls_of(const JobGraph& graph, const StepCloc
   std::vector<std::string> causes;
   if (graph.training && graph.training->has_pipeline) causes.emplace_back("pipeline bubble");
   if (has_uneven_load) causes.emplace_back("the busiest experts");
+  if (!graph.training && std::ranges::any_of(graph.operations, &JobGraph::Operation::on_cpu))
+    causes.emplace_back("the CPU or slower ranks");
   if (causes.empty() && graph.jitter > 0) {
     // Beyond that many deviations, ranks wait because they have less to do.
     constexpr double most_deviations = 5;
