@@ -49,7 +49,7 @@ Time KernelQueues::arrival(const Push& push, Time now, Delivery& delivery) {
   const bool waited_longer_than_it_travelled =
       push.ready - push.start > end - delivery.latency - push.ready;
   delivery.kernel_bound = end > now || waited_longer_than_it_travelled;
-  if (end > now && push.proxied > push.done) delivery.overhead = push.done - push.start;
+  if (end > now && push.proxied > push.done) delivery.overhead = push.proxied - push.start;
   const Time last = std::max(end, push.start + (delivery.latency * push.trips));
   delivery.latency += last - end;
   return last;

@@ -1,5 +1,6 @@
 #include "sim/shortcuts/rehearsal.hpp"
 
+#include "common/base/random.hpp"
 #include "sim/shortcuts/dry_rank.hpp"
 
 namespace collsim {
@@ -13,6 +14,10 @@ constexpr double most_shortfall = 0.03;
 constexpr double most_beyond_bound = 0.03;
 constexpr double most_lead = 0.08;
 constexpr double agreement = 0.004;
+
+bool agree(double a, double b) {
+  return std::abs((a / b) - 1) <= agreement;
+}
 
 double mean_exit(const Outcome& outcome) {
   double sum = 0;
@@ -95,7 +100,6 @@ void Rehearsal::find_recurrence() {
     std::optional<Extended> found = extend(cut);
     if (!found) continue;
     const std::array seconds{length_of(found->outcome).seconds(), mean_exit(found->outcome)};
-    const auto agree = [](double a, double b) { return std::abs((a / b) - 1) <= agreement; };
     agreeing =
         std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
     // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
@@ -113,19 +117,48 @@ void Rehearsal::find_recurrence() {
   }
 }
 
+/// Whether the recurrence can be used with these arrivals. For a costly call on links with
+/// room, it is enough that one tape with late ranks has the same times.
+bool Rehearsal::holds_for(std::span<const Time> arrivals) {
+  const auto [first, last] = std::ranges::minmax(arrivals);
+  const bool has_collisions = footprint_.has_collisions_between_switches();
+  // Where routes collide, a skew of one message decides whether those of a step meet.
+  const double slight_skew = has_collisions ? 0.0005 : 0.01;
+  if (extended_->is_robust || last - first <= length_of(extended_->outcome) * slight_skew)
+    return true;
+  constexpr double least_slack = 1.2;
+  constexpr std::int64_t many_messages = 200'000;
+  if (has_collisions || extended_->slack < least_slack ||
+      extended_->outcome.messages < many_messages ||
+      std::exchange(extended_->was_tried_late, true)) {
+    return false;
+  }
+  // Every rank is out of step with its neighbours, by up to a few messages of a ring.
+  const Time step = length_of(extended_->outcome) * (4.0 / static_cast<double>(arrivals.size()));
+  Random random(Seed{});
+  std::vector<Time> scattered(arrivals.size());
+  for (Time& arrival : scattered) arrival = step * random.uniform();
+  Tape tape(stage_->context(), stage_->seating(), script_->element_size, {});
+  const std::optional<Outcome> taped = stage_->play(*script_, cast_, scattered, &tape, nullptr);
+  const std::optional<Extension> extension = taped ? Extension::of(tape) : std::nullopt;
+  if (!taped || !extension) return false;
+  const std::optional<Outcome> again =
+      Recurrence(tape, *extension, cast_, *taped).play(std::vector<Time>(arrivals.size()));
+  extended_->is_robust =
+      again && agree(length_of(*again).seconds(), length_of(extended_->outcome).seconds()) &&
+      agree(mean_exit(*again), mean_exit(extended_->outcome));
+  return extended_->is_robust;
+}
+
 std::optional<Outcome> Rehearsal::play(std::span<const Time> arrivals) {
   if (!has_searched_) find_recurrence();
-  if (extended_) {
-    const auto [first, last] = std::ranges::minmax(arrivals);
-    // Where routes collide, a skew of one message decides whether those of a step meet.
-    const double slight_skew = footprint_.has_collisions_between_switches() ? 0.0005 : 0.01;
+  if (extended_ && holds_for(arrivals)) {
     was_simulated_ = false;
-    if (extended_->is_robust || last - first <= length_of(extended_->outcome) * slight_skew) {
-      std::optional<Outcome> outcome =
-          first == last ? extended_->outcome : extended_->recurrence.play(arrivals);
-      if (outcome) put_off(*outcome, extended_->shortfall);
-      return outcome;
-    }
+    const auto [first, last] = std::ranges::minmax(arrivals);
+    std::optional<Outcome> outcome =
+        first == last ? extended_->outcome : extended_->recurrence.play(arrivals);
+    if (outcome) put_off(*outcome, extended_->shortfall);
+    return outcome;
   }
   was_simulated_ = true;
   footprint_.begin(*stage_->context().scheduler, false);

@@ -43,9 +43,12 @@ class Rehearsal {
     bool is_robust = false;
     /// What the busiest resource needs beyond the recurrence's time.
     Time shortfall;
+    /// Whether a tape with ranks out of step has been held against it.
+    bool was_tried_late = false;
   };
 
   std::optional<Extended> extend(Cut cut);
+  bool holds_for(std::span<const Time> arrivals);
   void find_recurrence();
 
   Stage* stage_;

@@ -176,6 +176,15 @@ TEST(Shortcuts, FeelACoreThatCopiesNothingWhileItPassesOverMemory) {
        "workload.operations.2={collective: allgather, size: 64KiB, bucket: 4KiB, during: work}"});
 }
 
+TEST(Shortcuts, SkipTheStepsOfALargeRingWhoseRanksAreOutOfStep) {
+  for (const char* collective : {"job.collective=allgather", "job.collective=reduce-scatter"}) {
+    EXPECT_LT(share_while_agreeing({"host.preset=dgx-h100", "job.size=400MB", collective,
+                                    "fabric={topology: rail, hosts: 15, routing: adaptive}",
+                                    "job.arrival={pattern: random, skew: 1ms}"}),
+              0.5);
+  }
+}
+
 TEST(Shortcuts, FeelTrafficThatBeganEarlierOrLastsLongerThanItsBytesSay) {
   const TemporaryFolder folder;
   const std::string late =
