@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "common/job/timing.hpp"
 #include "models/hosts/host_on_fabric.hpp"
 #include "models/hosts/job_costs.hpp"
@@ -45,6 +47,17 @@ std::vector<std::string> Experiment::warnings() const {
     lines.emplace_back(
         "each of InfiniBand's timeouts lasts 4.3 s, and simulating the other traffic meanwhile "
         "takes minutes; set network.timeout to what your jobs use");
+  }
+  const Rate nics_on_pcie =
+      settings[keys::bandwidth] * std::ceil(1.0 * std::min(host.ranks_per_pcie_link, host.ranks) *
+                                            settings.count(keys::nics) / host.ranks);
+  // A NIC's rate includes headers, which do not cross PCIe.
+  if (!settings.given(*find_scenario_key("host.pcie_bandwidth")) &&
+      host.costs.pcie_rate < nics_on_pcie * 0.9) {
+    lines.push_back(
+        fmt::format("the preset's PCIe links carry {:.0f} Gb/s, less than the NICs; for hosts that "
+                    "are built for these, raise host.pcie_bandwidth",
+                    host.costs.pcie_rate.bytes_per_second * 8 / 1e9));
   }
   if (const auto from_model = network_model_of(settings).warnings) {
     std::ranges::move(from_model(settings), std::back_inserter(lines));

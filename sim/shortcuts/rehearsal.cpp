@@ -119,22 +119,20 @@ void Rehearsal::find_recurrence() {
 
 /// Whether the recurrence can be used with these arrivals. For a costly call on links with
 /// room, it is enough that one tape with late ranks has the same times.
-bool Rehearsal::holds_for(std::span<const Time> arrivals) {
+bool Rehearsal::holds_for(Extended& extended, std::span<const Time> arrivals) {
   const auto [first, last] = std::ranges::minmax(arrivals);
   const bool has_collisions = footprint_.has_collisions_between_switches();
   // Where routes collide, a skew of one message decides whether those of a step meet.
   const double slight_skew = has_collisions ? 0.0005 : 0.01;
-  if (extended_->is_robust || last - first <= length_of(extended_->outcome) * slight_skew)
-    return true;
+  if (extended.is_robust || last - first <= length_of(extended.outcome) * slight_skew) return true;
   constexpr double least_slack = 1.2;
   constexpr std::int64_t many_messages = 200'000;
-  if (has_collisions || extended_->slack < least_slack ||
-      extended_->outcome.messages < many_messages ||
-      std::exchange(extended_->was_tried_late, true)) {
+  if (has_collisions || extended.slack < least_slack || extended.outcome.messages < many_messages ||
+      std::exchange(extended.was_tried_late, true)) {
     return false;
   }
   // Every rank is out of step with its neighbours, by up to a few messages of a ring.
-  const Time step = length_of(extended_->outcome) * (4.0 / static_cast<double>(arrivals.size()));
+  const Time step = length_of(extended.outcome) * (4.0 / static_cast<double>(arrivals.size()));
   Random random(Seed{});
   std::vector<Time> scattered(arrivals.size());
   for (Time& arrival : scattered) arrival = step * random.uniform();
@@ -144,15 +142,15 @@ bool Rehearsal::holds_for(std::span<const Time> arrivals) {
   if (!taped || !extension) return false;
   const std::optional<Outcome> again =
       Recurrence(tape, *extension, cast_, *taped).play(std::vector<Time>(arrivals.size()));
-  extended_->is_robust =
-      again && agree(length_of(*again).seconds(), length_of(extended_->outcome).seconds()) &&
-      agree(mean_exit(*again), mean_exit(extended_->outcome));
-  return extended_->is_robust;
+  extended.is_robust = again &&
+                       agree(length_of(*again).seconds(), length_of(extended.outcome).seconds()) &&
+                       agree(mean_exit(*again), mean_exit(extended.outcome));
+  return extended.is_robust;
 }
 
 std::optional<Outcome> Rehearsal::play(std::span<const Time> arrivals) {
   if (!has_searched_) find_recurrence();
-  if (extended_ && holds_for(arrivals)) {
+  if (extended_ && holds_for(*extended_, arrivals)) {
     was_simulated_ = false;
     const auto [first, last] = std::ranges::minmax(arrivals);
     std::optional<Outcome> outcome =

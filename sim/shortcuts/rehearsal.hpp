@@ -48,7 +48,7 @@ class Rehearsal {
   };
 
   std::optional<Extended> extend(Cut cut);
-  bool holds_for(std::span<const Time> arrivals);
+  bool holds_for(Extended& extended, std::span<const Time> arrivals);
   void find_recurrence();
 
   Stage* stage_;

@@ -121,7 +121,8 @@ TEST(HostDrawing, ShowsTheDevicesOfADomainAndTheirLeaves) {
       return line.find(text) != std::string::npos;
     });
   };
-  ASSERT_EQ(run_collsim(command + Overrides{"--inside=host3", "host.nvlink_domain=2"}).status, 0);
+  const Overrides domain{"--inside=host3", "host={nvlink_domain: 2, link_topology: switch}"};
+  ASSERT_EQ(run_collsim(command + domain).status, 0);
   EXPECT_EQ(count("\"GPU "), 8);
   EXPECT_EQ(count("-- nvswitch"), 8);
   EXPECT_EQ(count("\"NIC host2."), 4);

@@ -153,8 +153,8 @@ TEST(Shortcuts, SeeASlowCableAmongThoseThatTrafficIsSprayedOver) {
                       "job.algorithm=nccl",
                       "faults.0={link: agg0-edge0, bandwidth: 25G}",
                       "workload.most_doubt=1.4%",
-                      "workload.operations.0={collective: allreduce, size: 5MB, bucket: 320KB, "
-                      "groups: rails}"};
+                      "workload.operations.0={collective: allreduce, size: 5MB, bucket: 320KB}",
+                      "workload.operations.0.groups=rails"};
   share_while_agreeing(job);
 }
 

@@ -13,6 +13,14 @@ class RateControl : public History {
   virtual void on_timeout(Time /*now*/) {}
   /// Counts a packet that leaves now. Returns the least time from its start to that of the next.
   virtual Time on_send(Time now, Bytes size) = 0;
+
+ protected:
+  /// A rate's step towards its target, in shares of the line rate.
+  static double halfway(double rate, double target) {
+    const double next = (rate + target) / 2;
+    // Halving the distance would never get there.
+    return next > 0.9995 ? 1 : next;
+  }
 };
 
 /// Congestion control that limits a queue pair's packets in flight. It needs selective recovery.

@@ -88,9 +88,7 @@ class Connectx final : public RateControl {
       target_ += beyond == 1 ? share_of(additive_step) : share_of(hyper_step) * (beyond - 1);
     }
     target_ = std::min(target_, 1.0);
-    rate_ = (rate_ + target_) / 2;
-    // Halving the distance would never get there.
-    if (rate_ > 0.9995) rate_ = 1;
+    rate_ = halfway(rate_, target_);
   }
 
   Rate line_rate_;

@@ -73,9 +73,7 @@ class Dcqcn final : public RateControl {
       target_ += step_;
     }
     target_ = std::min(target_, 1.0);
-    rate_ = (rate_ + target_) / 2;
-    // Halving the distance would never get there.
-    if (rate_ > 0.9995) rate_ = 1;
+    rate_ = halfway(rate_, target_);
   }
 
   Rate line_rate_;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cmath>
 
 #include "sim/importers/traces/kineto_step.hpp"
 #include "sim/importers/traces/rank_files.hpp"
@@ -96,6 +97,7 @@ class ProfileSet {
     RecordedJob& recording = *recording_;
     keep_time_of_lone_messages();
     align_starts();
+    if (step_) overlap_steps();
     TraceFile trace = recording.finish();
     const auto [shortest, longest] = std::ranges::minmax(lengths_);
     trace.summary = fmt::format(
@@ -151,7 +153,7 @@ class ProfileSet {
   Interval step_in(const Profile& profile, const std::vector<std::size_t>& launches,
                    const std::string& file) {
     if (!step_ && profile.steps.empty()) {
-      return {profile.calls.front().begin,
+      return {std::ranges::upper_bound(profile.calls, before_recording, {}, &ApiCall::begin)->begin,
               std::ranges::max(profile.calls, {}, &ApiCall::end).end + 1e-3};
     }
     if (!step_) step_ = typical_step(profile, launches);
@@ -197,7 +199,7 @@ class ProfileSet {
       }
       return event;
     };
-    add_step(profile, launches, step, replace, rank);
+    cpu_work_[rank.number] = add_step(profile, launches, step, replace, rank);
     if (replaced == 0) {
       throw InputError(file, kept_ == 0 ? "the step has no NCCL kernel; set job.trace_step"
                                         : "it does not say how large its collectives are; record "
@@ -301,6 +303,13 @@ class ProfileSet {
     }
   }
 
+  /// All ranks move as much, so that one with a slow start stays late.
+  void overlap_steps() {
+    double us = INFINITY;
+    for (const auto& [rank, work] : cpu_work_) us = std::min(us, work.lead_us);
+    for (const auto& [rank, work] : cpu_work_) work.move_to_end(us, recording_->ranks.at(rank));
+  }
+
   std::string path_;
   const Settings* settings_;
   std::optional<std::int64_t> step_;
@@ -311,6 +320,7 @@ class ProfileSet {
   std::vector<Message> messages_;
   /// By rank: from the start of its step to the end of its first call with everyone.
   std::map<int, double> meetings_;
+  std::map<int, CpuWork> cpu_work_;
   std::vector<double> lengths_;
   std::size_t kept_ = 0;
   bool guesses_groups_ = false;

@@ -27,7 +27,10 @@ class StepWalk {
         by_end_(work_.size()),
         nodes_(work_.size()),
         cpu_node_(rank.add({})),
-        cpu_time_(step.begin) {
+        cpu_time_(step.begin),
+        first_launch_(step.end),
+        first_wait_(step.end),
+        backlog_end_(step.begin) {
     std::iota(by_end_.begin(), by_end_.end(), 0);
     std::ranges::stable_sort(by_end_, {}, [this](std::size_t index) { return work_[index].end; });
     knows_waits_ = std::ranges::any_of(profile.waits, [](const auto& each) {
@@ -35,7 +38,7 @@ class StepWalk {
     });
   }
 
-  void walk(const std::vector<std::size_t>& launches) {
+  CpuWork walk(const std::vector<std::size_t>& launches) {
     for (std::size_t index = 0; index < profile_->calls.size(); ++index) {
       const ApiCall& call = profile_->calls[index];
       if (call.begin >= step_.end) break;
@@ -54,6 +57,9 @@ class StepWalk {
       }
     }
     run_cpu_until(step_.end);
+    cpu_.computations.push_back(add_after(cpu_node_, delay(0, 0, true)));
+    cpu_.lead_us = std::min(first_wait_, std::max(first_launch_, backlog_end_)) - step_.begin;
+    return std::move(cpu_);
   }
 
  private:
@@ -157,13 +163,17 @@ class StepWalk {
   void run_cpu_until(double time) {
     if (time <= cpu_time_) return;
     cpu_node_ = add_after(cpu_node_, delay(time - cpu_time_, 0, true));
+    cpu_.computations.push_back(cpu_node_);
     cpu_time_ = time;
   }
 
   void hold_cpu(const ApiCall& call, Causes causes) {
     std::erase_if(causes,
                   [&](std::size_t cause) { return work_[cause].end > call.end + clock_error_us; });
-    if (causes.empty() || call.begin < step_.begin) return;
+    if (call.begin < step_.begin) return;
+    if (!causes.empty() || call.sort != ApiCall::Sort::other)
+      first_wait_ = std::min(first_wait_, call.begin);
+    if (causes.empty()) return;
     run_cpu_until(call.begin);
     cpu_node_ = add_after(cpu_node_, {});
     order_after(causes, cpu_node_);
@@ -212,8 +222,12 @@ class StepWalk {
     } else if (!work.is_copy) {
       thread.last_computation = launched_;
     }
-    if (call.begin < step_.begin) return;
+    if (call.begin < step_.begin) {
+      backlog_end_ = std::max(backlog_end_, work.end);
+      return;
+    }
 
+    first_launch_ = std::min(first_launch_, call.begin);
     run_cpu_until(call.begin);
     const NodeIndex started = add_after(cpu_node_, delay(work.begin - ready, stream.number, true));
     order_after(causes, started);
@@ -243,7 +257,23 @@ class StepWalk {
   std::priority_queue<std::pair<double, std::size_t>> unawaited_;
   NodeIndex cpu_node_;
   double cpu_time_;
+  CpuWork cpu_;
+  double first_launch_;
+  double first_wait_;
+  /// When the GPU was done with the steps before.
+  double backlog_end_;
 };
+
+/// Without them, the first step's wait for the GPU would pass for work of its own. CUDA numbers
+/// its calls in rising order.
+void add_earlier_launches(Profile& profile) {
+  if (profile.calls.empty()) return;
+  const ApiCall first = std::ranges::min(profile.calls, {}, &ApiCall::correlation);
+  for (const GpuWork& work : profile.work) {
+    if (work.correlation < 0 || work.correlation >= first.correlation) continue;
+    profile.calls.push_back({{before_recording, before_recording}, work.correlation, first.thread});
+  }
+}
 
 /// Of the annotations around a launch, the one that says most. They are in order of thread and
 /// time.
@@ -267,7 +297,10 @@ void take_note(const Profile& profile, const ApiCall& launch, GpuWork& kernel) {
 }  // namespace
 
 std::vector<std::size_t> link_launches(Profile& profile) {
-  std::ranges::stable_sort(profile.calls, {}, &ApiCall::begin);
+  add_earlier_launches(profile);
+  std::ranges::stable_sort(profile.calls, {}, [](const ApiCall& each) {
+    return std::pair(each.begin, each.begin == before_recording ? each.correlation : 0);
+  });
   std::ranges::stable_sort(profile.annotations, {}, [](const Annotation& each) {
     return std::pair(each.thread, each.begin);
   });
@@ -291,9 +324,19 @@ std::vector<std::size_t> link_launches(Profile& profile) {
   return launches;
 }
 
-void add_step(const Profile& profile, const std::vector<std::size_t>& launches, Interval step,
-              const Replacement& replacement, RecordedJob::Rank& rank) {
-  StepWalk(profile, step, replacement, rank).walk(launches);
+void CpuWork::move_to_end(double us, RecordedJob::Rank& rank) const {
+  std::int64_t left = Time::from_seconds(us / 1e6).ps;
+  for (const NodeIndex node : computations) {
+    const std::int64_t moved = std::min(left, rank.events[node].amount);
+    rank.events[node].amount -= moved;
+    rank.events[computations.back()].amount += moved;
+    left -= moved;
+  }
+}
+
+CpuWork add_step(const Profile& profile, const std::vector<std::size_t>& launches, Interval step,
+                 const Replacement& replacement, RecordedJob::Rank& rank) {
+  return StepWalk(profile, step, replacement, rank).walk(launches);
 }
 
 }  // namespace collsim::kineto

@@ -95,7 +95,9 @@ TEST_F(JobGraphs, SendsARootedCollectiveAndUnevenCountsMix) {
     const Row row = simulate(scenario(algorithm));
     EXPECT_EQ(row.status, status::ok) << algorithm << ": " << row.reason;
   }
-  EXPECT_THAT(simulate(scenario("ring")).reason, HasSubstr("alltoall: ring has no alltoall"));
+  // The ring has no alltoall, so that call is left to auto.
+  EXPECT_EQ(simulate(scenario("ring")).status, status::ok);
+  EXPECT_THAT(run_with(scenario("ring")).out, HasSubstr("alltoall by direct"));
 }
 
 TEST_F(JobGraphs, AChainFromARootLeavesEachHostOnce) {

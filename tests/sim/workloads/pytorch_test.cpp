@@ -117,6 +117,37 @@ TEST_F(PyTorch, LaunchesThatAFullQueueHeldBackGainToo) {
   EXPECT_THAT(simulate(replay({profile})).time_us, near_us(ring_us + 1001));
 }
 
+TEST_F(PyTorch, TheCpuStartsAStepBesideTheLastCollectiveOfTheOneBefore) {
+  // The CPU prepares for 300 us, waits for a kernel, and launches a call that outlasts the step.
+  TorchProfile profile(0, 4);
+  for (const int start : {0, 6000}) {
+    profile.step(start / 6000, start, start + 6000)
+        .api("cudaStreamWaitEvent", start + 300, start + 300)
+        .kernel(start + 300, start + 5000, start + 6000)
+        .api("cudaStreamSynchronize", start + 300, start + 6000)
+        .call(start + 5999.999, start + 6000, start + 11'000);
+  }
+  const Overrides job = replay({profile}) + Overrides{"job.trace_step=1"};
+  EXPECT_THAT(simulate(job).time_us, near_us(1000 + ring_us));
+  EXPECT_THAT(simulate(job + Overrides{"fabric.bandwidth=800Gbps"}).time_us, near_us(1000 + 300));
+}
+
+TEST_F(PyTorch, TheWaitForWorkFromBeforeTheRecordingIsNoWorkOfTheStep) {
+  const auto only_step =
+      TorchProfile(0, 4)
+          .step(1, 0, 5000)
+          .event("kernel", "ncclDevKernel_Generic", 0, 4000, R"("correlation": 0, "stream": 20)")
+          .api("cudaDeviceSynchronize", 0, 4000)
+          .kernel(4000, 4000, 5000)
+          .call(4001, 5000, 9000);
+  EXPECT_THAT(simulate(replay({only_step})).time_us, near_us(1000 + ring_us));
+}
+
+TEST_F(PyTorch, TheBottleneckNamesACpuThatSetsThePace) {
+  const auto slow_cpu = TorchProfile(0, 4).step(1, 0, 90'000).kernel(0, 0, 100).call(1, 100, 200);
+  EXPECT_THAT(simulate(replay({slow_cpu})).bottleneck, testing::StartsWith("the CPU"));
+}
+
 TEST_F(PyTorch, AnOlderFileHasItsSizesInAnnotations) {
   const auto older = [](const std::string& shapes) {
     return TorchProfile(0, 4)

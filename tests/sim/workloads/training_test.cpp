@@ -167,7 +167,7 @@ TEST(TrainingStep, WeightsThatStayAreGatheredOnce) {
   // A pass in the same direction keeps both layers, and one in the other direction keeps one.
   // The first stage goes F F B F B ... B B, and the second turns after each pass.
   constexpr std::int64_t gathers = (2 + 13) + (2 + 15);
-  EXPECT_EQ(row.bytes_sent, mb * ((gathers * 6) + (2 * 16 * 12) + (2 * 16)));
+  EXPECT_EQ(row.bytes_sent, mb * ((gathers * 6) + (2L * 16 * 12) + (2L * 16)));
 }
 
 TEST(TrainingStep, LeftoverMicroBatchesAreSpreadOverTheGroups) {

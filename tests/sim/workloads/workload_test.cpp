@@ -227,6 +227,15 @@ TEST(ShortForm, ParallelismMustFitTheRanksAndTheBatch) {
   EXPECT_EQ(simulate(model(4, "{parallelism.data: 2}")).ranks, 2);
 }
 
+TEST(WorkloadOutput, NicsFasterThanThePresetsPcieGetAWarning) {
+  const Overrides job{"host.preset=dgx-h100", "fabric.hosts=2", "job.size=8"};
+  EXPECT_EQ(run_with(job).err, "");
+  EXPECT_THAT(run_with(job + Overrides{"fabric.bandwidth=800Gbps"}).err,
+              HasSubstr("PCIe links carry 424 Gb/s"));
+  EXPECT_EQ(
+      run_with(job + Overrides{"fabric.bandwidth=800Gbps", "host.pcie_bandwidth=106GB/s"}).err, "");
+}
+
 TEST(WorkloadOutput, EveryFormatHasTheShares) {
   const TemporaryFolder folder;
   const Overrides job = workload(4, blocking) + Overrides{"job.size=1MB,2MB"};
