@@ -9,15 +9,28 @@ namespace {
 
 std::atomic<SimulationProgress*> own_progress = nullptr;
 std::atomic<const Scheduler*> watched = nullptr;
+std::atomic<int> unsettled_samples = 0;
 
 void sample_clock(int /*signal*/) {
-  if (const Scheduler* scheduler = watched) own_progress.load()->simulated_ps = scheduler->now().ps;
+  const Scheduler* scheduler = watched;
+  if (scheduler == nullptr) return;
+  SimulationProgress& progress = *own_progress;
+  constexpr double settled_share = 0.2;
+  if (unsettled_samples > 0 &&
+      scheduler->now().seconds() < settled_share * progress.expected_seconds) {
+    --unsettled_samples;
+    return;
+  }
+  progress.simulated_ps = scheduler->now().ps;
 }
 
 }  // namespace
 
-SimulationProgress::Sampler::Sampler(const Scheduler& scheduler, double expected_seconds) {
+SimulationProgress::Sampler::Sampler(const Scheduler& scheduler, double expected_seconds,
+                                     bool starts_slowly) {
   if (own_progress == nullptr) return;
+  constexpr int samples_in_a_minute = 300;
+  unsettled_samples = starts_slowly ? samples_in_a_minute : 0;
   own_progress.load()->expected_seconds = expected_seconds;
   watched = &scheduler;
   struct sigaction action{};

@@ -12,7 +12,9 @@ struct SimulationProgress {
   /// has adopted, if any. So the event loop pays nothing for it.
   class Sampler {
    public:
-    Sampler(const Scheduler& scheduler, double expected_seconds);
+    /// A workload `starts_slowly`, as it rehearses its calls. Its first pace would predict hours
+    /// for seconds, so it is kept back.
+    Sampler(const Scheduler& scheduler, double expected_seconds, bool starts_slowly);
     Sampler(const Sampler&) = delete;
     Sampler& operator=(const Sampler&) = delete;
     ~Sampler();

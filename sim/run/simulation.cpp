@@ -155,7 +155,8 @@ class Simulation {
       job->start(follows ? settled + head_start : settled, tenants_.get());
     }
 
-    const SimulationProgress::Sampler sampler(scheduler_, expected_seconds);
+    const SimulationProgress::Sampler sampler(scheduler_, expected_seconds,
+                                              !mix.own().is_collective());
     run_engine(scheduler_, finished_);
     if (timeline_) timeline_->close();
     if (!finished_) throw RunError("the network model went quiet with messages undelivered");

@@ -105,7 +105,9 @@ void Rehearsal::find_recurrence() {
     // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
     const bool is_confirmed =
         agreeing >= (footprint_.has_collisions_between_switches() && found->slack < 2 ? 2 : 1);
-    if (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed)) {
+    const bool will_do = is_rough && !footprint_.has_collisions_between_switches();
+    if (will_do || (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed))) {
+      found->is_robust = found->is_robust || will_do;
       extended_ = std::move(found);
       return;
     }

@@ -29,6 +29,9 @@ class Rehearsal {
   /// the ranks' arrivals and exits say so.
   std::vector<std::pair<Time, Time>> spans() const;
 
+  /// Unless routes collide, the shortest tape is then trusted, whatever the arrivals.
+  bool is_rough = false;
+
  private:
   /// A tape that stands for the whole call.
   struct Extended {

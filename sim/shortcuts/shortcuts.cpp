@@ -8,6 +8,7 @@ namespace {
 
 /// Parts of a step's time: for the guesses of one party, and for all bookings that meet.
 constexpr std::int64_t parts_for_guesses = 200;
+constexpr std::int64_t parts_for_rough_guesses = 10;
 constexpr std::int64_t parts_for_doubts = 70;
 constexpr std::int64_t parts_without_estimates = 400;
 /// A step of few messages is quickly simulated in full, and one meeting can decide its time.
@@ -94,6 +95,7 @@ Shortcuts::Party::Binding& Shortcuts::bind(Party& party, const Script& script) {
   known.push_back(
       std::make_unique<KnownCall>(stage_, script, *party.group, ledger_ || watch_ != nullptr));
   binding.call = known.back().get();
+  binding.call->rehearsal().is_rough = may_be_rough(party);
   return binding;
 }
 
@@ -146,6 +148,13 @@ bool Shortcuts::may_guess() const {
          (fabric.may_become_predictable() || fabric.rehearsed_messages() > messages_of_long_step);
 }
 
+/// A scenario that accepts much doubt gets rough rehearsals, and few, where they are costly.
+bool Shortcuts::may_be_rough(const Party& party) const {
+  constexpr double much_doubt = 0.1;
+  constexpr int large_group = 128;
+  return most_doubt >= much_doubt && party.group->size() >= large_group;
+}
+
 const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& script,
                                                  std::span<const Time> arrivals, Time& credit) {
   const Party::Binding& binding = bind(party, script);
@@ -163,8 +172,8 @@ const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& scr
 const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t call,
                                        std::span<Time> times) {
   const Time last = std::ranges::max(times);
-  const Time earned{
-      may_guess() ? std::max(last - last_arrival_, least_length_).ps / parts_for_guesses : 0};
+  const std::int64_t parts = may_be_rough(party) ? parts_for_rough_guesses : parts_for_guesses;
+  const Time earned{may_guess() ? std::max(last - last_arrival_, least_length_).ps / parts : 0};
   Time credit = earned - party.guessed;
   const KnownCall::Take* take = take_on_credit(party, script, times, credit);
   Party::Binding& binding = bind(party, script);

@@ -111,6 +111,7 @@ class Shortcuts {
   const KnownCall::Take* take_on_credit(Party& party, const Script& script,
                                         std::span<const Time> arrivals, Time& credit);
   bool may_guess() const;
+  bool may_be_rough(const Party& party) const;
   void fail(Party& party) const;
   /// `span_of` gives the time for which so many calls are on the resource of a load.
   void book_loads(Party& party, Party::Binding& binding, std::int64_t calls, auto span_of);

@@ -158,6 +158,17 @@ TEST(Shortcuts, SeeASlowCableAmongThoseThatTrafficIsSprayedOver) {
   share_while_agreeing(job);
 }
 
+TEST(Shortcuts, RehearseLargeCallsRoughlyWhereMuchDoubtIsAccepted) {
+  const Overrides job{"fabric={topology: rail, hosts: 16}", "host.preset=dgx-h100",
+                      "workload.model={parameters: 2B, layers: 8, hidden: 4096, sequence: 2048}",
+                      "workload={zero: 3, jitter: 2%}"};
+  const Row careful = simulate(job + Overrides{"workload.most_doubt=9%"});
+  const Row rough = simulate(job + Overrides{"workload.most_doubt=100%"});
+  EXPECT_THAT(rough.time_us, testing::Optional(within(0.02, careful.time_us.value_or(0))));
+  EXPECT_EQ(rough.messages, careful.messages);
+  EXPECT_LT(2 * rough.simulated_messages.value_or(0), careful.simulated_messages.value_or(0));
+}
+
 TEST(Shortcuts, KeepTheProxysQueueApartFromTheMessagesThatWaitInIt) {
   // A ring's second call begins with a burst at the proxy, which the later steps do not have.
   EXPECT_LT(share_while_agreeing({"fabric.hosts=8", "fabric.routing=spray", "job.size=2MiB",
