@@ -48,9 +48,14 @@ std::vector<std::string> Experiment::warnings() const {
         "each of InfiniBand's timeouts lasts 4.3 s, and simulating the other traffic meanwhile "
         "takes minutes; set network.timeout to what your jobs use");
   }
+  Rate nic_rate = settings[keys::bandwidth];
+  if (settings.text_of("fabric.topology") == "file") {
+    const Fabric built = fabric.build();
+    nic_rate = built.link(built.uplink(0)).rate;
+  }
   const Rate nics_on_pcie =
-      settings[keys::bandwidth] * std::ceil(1.0 * std::min(host.ranks_per_pcie_link, host.ranks) *
-                                            settings.count(keys::nics) / host.ranks);
+      nic_rate * std::ceil(1.0 * std::min(host.ranks_per_pcie_link, host.ranks) *
+                           settings.count(keys::nics) / host.ranks);
   // A NIC's rate includes headers, which do not cross PCIe.
   if (!settings.given(*find_scenario_key("host.pcie_bandwidth")) &&
       host.costs.pcie_rate < nics_on_pcie * 0.9) {

@@ -11,7 +11,7 @@ constexpr std::int64_t slices_of_series = 16;
 void FluidCalls::Demand::add(const Demand& other, double times) {
   load += other.load * times;
   fixed_load += other.fixed_load * times;
-  users += other.users * times;
+  messages += other.messages * times;
   held_back += other.held_back * times;
 }
 
@@ -48,7 +48,8 @@ void FluidCalls::add(const Series& series, Time& delay) {
     const KnownCall::Load& load = series.loads[place];
     if (load.is_ample || load.seconds <= 0) continue;
     const double share = load.seconds * static_cast<double>(series.calls) / length.seconds();
-    added.uses.emplace_back(series.resources[place], std::min(1.0, share));
+    added.uses.emplace_back(series.resources[place], std::min(1.0, share),
+                            std::max(1.0F, load.rivals));
     ++total_of(series.resources[place]).users;
   }
   ++active_;
@@ -64,7 +65,8 @@ double FluidCalls::stretch_of(Running& series) {
     others.add(use.sum_before, -1 / passed);
     others.add(use.own, -1);
     const double room =
-        std::max(1 / (1 + others.users), (1 - others.fixed_load) / (1 + others.held_back));
+        use.messages * std::max(1 / (use.messages + others.messages),
+                                (1 - others.fixed_load) / (use.messages + others.held_back));
     use.stretch = use.load / room;
     const double meetings = use.load * std::min(1.0, others.load);
     stretch = std::max({stretch, use.stretch, 1 + (series.exposure * meetings)});
@@ -82,7 +84,7 @@ void FluidCalls::begin_slice(std::uint32_t index, double stretch) {
     const double load = use.load / stretch;
     Total& total = total_of(use.resource);
     total.now.add(use.own, -1);
-    use.own = {load, is_held_back ? 0 : load, 1, is_held_back ? 1.0 : 0};
+    use.own = {load, is_held_back ? 0 : load, use.messages, is_held_back ? use.messages : 0};
     total.now.add(use.own, 1);
     use.sum_before = total.sum;
   }

@@ -38,8 +38,8 @@ class FluidCalls final : private Handler {
     /// The share of it that they use, and the part of that whose speed is set elsewhere.
     double load = 0;
     double fixed_load = 0;
-    /// How many they are, and how many of them it holds back.
-    double users = 0;
+    /// How many messages they have on it, and how many of those it holds back.
+    double messages = 0;
     double held_back = 0;
   };
   struct Total {
@@ -53,6 +53,8 @@ class FluidCalls final : private Handler {
     ResourceId resource;
     /// At full speed.
     double load;
+    /// On it at a time. Sharing is fair among messages, not among calls.
+    double messages;
     /// How many times as long this resource alone makes the series take.
     double stretch = 1;
     /// Its part of the total in the present slice, and the total's sum when that began.

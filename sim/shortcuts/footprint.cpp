@@ -10,6 +10,7 @@ void Footprint::begin(const Scheduler& scheduler, bool keeps_log) {
     each.seconds = each.seconds_present = 0;
     each.begin = Time::never();
     each.end = {};
+    each.in_burst = 0;
   }
 }
 
@@ -37,6 +38,13 @@ void Footprint::use(const PairKey& ends, ResourceId resource, double seconds) {
   used.blocks_others = used.blocks_others || blocks_others(ends, resource);
   used.seconds += seconds;
   used.seconds_present += (used.end - now).seconds();
+  // Messages that start together share the resource, so all of them stay until the last is through.
+  constexpr double together = 0.1;
+  if (used.in_burst == 0 || (now - used.burst_begin).seconds() > together * seconds) {
+    used.burst_begin = now;
+    used.in_burst = 0;
+  }
+  used.seconds_present += seconds * used.in_burst++;
   if (keeps_log_) log_.push_back({ends, entry->value, seconds});
 }
 

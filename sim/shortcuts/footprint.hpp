@@ -26,6 +26,9 @@ class Footprint final : public Meter {
     Time begin = Time::never();
     Time end{};
     bool blocks_others = false;
+    /// Of the latest messages that started together.
+    Time burst_begin{};
+    int in_burst = 0;
   };
 
   using Meter::Meter;

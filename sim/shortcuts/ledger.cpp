@@ -18,19 +18,28 @@ Time charge(Ledger::Booking& victim, const Ledger::Booking& rival, Time from, Ti
   return more;
 }
 
-/// The share of the resource that skipped calls leave to a message: what they do not use, and at
-/// least its fair share.
-double room_on(const Ledger::Page& page, Time when) {
-  double load = 0;
-  double shares = 1;
-  const auto add = [&](const Ledger::Booking& call) {
-    if (when < call.begin || when >= call.end) return;
-    load += call.load;
-    ++shares;
-  };
-  add(page.skipped);
-  std::ranges::for_each(page.displaced, add);
-  return std::max(1 - load, 1 / shares);
+/// How long a message takes that would need `seconds` alone. While skipped calls last, it gets what
+/// they do not use, and at least its fair share among their messages.
+double seconds_beside_calls(const Ledger::Page& page, Time from, double seconds, double stripes) {
+  for (Time when = from;;) {
+    double load = 0;
+    double rivals = 0;
+    Time change = Time::never();
+    const auto add = [&](const Ledger::Booking& call) {
+      if (when >= call.end) return;
+      change = std::min(change, when < call.begin ? call.begin : call.end);
+      if (when < call.begin) return;
+      load += call.load;
+      rivals += call.rivals;
+    };
+    add(page.skipped);
+    std::ranges::for_each(page.displaced, add);
+    const double room = std::max(1 - load, stripes / (stripes + rivals));
+    if (change == Time::never() || seconds <= (change - when).seconds() * room)
+      return (when - from).seconds() + (seconds / room);
+    seconds -= (change - when).seconds() * room;
+    when = change;
+  }
 }
 
 }  // namespace
@@ -167,7 +176,7 @@ void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
   meet(own, page.skipped, from, own.end);
   for (Booking& other : page.displaced) meet(own, other, from, own.end);
   if (resource < processor_of(0))
-    beside_calls_ = std::max(beside_calls_, seconds / room_on(page, from));
+    beside_calls_ = std::max(beside_calls_, seconds_beside_calls(page, from, seconds, stripes_));
 }
 
 }  // namespace collsim

@@ -169,6 +169,25 @@ TEST(Shortcuts, RehearseLargeCallsRoughlyWhereMuchDoubtIsAccepted) {
   EXPECT_LT(2 * rough.simulated_messages.value_or(0), careful.simulated_messages.value_or(0));
 }
 
+TEST(Shortcuts, SlowAMessageOnlyWhileASkippedCallLasts) {
+  share_while_agreeing(
+      {"fabric={hosts: 2, bandwidth: 100G}", "host={preset: cpu, ranks: 1, nics: 1}",
+       "workload.operations.0={collective: allgather, size: 400KB, algorithm: ring}",
+       "workload.operations.1={name: wait, compute: 30us, after: []}",
+       "workload.operations.2={collective: broadcast, size: 1GB, algorithm: tree, after: wait}"});
+}
+
+TEST(Shortcuts, GiveARingBesideAnAlltoallOneMessagesShare) {
+  share_while_agreeing(
+      {"fabric={topology: star, hosts: 16, bandwidth: 100G}",
+       "host={preset: dgx-h100, ranks: 1, nics: 1}", "job.algorithm=ring",
+       "workload.operations.0={name: first, collective: allreduce, size: 50KB, bucket: 1KB}",
+       "workload.operations.1={collective: alltoall, size: 1600MB, algorithm: direct}",
+       "workload.operations.2={compute: 1ms, after: first}",
+       "workload.operations.3={collective: allreduce, size: 24MB}",
+       "workload.operations.4={compute: 130ms}"});
+}
+
 TEST(Shortcuts, KeepTheProxysQueueApartFromTheMessagesThatWaitInIt) {
   // A ring's second call begins with a burst at the proxy, which the later steps do not have.
   EXPECT_LT(share_while_agreeing({"fabric.hosts=8", "fabric.routing=spray", "job.size=2MiB",

@@ -26,6 +26,13 @@ class StepTables : public testing::Test {
 /// On one GPU at 1 TFLOP/s, a sequence takes 96 ms, and 128 with full recomputation.
 const std::string header = "gpus,layers,hidden,sequence,global_batch,recompute,step_ms\n";
 
+TEST_F(StepTables, ColumnsThatAreNotReadAreNamed) {
+  const std::string row = "1,4,500,1000,2,none,200\n";
+  EXPECT_THAT(validate("tp,seq_len," + header + "1,9," + row, {}).err,
+              HasSubstr("not read: tp, seq_len."));
+  EXPECT_THAT(validate(header + row, {}).err, testing::Not(HasSubstr("not read")));
+}
+
 TEST_F(StepTables, EachPointHasItsSourceAndBothTimes) {
   const std::string table =
       header +

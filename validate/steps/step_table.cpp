@@ -52,8 +52,13 @@ class RowReader {
   RowReader(const std::string& file, const CsvTable& table)
       : file_(file),
         header_(file, table.records.front()),
+        unread_(header_.names()),
         time_mark_(table.decimal_mark(header_, "step_ms")),
-        memory_mark_(table.decimal_mark(header_, "peak_memory_gib")) {}
+        memory_mark_(table.decimal_mark(header_, "peak_memory_gib")) {
+    std::erase(unread_, "");
+  }
+
+  const std::vector<std::string>& unread_columns() const { return unread_; }
 
   /// Empty for a row without a time.
   std::optional<MeasuredStep> read(const CsvRecord& record) {
@@ -79,6 +84,7 @@ class RowReader {
  private:
   std::string cell(const std::string& column) {
     column_ = column;
+    std::erase(unread_, column);
     const std::string text = header_.cell(*record_, column);
     // Here `none` is a value.
     return is_missing(text) && !(column == "recompute" && lower_case(text) == "none") ? "" : text;
@@ -137,6 +143,7 @@ class RowReader {
 
   std::string file_;
   CsvHeader header_;
+  std::vector<std::string> unread_;
   char time_mark_;
   char memory_mark_;
   const CsvRecord* record_ = nullptr;
@@ -181,6 +188,11 @@ std::vector<MeasuredStep> read_step_table(const std::string& file,
     }
   }
   if (steps.empty()) throw InputError(file, "no row has a step_ms; give a table of measured steps");
+  if (!reader.unread_columns().empty()) {
+    warnings.push_back(
+        fmt::format("{}: these columns are not read: {}. docs/training.md names those that are",
+                    file, join(reader.unread_columns())));
+  }
   if (untimed > 0)
     warnings.push_back(
         fmt::format("{}: {} without step_ms left out", file, counted(untimed, "row")));

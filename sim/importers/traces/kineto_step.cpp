@@ -28,8 +28,6 @@ class StepWalk {
         nodes_(work_.size()),
         cpu_node_(rank.add({})),
         cpu_time_(step.begin),
-        first_launch_(step.end),
-        first_wait_(step.end),
         backlog_end_(step.begin) {
     std::iota(by_end_.begin(), by_end_.end(), 0);
     std::ranges::stable_sort(by_end_, {}, [this](std::size_t index) { return work_[index].end; });
@@ -58,7 +56,8 @@ class StepWalk {
     }
     run_cpu_until(step_.end);
     cpu_.computations.push_back(add_after(cpu_node_, delay(0, 0, true)));
-    cpu_.lead_us = std::min(first_wait_, std::max(first_launch_, backlog_end_)) - step_.begin;
+    // A CPU that never waits can run any way ahead.
+    if (!has_waited_) cpu_.lead_us = step_.end - step_.begin;
     return std::move(cpu_);
   }
 
@@ -167,12 +166,21 @@ class StepWalk {
     cpu_time_ = time;
   }
 
+  /// The CPU can be ahead by the time for which it would otherwise leave the GPU idle. Once a
+  /// collective has begun that time depends on the fabric, unless the GPU was still behind.
+  void note_idle_gpu(const ApiCall& call) {
+    if (has_waited_ || (has_communicated_ && call.begin > backlog_end_)) return;
+    cpu_.lead_us = std::max(cpu_.lead_us, call.begin - step_.begin - computed_us_);
+  }
+
   void hold_cpu(const ApiCall& call, Causes causes) {
     std::erase_if(causes,
                   [&](std::size_t cause) { return work_[cause].end > call.end + clock_error_us; });
     if (call.begin < step_.begin) return;
-    if (!causes.empty() || call.sort != ApiCall::Sort::other)
-      first_wait_ = std::min(first_wait_, call.begin);
+    if (!causes.empty() || call.sort != ApiCall::Sort::other) {
+      note_idle_gpu(call);
+      has_waited_ = true;
+    }
     if (causes.empty()) return;
     run_cpu_until(call.begin);
     cpu_node_ = add_after(cpu_node_, {});
@@ -227,7 +235,13 @@ class StepWalk {
       return;
     }
 
-    first_launch_ = std::min(first_launch_, call.begin);
+    note_idle_gpu(call);
+    if (work.communicates) {
+      has_communicated_ = true;
+    } else if (work.end > computed_until_) {
+      computed_us_ += std::max(0.0, work.end - std::max(ready, computed_until_));
+      computed_until_ = work.end;
+    }
     run_cpu_until(call.begin);
     const NodeIndex started = add_after(cpu_node_, delay(work.begin - ready, stream.number, true));
     order_after(causes, started);
@@ -258,8 +272,11 @@ class StepWalk {
   NodeIndex cpu_node_;
   double cpu_time_;
   CpuWork cpu_;
-  double first_launch_;
-  double first_wait_;
+  bool has_waited_ = false;
+  bool has_communicated_ = false;
+  /// For how long any of the step's kernels ran so far.
+  double computed_us_ = 0;
+  double computed_until_ = before_recording;
   /// When the GPU was done with the steps before.
   double backlog_end_;
 };

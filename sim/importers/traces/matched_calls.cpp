@@ -145,7 +145,7 @@ class CallMatcher {
               recording_->origin(recording_->ranks.at(longest), first.place),
               fmt::format("call {} of this group of {} is {} on rank {}, but {} on rank {}. Is {} "
                           "cut off or from another run, or was the call made in a group that "
-                          "the trace does not name?",
+                          "the trace does not name? Then give only one rank's file",
                           call + 1, family.offsets.size(), describe(&first), longest,
                           describe(event), rank, recording_->ranks.at(rank).file));
         }

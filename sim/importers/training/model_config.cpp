@@ -58,6 +58,8 @@ class ModelConfig {
       if (value == nullptr) continue;
       const double given = value->is_number() ? value->get<double>() : -1;
       if (given >= 0 && given < 1e9 && given == std::floor(given)) return std::llround(given);
+      if (value->is_string())
+        throw InputError(file_, fmt::format("{} is text; write a number without quotes", name));
       throw InputError(file_, fmt::format("{} is not a count, as that of a model whose layers are "
                                           "alike; give the shape under workload.model",
                                           name));

@@ -127,6 +127,8 @@ using Fatal = World;
 TEST_F(Fatal, IsTheDefault) {
   std::vector<int> data(10);
   MPI_Bcast(data.data(), rank == 0 ? 10 : 5, MPI_INT, 0, world);
+  // Open MPI 4's launcher can hang or crash if one rank aborts while another finalizes.
+  PMPI_Barrier(world);
 }
 
 }  // namespace

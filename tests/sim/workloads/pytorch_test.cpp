@@ -132,6 +132,27 @@ TEST_F(PyTorch, TheCpuStartsAStepBesideTheLastCollectiveOfTheOneBefore) {
   EXPECT_THAT(simulate(job + Overrides{"fabric.bandwidth=800Gbps"}).time_us, near_us(1000 + 300));
 }
 
+TEST_F(PyTorch, LaunchesThatRanBesideTheirOwnKernelsCostNothingAtTheEnd) {
+  TorchProfile profile(0, 4);
+  for (const int start : {0, 6000}) {
+    profile.step(start / 6000, start, start + 6000).api("cudaStreamWaitEvent", start, start);
+    for (int at = start; at < start + 1000; at += 100) profile.kernel(at, at + 5000, at + 5100);
+    profile.api("cudaStreamSynchronize", start + 1000, start + 6000)
+        .call(start + 5999.999, start + 6000, start + 11'000);
+  }
+  EXPECT_THAT(simulate(replay({profile}) + Overrides{"job.trace_step=1"}).time_us,
+              near_us(1000 + ring_us));
+}
+
+TEST_F(PyTorch, ACpuThatNeverWaitsHidesASlowerCollective) {
+  const auto profile = TorchProfile(0, 4)
+                           .step(1, 0, 1000)
+                           .kernel(0, 0, 10)
+                           .kernel(900, 900, 910)
+                           .call(950, 950, 990);
+  EXPECT_THAT(simulate(replay({profile})).time_us, near_us(1000));
+}
+
 TEST_F(PyTorch, TheWaitForWorkFromBeforeTheRecordingIsNoWorkOfTheStep) {
   const auto only_step =
       TorchProfile(0, 4)
