@@ -59,8 +59,9 @@ Time Ledger::simulated_doubt() const {
   return most;
 }
 
-/// `from` and `until` limit the part of them that has not been compared yet.
-void Ledger::meet(Booking& a, Booking& b, Time from, Time until) {
+/// `from` and `until` limit the part of them that has not been compared yet. `stretched` is a
+/// message that gets its share of the resource worked out, which leaves less doubt.
+void Ledger::meet(Booking& a, Booking& b, Time from, Time until, const Booking* stretched) {
   from = std::max({from, a.begin, b.begin});
   until = std::min({until, a.end, b.end});
   if (from >= until) return;
@@ -83,7 +84,7 @@ void Ledger::meet(Booking& a, Booking& b, Time from, Time until) {
     } else {
       // A call that leaves the resource idle at times can catch up then.
       account.doubt.expected += lost * victim->load;
-      account.doubt.remaining += lost * 0.5;
+      account.doubt.remaining += lost * (victim == stretched ? 0.25 : 0.5);
     }
   }
 }
@@ -173,9 +174,10 @@ void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
   own.blocks_others = blocks_others(ends, resource);
   own.account = &account;
   if (page.skipped.end <= from) return;
-  meet(own, page.skipped, from, own.end);
-  for (Booking& other : page.displaced) meet(own, other, from, own.end);
-  if (resource < processor_of(0))
+  const Booking* stretched = resource < processor_of(0) ? &own : nullptr;
+  meet(own, page.skipped, from, own.end, stretched);
+  for (Booking& other : page.displaced) meet(own, other, from, own.end, stretched);
+  if (stretched != nullptr)
     beside_calls_ = std::max(beside_calls_, seconds_beside_calls(page, from, seconds, stripes_));
 }
 

@@ -108,7 +108,7 @@ class Ledger final : public Meter {
   Time doubt_of_messages(const Account& account) const {
     return fabric().estimates_delays() ? account.doubt.remaining : account.doubt.most;
   }
-  void meet(Booking& a, Booking& b, Time from, Time until);
+  void meet(Booking& a, Booking& b, Time from, Time until, const Booking* stretched = nullptr);
   void book_beside(Page& page, Booking booking);
   double take_stretch();
   void use(const PairKey& ends, ResourceId resource, double seconds) override;
