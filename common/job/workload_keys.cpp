@@ -236,7 +236,7 @@ const Key<double> most_doubt{workload_key(
     "Skipped calls that share links get an estimated delay. If that may be wrong by more than this "
     "share of the step, they are simulated in full, which is far slower. From 10% up, large "
     "calls are also rehearsed more roughly.",
-    "1.4%; 100% for layouts and tables of steps", "0", "1")};
+    "1.4%, and less in small steps; 100% for layouts and tables of steps", "0", "1")};
 }  // namespace keys::workload
 
 namespace keys::operation {

@@ -125,7 +125,9 @@ bool Rehearsal::holds_for(Extended& extended, std::span<const Time> arrivals) {
   const auto [first, last] = std::ranges::minmax(arrivals);
   const bool has_collisions = footprint_.has_collisions_between_switches();
   // Where routes collide, a skew of one message decides whether those of a step meet.
-  const double slight_skew = has_collisions ? 0.0005 : 0.01;
+  const double one_message =
+      static_cast<double>(arrivals.size()) / static_cast<double>(extended.outcome.messages + 1);
+  const double slight_skew = has_collisions ? std::min(0.0005, one_message / 4) : 0.01;
   if (extended.is_robust || last - first <= length_of(extended.outcome) * slight_skew) return true;
   constexpr double least_slack = 1.2;
   constexpr std::int64_t many_messages = 200'000;

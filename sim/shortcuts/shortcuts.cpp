@@ -11,7 +11,10 @@ constexpr std::int64_t parts_for_guesses = 200;
 constexpr std::int64_t parts_for_rough_guesses = 10;
 constexpr std::int64_t parts_for_doubts = 70;
 constexpr std::int64_t parts_without_estimates = 400;
-/// A step of few messages is quickly simulated in full, and one meeting can decide its time.
+/// A step that takes seconds in full is held to less. In one of few messages, a single meeting can
+/// decide the time.
+constexpr std::int64_t many_messages = 2'000'000;
+constexpr std::int64_t parts_in_middling_step = 200;
 constexpr std::int64_t few_messages = 20'000;
 constexpr std::int64_t parts_in_small_step = 2000;
 /// After so many failed attempts, no call is skipped.
@@ -315,7 +318,10 @@ bool Shortcuts::can_trust(const CallRecord& step) const {
   Time doubt = ledger_->simulated_doubt();
   for (const auto& [operation, most] : by_operation) doubt += most;
   std::int64_t parts = parts_without_estimates;
-  if (has_estimates) parts = step.messages > few_messages ? parts_for_doubts : parts_in_small_step;
+  if (has_estimates) {
+    parts = step.messages > many_messages ? parts_for_doubts : parts_in_middling_step;
+    if (step.messages <= few_messages) parts = parts_in_small_step;
+  }
   const Time most = most_doubt ? elapsed() * *most_doubt : Time{elapsed().ps / parts};
   return std::max(doubt, step.path.doubt()) <= most;
 }

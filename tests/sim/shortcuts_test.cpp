@@ -188,6 +188,15 @@ TEST(Shortcuts, GiveARingBesideAnAlltoallOneMessagesShare) {
        "workload.operations.4={compute: 130ms}"});
 }
 
+TEST(Shortcuts, SeeASkewOfOneMessageInALongSeriesOnCollidingRoutes) {
+  share_while_agreeing(
+      {"seed=70177", "fabric={topology: rail, hosts: 52, hosts_per_leaf: 4, oversubscription: 4}",
+       "fabric={routing: ecmp, bandwidth: 400G, latency: 1us}",
+       "host={preset: cpu, ranks: 1, nics: 1}",
+       "job={placement: random, algorithm: ring, size: 4MiB, timing: queued}",
+       "job.arrival={pattern: last-late, skew: 20us}"});
+}
+
 TEST(Shortcuts, KeepTheProxysQueueApartFromTheMessagesThatWaitInIt) {
   // A ring's second call begins with a burst at the proxy, which the later steps do not have.
   EXPECT_LT(share_while_agreeing({"fabric.hosts=8", "fabric.routing=spray", "job.size=2MiB",
