@@ -33,7 +33,7 @@ const Implied a100_host = changed(gpu_software, {{"fabric.bandwidth", "200Gbps"}
                                                  {"host.link_bandwidth", "240GB/s"},
                                                  {"host.pcie_bandwidth", "26.5GB/s"},
                                                  {"host.memory_bandwidth", "335GB/s"},
-                                                 {"host.gpu_bandwidth", "1280GB/s"},
+                                                 {"host.gpu_bandwidth", "1670GB/s"},
                                                  {"host.channel_bandwidth", "10GB/s"}});
 
 const Implied h100_host = changed(gpu_software, {{"fabric.bandwidth", "400Gbps"},
@@ -70,7 +70,7 @@ const Implied on_efa{{"network.transport", "efa"},         {"host.nccl.plugin", 
 const Registered<HostPreset> ideal{{"ideal", "No overheads, no rendezvous, free reductions.", {}}};
 
 const Registered<HostPreset> dgx_a100{
-    {"dgx-a100", "8 A100 on NVSwitch, 8 NICs of 200Gbps.", a100_host}};
+    {"dgx-a100", "8 A100 of 80 GB on NVSwitch, 8 NICs of 200Gbps.", a100_host}};
 
 const Registered<HostPreset> dgx_h100{
     {"dgx-h100", "8 H100 on an NVSwitch that reduces, 8 NICs of 400Gbps.", h100_host}};
@@ -136,9 +136,11 @@ const Registered<HostPreset> mi300x{
                              {"host.channel_bandwidth", "18.35GB/s"}})}};
 
 const Registered<HostPreset> aws_p4d{
-    {"aws-p4d", "8 A100 on NVSwitch, 4 EFAs of 100Gbps.",
-     changed(changed(a100_host, on_efa),
-             {{"host.nics", "4"}, {"host.gpu_memory", "40GiB"}, {"host.proxy_hop", "75us"}})}};
+    {"aws-p4d", "8 A100 of 40 GB on NVSwitch, 4 EFAs of 100Gbps.",
+     changed(changed(a100_host, on_efa), {{"host.nics", "4"},
+                                          {"host.gpu_memory", "40GiB"},
+                                          {"host.gpu_bandwidth", "1280GB/s"},
+                                          {"host.proxy_hop", "75us"}})}};
 
 const Registered<HostPreset> aws_p5{
     {"aws-p5", "8 H100 on an NVSwitch that reduces, 32 EFAs of 100Gbps.",

@@ -12,6 +12,8 @@ host:
   preset: dgx-a100          # 8 GPUs and 8 NICs; `collsim calibrate` fits its costs to your logs
   # ranks: 4                # GPUs, if your hosts have another number
   # nics: 4
+  # gpu_memory: 40GiB       # these two for the A100 of 40 GB
+  # gpu_bandwidth: 1280GB/s
 
 network:
   model: flow               # packet adds loss and buffer sizes, and is slower

@@ -38,6 +38,19 @@ TEST(PresetDefaults, BringsTheRateOfItsNics) {
   }
 }
 
+TEST(PresetDefaults, GivesEachSizeOfGpuMemoryItsOwnBandwidth) {
+  // GB/s on NVIDIA's data sheets: A100 of 80 and of 40 GB, H100 and H200.
+  for (const auto& [preset, peak] :
+       {std::pair{"dgx-a100", 2039}, {"aws-p4d", 1555}, {"dgx-h100", 3350}, {"dgx-h200", 4800}}) {
+    const Overrides job{"fabric.hosts=1", "host.ranks=2", "job.size=1GB",
+                        "job.algorithm=recursive-doubling", fmt::format("host.preset={}", preset)};
+    const double reducing_us =
+        time_us(job) - time_us(job + Overrides{"host.gpu_bandwidth=1000TB/s"});
+    // The one reduction reads two vectors and writes one.
+    EXPECT_NEAR(3e6 / reducing_us, 0.82 * peak, 0.01 * peak) << preset;
+  }
+}
+
 TEST(PresetDefaults, YieldsToTheRateOfTheScenarioOrOfAFabricFile) {
   EXPECT_NEAR(gbps_between_hosts({"host.preset=dgx-h100", "fabric.bandwidth=100G"}), 100, 1);
   const TemporaryFolder folder;

@@ -201,12 +201,18 @@ class ProfileSet {
     };
     cpu_work_[rank.number] = add_step(profile, launches, step, replace, rank);
     if (replaced == 0) {
-      throw InputError(file, kept_ == 0 ? "the step has no NCCL kernel; set job.trace_step"
-                                        : "it does not say how large its collectives are; record "
-                                          "it with record_shapes=True");
+      throw InputError(file, why_nothing_is_replayed());
     }
     lengths_.push_back(step.end - step.begin);
     recording_->add(std::move(rank));
+  }
+
+  std::string why_nothing_is_replayed() const {
+    if (kept_ == 0) return "the step has no NCCL kernel; set job.trace_step";
+    if (unknown_collective_) {
+      return fmt::format("collsim cannot replay its collective '{}'", *unknown_collective_);
+    }
+    return "it does not say how large its collectives are; record it with record_shapes=True";
   }
 
   bool synchronises_all(const RecordedJob::Event& call) const {
@@ -259,7 +265,10 @@ class ProfileSet {
       return event;
     }
     const std::optional<Collective> collective = collective_in(name);
-    if (!collective) return std::nullopt;
+    if (!collective) {
+      unknown_collective_ = note.collective;
+      return std::nullopt;
+    }
     const std::optional<int> group = group_of(profile, note, kernel.stream, rank);
     if (!group) return std::nullopt;
     event.kind = RecordedJob::Kind::collective;
@@ -323,6 +332,7 @@ class ProfileSet {
   std::map<int, CpuWork> cpu_work_;
   std::vector<double> lengths_;
   std::size_t kept_ = 0;
+  std::optional<std::string> unknown_collective_;
   bool guesses_groups_ = false;
   bool ranks_by_name_ = false;
 };

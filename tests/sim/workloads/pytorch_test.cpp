@@ -182,6 +182,11 @@ TEST_F(PyTorch, AnOlderFileHasItsSizesInAnnotations) {
   EXPECT_THAT(refusal_with(replay({older("")})), HasSubstr("record_shapes=True"));
 }
 
+TEST_F(PyTorch, NamesACollectiveThatItCannotReplay) {
+  EXPECT_THAT(refusal_with(replay({TorchProfile(0, 4).call(0, 0, 9, "scan")})),
+              HasSubstr("cannot replay its collective 'scan'"));
+}
+
 TEST_F(PyTorch, OneRanksGroupIsCopiedAcrossTheJob) {
   const auto in_group = [](const std::string& ranks) {
     return TorchProfile(0, 8, R"({"pg_name": "5", "ranks": )" + ranks + "}")
