@@ -75,7 +75,8 @@ TEST(ModelShape, MistakesAreNamed) {
            {"", "not JSON"},
            {"[1]", "no num_hidden_layers"},
            {std::string(100'000, '['), "too deeply"},
-           {R"({"num_hidden_layers": "many"})", "not a count"},
+           {R"({"num_hidden_layers": "32"})", "without quotes"},
+           {R"({"num_hidden_layers": [2, 4]})", "not a count"},
            {R"({"num_hidden_layers": 2e8})", "workload.model.layers"},
            {R"({"n_layer": 2, "n_embd": 64, "layer_types": ["mamba"]})",
             "not all a transformer's"}}) {
