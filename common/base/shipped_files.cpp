@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "common/error.hpp"
+
 namespace collsim {
 
 namespace fs = std::filesystem;
@@ -14,7 +16,12 @@ fs::path shipped_folder() {
   dladdr(&anchor, &binary);
   const bool in_library = fs::path(binary.dli_fname).filename().string().starts_with("libcollsim");
   const fs::path file = fs::canonical(in_library ? binary.dli_fname : "/proc/self/exe");
-  return file.parent_path().parent_path() / "share/collsim";
+  fs::path folder = file.parent_path().parent_path() / "share/collsim";
+  if (!fs::is_directory(folder)) {
+    throw RunError("collsim's own files are not in " + folder.string() +
+                   "; copy bin, lib and share together");
+  }
+  return folder;
 }
 
 fs::path locate(const fs::path& path, const fs::path& folder) {

@@ -52,6 +52,9 @@ TEST(Installed, AMovedPrefixRunsAndServesAnotherProject) {
   EXPECT_THAT(output_of({program, "run", "/dev/null", "fabric.hosts=8", "network.header=0",
                          "job.size=1MB", "job.algorithm=one-shot", plugin}),
               HasSubstr(" 562.00 "));
+
+  fs::remove_all(prefix + "/share");
+  EXPECT_THAT(run_process({program, "init", "cpu"}).err, HasSubstr("own files are not in"));
 }
 
 TEST(Installed, TheManualShowsTheProjectThatIsTested) {
