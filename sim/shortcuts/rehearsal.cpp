@@ -14,6 +14,8 @@ constexpr double most_shortfall = 0.03;
 constexpr double most_beyond_bound = 0.03;
 constexpr double most_lead = 0.08;
 constexpr double agreement = 0.004;
+/// In messages. One with fewer takes a fraction of a second in full.
+constexpr std::int64_t costly_call = 200'000;
 
 bool agree(double a, double b) {
   return std::abs((a / b) - 1) <= agreement;
@@ -99,13 +101,15 @@ void Rehearsal::find_recurrence() {
   for (Cut cut; cut.level < levels_; ++cut.level) {
     std::optional<Extended> found = extend(cut);
     if (!found) continue;
+    const bool has_collisions = footprint_.has_collisions_between_switches();
+    // Colliding routes can fall into another rhythm long after a tape has ended.
+    if (has_collisions && !found->is_certain && found->outcome.messages < costly_call) return;
     const std::array seconds{length_of(found->outcome).seconds(), mean_exit(found->outcome)};
     agreeing =
         std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
     // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
-    const bool is_confirmed =
-        agreeing >= (footprint_.has_collisions_between_switches() && found->slack < 2 ? 2 : 1);
-    const bool will_do = is_rough && !footprint_.has_collisions_between_switches();
+    const bool is_confirmed = agreeing >= (has_collisions && found->slack < 2 ? 2 : 1);
+    const bool will_do = is_rough && !has_collisions;
     if (will_do || (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed))) {
       found->is_robust = found->is_robust || will_do;
       extended_ = std::move(found);
@@ -130,8 +134,7 @@ bool Rehearsal::holds_for(Extended& extended, std::span<const Time> arrivals) {
   const double slight_skew = has_collisions ? std::min(0.0005, one_message / 4) : 0.01;
   if (extended.is_robust || last - first <= length_of(extended.outcome) * slight_skew) return true;
   constexpr double least_slack = 1.2;
-  constexpr std::int64_t many_messages = 200'000;
-  if (has_collisions || extended.slack < least_slack || extended.outcome.messages < many_messages ||
+  if (has_collisions || extended.slack < least_slack || extended.outcome.messages < costly_call ||
       std::exchange(extended.was_tried_late, true)) {
     return false;
   }

@@ -197,6 +197,13 @@ TEST(Shortcuts, SeeASkewOfOneMessageInALongSeriesOnCollidingRoutes) {
        "job.arrival={pattern: last-late, skew: 20us}"});
 }
 
+TEST(Shortcuts, SeeCollidingRoutesChangeTheirRhythmLateInASeries) {
+  share_while_agreeing({"seed=82092",
+                        "fabric={topology: fat-tree, hosts: 51, routing: ecmp, latency: 1us}",
+                        "fabric.bandwidth=100G", "host={preset: ideal, ranks: 1, nics: 1}",
+                        "job={placement: random, algorithm: ring, size: 256KiB, timing: queued}"});
+}
+
 TEST(Shortcuts, KeepTheProxysQueueApartFromTheMessagesThatWaitInIt) {
   // A ring's second call begins with a burst at the proxy, which the later steps do not have.
   EXPECT_LT(share_while_agreeing({"fabric.hosts=8", "fabric.routing=spray", "job.size=2MiB",
