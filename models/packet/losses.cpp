@@ -35,7 +35,7 @@ void Switches::draw_next_corruption() {
 
 [[gnu::noinline]] void Switches::turn_away(LinkId link, PacketId id) {
   Packet& packet = packets_[id];
-  contend_for_last_place(ports_[link], packet);
+  contend_for_last_place(ports_[link], id);
   if (policy_.overflow == Overflow::drop || packet.kind != PacketKind::data) {
     discard(id, {Loss::Cause::full_queue, link});
     return;
@@ -49,9 +49,10 @@ void Switches::draw_next_corruption() {
 
 /// Simulated senders keep exact step, so the same input would take every place that comes free.
 /// Real clocks drift. So all inputs that want the place within one packet's time have an equal
-/// chance of it, and `packet` becomes the loser.
-void Switches::contend_for_last_place(Port& port, Packet& packet) {
+/// chance of it, and `id` becomes the loser.
+void Switches::contend_for_last_place(Port& port, PacketId id) {
   if (port.contenders == 0) return;
+  Packet& packet = packets_[id];
   Packet& last = packets_[port.queue.tail];
   if (last.link == packet.link || last.size != packet.size) return;
   if (port.contenders < UINT16_MAX) ++port.contenders;
@@ -59,6 +60,9 @@ void Switches::contend_for_last_place(Port& port, Packet& packet) {
   port.tenant_packets += static_cast<int>(packet.tenant) - static_cast<int>(last.tenant);
   std::swap(last, packet);
   last.next = no_packet;
+  // A planned path goes with its packet, or the next one to take the loser's id would overwrite it.
+  planned_.resize(std::max<std::size_t>({planned_.size(), id + 1, port.queue.tail + 1}));
+  std::swap(planned_[id], planned_[port.queue.tail]);
 }
 
 void Switches::count_drop(LinkId link) {

@@ -69,7 +69,8 @@ LinkId Switches::plan_path(PacketId id, Packet& packet) {
   const auto [leaf, last_link] = accesses_[packet.destination];
   const bool takes_detours = fabric_->router().takes_detours();
   if (id >= planned_.size()) planned_.resize(id + 1);
-  PlannedPath& best = planned_[id];
+  if (!planned_[id]) planned_[id] = std::make_unique<PlannedPath>();
+  PlannedPath& best = *planned_[id];
   double least = INFINITY;
   for (int turn = 0; turn < (takes_detours ? 6 : 4); ++turn) {
     const int side_steps = takes_detours ? turn / 2 : 0;

@@ -124,7 +124,8 @@ inline void Switches::prefetch_arrivals(const EventFifos& fifos, Kind kind) {
   const std::uint64_t coming = fifos.peek(kind, 16);
   const auto ahead = static_cast<std::int32_t>(coming >> 32);
   __builtin_prefetch(&packets_[static_cast<PacketId>(coming)]);
-  __builtin_prefetch(&ports_[std::max(ahead, 0)]);
+  // Where the switch has a choice, this is no link, and the prefetch is wasted.
+  __builtin_prefetch(&ports_[std::clamp(ahead, 0, static_cast<int>(ports_.size()) - 1)]);
   if (ahead < 0 && fifos.size(kind) > 256) edge_->expect_packet(~ahead);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "models/network.hpp"
@@ -242,7 +242,7 @@ class Switches final : private EventStream {
   bool has_room(LinkId link, const Port& port, const Packet& packet) const;
   void enqueue_urgent(LinkId link, PacketId id);
   void turn_away(LinkId link, PacketId id);
-  void contend_for_last_place(Port& port, Packet& packet);
+  void contend_for_last_place(Port& port, PacketId id);
   void wake(LinkId link);
   PacketId next_packet(LinkId link, Port& port);
   PacketId dequeue(LinkId link, Port& port);
@@ -293,8 +293,8 @@ class Switches final : private EventStream {
   std::vector<Input> inputs_;
   /// By vertex: what a switch holds of its shared buffer.
   std::vector<std::int64_t> pools_;
-  /// By packet. A deque, as packets point into it.
-  std::deque<PlannedPath> planned_;
+  /// By packet. Packets point into them, so they never move.
+  std::vector<std::unique_ptr<PlannedPath>> planned_;
   /// Empty until `watch`.
   std::vector<Usage> usages_;
   std::vector<Speed> speeds_;

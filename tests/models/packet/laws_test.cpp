@@ -97,6 +97,20 @@ TEST(Routing, FinerChoicesComeCloserToTheLineRate) {
   EXPECT_NEAR(leaf_to_leaf_us("static", 1), ideal, 1e-3);
 }
 
+TEST(Routing, APacketThatWinsAFullQueuesLastPlaceKeepsItsPlannedPath) {
+  // The slow link makes the first switch plan whole paths.
+  Rig rig({"fabric={topology: fat-tree, hosts: 16, routing: adaptive}",
+           "network={pfc: false, congestion_control: none, recovery: selective, buffer: 16KiB}",
+           "faults.0={link: agg0-edge0, bandwidth: 25G}"});
+  for (NicId from = 0; from < 16; ++from) {
+    for (NicId step = 1; step < 16; ++step) rig.send(from, (from + step) % 16, 65'536);
+  }
+  ASSERT_TRUE(rig.run_to_end());
+  EXPECT_GT(rig.counters().drops, 0);
+  // Each NIC receives 15 messages of 16 packets.
+  EXPECT_THAT(rig.sorted_us().back(), AllOf(Gt(240 * packet_us), Lt(1e6)));
+}
+
 /// Hosts 0 and 1 of one leaf cross its one uplink. Host 0 joins an incast on host 4; host 1, the
 /// victim, sends to the idle host 5.
 double victim_gbps(const Overrides& overrides, PacketCounters& counters) {
