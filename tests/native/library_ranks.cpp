@@ -27,6 +27,10 @@ void* operator new(std::size_t bytes) {
   ++allocations;
   return std::malloc(bytes + 1);
 }
+// AddressSanitizer would supply its own, whose memory free() must not be given.
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return operator new(bytes);
+}
 void operator delete(void* memory) noexcept {
   std::free(memory);
 }
