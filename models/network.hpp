@@ -81,6 +81,10 @@ class Network : public FabricObserver {
 
   /// Wire bytes of other tenants' payload delivered so far, unfinished transfers included.
   virtual double tenant_bytes() const = 0;
+  /// Whether the jobs have transfers, and all of them have been waiting for a timeout since then.
+  virtual bool is_stalled_since(Time /*then*/) const { return false; }
+  /// The handler runs once, in the instant in which a job's transfer next starts or resumes.
+  virtual void on_end_of_stall(Handler& /*handler*/) {}
   /// How long queues and transports need to settle after many transfers start at once.
   virtual Time settling_time() const { return {}; }
   /// Totals so far, for a model that has packets.

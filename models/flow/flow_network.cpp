@@ -76,6 +76,7 @@ inline double FlowNetwork::lone_rate(CachedRoute& route) {
 }
 
 void FlowNetwork::start(const Transfer& transfer) {
+  end_stall(transfer);
   const std::uint32_t index = transfers_.acquire();
   TransferState& state = transfers_[index];
   // Field by field: a copy of the whole would wait for the stores that have just made it.

@@ -25,6 +25,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
 
   void start(const Transfer& transfer) override;
   double tenant_bytes() const override;
+  bool is_stalled_since(Time then) const override;
+  void on_end_of_stall(Handler& handler) override { after_stall_ = &handler; }
   void link_changed(LinkId link) override;
   void routes_changed() override;
 
@@ -137,6 +139,10 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   void retry(std::uint32_t index);
   void resume(std::uint32_t index);
   void look_at_cut_off();
+  void end_stall(const Transfer& moving) {
+    if (after_stall_ != nullptr && !moving.tenant) [[unlikely]]
+      scheduler_->after({}, *std::exchange(after_stall_, nullptr));
+  }
 
   NetworkContext context_;
   Scheduler* scheduler_;
@@ -172,6 +178,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::vector<Progress> progress_;
   KeyedQueues connections_;
   double finished_tenant_bytes_ = 0;
+  Handler* after_stall_ = nullptr;
   MemberHandler<FlowNetwork, &FlowNetwork::wake> waker_{*this};
 };
 

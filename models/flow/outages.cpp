@@ -42,7 +42,21 @@ bool FlowNetwork::is_hopeless(const Transfer& transfer, const CachedRoute& route
           (route.hops.empty() || !fabric_->is_attached(transfer.source, transfer.destination)));
 }
 
+bool FlowNetwork::is_stalled_since(Time then) const {
+  bool is_any_cut_off = false;
+  for (std::uint32_t index = 0; index < transfers_.size(); ++index) {
+    const TransferState& state = transfers_[index];
+    // A queued one waits for the first of its connection.
+    if (state.stage == Stage::unused || state.stage == Stage::queued || state.transfer.tenant)
+      continue;
+    if (state.stage != Stage::cut_off || progress_[index].cut_off_at > then) return false;
+    is_any_cut_off = true;
+  }
+  return is_any_cut_off;
+}
+
 void FlowNetwork::resume(std::uint32_t index) {
+  end_stall(transfers_[index].transfer);
   progress_[index].recovery += scheduler_->now() - progress_[index].cut_off_at;
   ++transfers_[index].epoch;
   send(index);

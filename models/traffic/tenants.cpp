@@ -55,19 +55,22 @@ void Tenants::check(const Settings& settings, int hosts) {
 }
 
 Tenants::Tenants(const NetworkContext& context, Network& network)
-    : fabric_(&context.fabric->nominal()),
+    : context_(context),
+      fabric_(&context.fabric->nominal()),
       sizes_(*context.settings),
       max_flows_(static_cast<int>(
           context.settings->find(max_flows).value_or(8 * fabric_->nics_per_host()))),
       most_to_one_host_(std::max(max_flows_ / 4, (2 * max_flows_ / (fabric_->hosts() - 1)) + 1)),
-      link_rate_(fabric_->link(fabric_->uplink(0)).rate) {
+      link_rate_(fabric_->link(fabric_->uplink(0)).rate),
+      scheduler_(context.scheduler),
+      network_(&network) {
   for (NicId nic = 0; nic < fabric_->nic_count(); ++nic) {
     total_rate_ += fabric_->link(fabric_->uplink(nic)).rate.bytes_per_second;
   }
   const double offered = (*context.settings)[load] * total_rate_ / fabric_->hosts();
   mean_gap_ = Framing(*context.settings).on_wire(sizes_.mean()).real() / offered;
   make_sources(*context.settings, context.seed.child("background"));
-  warm_up(context, network);
+  warm_up();
 }
 
 void Tenants::make_sources(const Settings& settings, Seed seed) {
@@ -78,25 +81,36 @@ void Tenants::make_sources(const Settings& settings, Seed seed) {
   for (int host = 0; host < hosts; ++host) {
     sources_.push_back(
         {Random(seed.child(drawn[host] / group_size)), name == "permutation" ? drawn[host] : -1});
-    advance(sources_.back());
   }
 }
 
-void Tenants::warm_up(const NetworkContext& context, Network& network) {
+void Tenants::warm_up() {
   Scheduler scheduler;
-  FlowNetwork rehearsal({context.settings, &scheduler, context.fabric, context.seed});
+  FlowNetwork rehearsal({context_.settings, &scheduler, context_.fabric, context_.seed});
   scheduler_ = &scheduler;
-  network_ = &rehearsal;
-  for (int host = 0; host < fabric_->hosts(); ++host) serve(host);
+  Network* const network = std::exchange(network_, &rehearsal);
+  const std::int64_t started_before = flows_started_;
+  next_look_ = INT64_MAX;
+  for (int host = 0; host < fabric_->hosts(); ++host) {
+    Source& source = sources_[host];
+    source.next_flow = {};
+    source.alarm = Time::never();
+    advance(source);
+    serve(host);
+  }
   run_into_steady_state(scheduler);
 
-  scheduler_ = context.scheduler;
-  network_ = &network;
-  for (const Transfer& transfer : rehearsal.unfinished()) network.start(transfer);
+  scheduler_ = context_.scheduler;
+  network_ = network;
+  // A rest ends with another warm-up, which must cost little beside the flows between two rests.
+  flows_between_looks_ = 1000 + (16 * (flows_started_ - started_before));
+  next_look_ = flows_started_ + flows_between_looks_;
+  last_look_ = scheduler_->now();
+  for (const Transfer& transfer : rehearsal.unfinished()) network->start(transfer);
   for (int host = 0; host < fabric_->hosts(); ++host) {
     Source& source = sources_[host];
     source.next_flow += scheduler_->now() - scheduler.now();
-    source.alarm_set = false;
+    source.alarm = Time::never();
     serve(host);
   }
 }
@@ -109,13 +123,13 @@ void Tenants::run_into_steady_state(Scheduler& scheduler) {
   Time span = std::max((sizes_.mean() / link_rate_) * 16, sizes_.largest() / link_rate_);
   double last_open = 0;
   for (int round = 0; round <= most_doublings; ++round) {
-    const std::uint32_t started_before = flows_started_;
+    const std::int64_t started_before = flows_started_;
     double open = 0;
     for (int sample = 0; sample < samples; ++sample) {
       scheduler.run_until(scheduler.now() + Time{span.ps / samples});
       open += static_cast<double>(flows_.in_use()) / samples;
     }
-    const bool renewed = flows_started_ - started_before >= 4 * open;
+    const bool renewed = static_cast<double>(flows_started_ - started_before) >= 4 * open;
     if (round > 0 && renewed && open <= last_open * 1.05) return;
     last_open = open;
     span = scheduler.now();
@@ -128,12 +142,27 @@ void Tenants::advance(Source& source) const {
   source.next_flow += Time::from_seconds(std::min(source.random.exponential(mean_gap_), a_week));
 }
 
+void Tenants::look_for_stall() {
+  next_look_ = flows_started_ + flows_between_looks_;
+  if (!network_->is_stalled_since(std::exchange(last_look_, scheduler_->now()))) return;
+  resting_since_ = scheduler_->now();
+  network_->on_end_of_stall(on_end_of_stall_);
+}
+
+void Tenants::end_rest(std::uint64_t /*unused*/) {
+  rested_ = scheduler_->now() - time_at_work();
+  resting_since_.reset();
+  warm_up();
+}
+
 void Tenants::serve(int host) {
+  if (flows_started_ >= next_look_) look_for_stall();
+  if (resting_since_) return;
   Source& source = sources_[host];
   const auto has_room = [&] { return std::ssize(source.open_to) < max_flows_; };
   while (has_room() && source.next_flow <= scheduler_->now()) start_flow(host);
-  if (!has_room() || source.alarm_set) return;
-  source.alarm_set = true;
+  if (!has_room() || source.alarm != Time::never()) return;
+  source.alarm = source.next_flow;
   scheduler_->at(source.next_flow, *this, host);
 }
 
@@ -166,7 +195,9 @@ void Tenants::start_flow(int host) {
 }
 
 void Tenants::handle(std::uint64_t host) {
-  sources_[host].alarm_set = false;
+  // An alarm from before a rest no longer counts.
+  if (sources_[host].alarm != scheduler_->now()) return;
+  sources_[host].alarm = Time::never();
   serve(static_cast<int>(host));
 }
 

@@ -137,7 +137,9 @@ Result JobRun::result() {
 }
 
 JobRun::Reading JobRun::take_reading() const {
-  return {stage_.context.scheduler->now(), tenants_ != nullptr ? stage_.network->tenant_bytes() : 0,
+  const Time now = stage_.context.scheduler->now();
+  if (tenants_ == nullptr) return {now, {}, 0, stage_.network->counters()};
+  return {now, tenants_->time_at_work(), stage_.network->tenant_bytes(),
           stage_.network->counters()};
 }
 
@@ -236,9 +238,8 @@ Row JobRun::with_counters(const CallRecord& call) const {
   if (after.counters) after.counters->add(call.skipped_packets);
   if (before_.counters && after.counters) record_counters(row, *before_.counters, *after.counters);
   row.background_load = 0;
-  if (tenants_ != nullptr && after.time > before_.time) {
-    row.background_load =
-        tenants_->load_of(after.tenant_bytes - before_.tenant_bytes, after.time - before_.time);
+  if (const Time at_work = after.tenants_time - before_.tenants_time; at_work > Time{}) {
+    row.background_load = tenants_->load_of(after.tenant_bytes - before_.tenant_bytes, at_work);
   }
   return row;
 }

@@ -41,6 +41,7 @@ class JobRun {
  private:
   struct Reading {
     Time time;
+    Time tenants_time;
     double tenant_bytes = 0;
     std::optional<PacketCounters> counters;
   };

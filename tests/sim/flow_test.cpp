@@ -188,6 +188,17 @@ TEST(Tenants, AreInSteadyStateWhenEvenTheShortestJobStarts) {
   EXPECT_NEAR(mean, 0.6, 0.04);
 }
 
+TEST(Tenants, AreBackWhenAJobHasWaitedOutATimeout) {
+  const Overrides quiet = long_ring + Overrides{"network.transport=infiniband"};
+  const Overrides busy = quiet + Overrides{"background={load: 0.4, flow_size: 32KiB}"};
+  const Row row = simulate(busy + Overrides{"faults.0={link: host0, at: 10us, duration: 10ms}"});
+  // NCCL_IB_TIMEOUT=20, and then nearly all of the job.
+  const double after_timeout = row.time_us.value_or(0) - (4.096 * (1 << 20));
+  EXPECT_THAT(after_timeout, within(0.1, time_us(busy)));
+  EXPECT_GT(after_timeout, 1.3 * time_us(quiet));
+  EXPECT_NEAR(row.background_load.value_or(0), 0.4, 0.03);
+}
+
 TEST(Tenants, FillAnOverloadedFabricAndNoMore) {
   // 48 of a host's 63 peers are behind the uplinks, which carry an eighth of the host links' rate.
   const Overrides overloaded{"fabric.hosts=64", "fabric.oversubscription=8", "fabric.routing=spray",
