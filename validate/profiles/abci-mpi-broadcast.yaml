@@ -25,6 +25,7 @@ host:
   cache: 58MB                     # not determined: within a factor of 1.6, and trades off with host.core_bandwidth. To settle it, run an allreduce from 64KiB to 256MiB on one node
   cache_speedup: 1.43             # within 27%
   core_bandwidth: 9.58GB/s        # within 24%
+  gpu_bandwidth: 1280GB/s
   link_bandwidth: 240GB/s         # not determined: within a factor of 2.2. To settle it, run sizes of 256MiB and more on one node
   link_latency: 93.8ns            # not determined: within a factor of 1.9, and trades off with calibration.timing_overhead. To settle it, run osu_latency inside a node
   memory_bandwidth: 335GB/s       # not determined: within a factor of 2.7. To settle it, run large sizes with two ranks on a node, and with all

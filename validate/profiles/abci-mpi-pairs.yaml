@@ -25,6 +25,7 @@ host:
   cache: 16800kB                  # not determined: within a factor of 4.5. To settle it, run an allreduce from 64KiB to 256MiB on one node
   cache_speedup: 1.5              # not determined: within a factor of 2.7. To settle it, run an allreduce from 64KiB to 256MiB on one node
   core_bandwidth: 20GB/s          # not determined: within a factor of 2.7. To settle it, run an allreduce and an allgather at large sizes
+  gpu_bandwidth: 1280GB/s
   message_rate: 13600000          # not determined: within a factor of 2.2. To settle it, run osu_mbw_mr with all of a node's ranks
   mpi: tuned-4.0
   nic_efficiency: 1               # within 3.1%
