@@ -13,6 +13,7 @@ constexpr double bound_tolerance = 0.01;
 constexpr double most_shortfall = 0.03;
 constexpr double most_beyond_bound = 0.03;
 constexpr double most_lead = 0.08;
+constexpr double most_beyond_pace = 0.015;
 constexpr double agreement = 0.004;
 /// In messages. One with fewer takes a fraction of a second in full.
 constexpr std::int64_t costly_call = 200'000;
@@ -68,7 +69,8 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
     return found == extension->growth_of_rank.end() ? 1 : found->second;
   });
   const double added = (length_of(*outcome) - length_of(*taped)).seconds();
-  const double slack = added / std::max(added_load, extension->added_pushing);
+  const Extent extent{length_of(*taped).seconds(), std::max(added_load, extension->added_pushing)};
+  const double slack = added / extent.load_left;
   const bool is_alone = !footprint_.has_shared_resources();
   // Where routes collide, what a tape loses at its start and end may be made up for in a long call.
   const bool is_near_bound =
@@ -88,7 +90,13 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
                   slack,
                   is_certain,
                   is_robust,
-                  Time::from_seconds(std::max(0.0, added_load - added))};
+                  Time::from_seconds(std::max(0.0, added_load - added)),
+                  extent};
+}
+
+double Rehearsal::Extent::length_after(const Extent& shorter) const {
+  if (shorter.load_left <= load_left) return INFINITY;
+  return taped + (load_left * (taped - shorter.taped) / (shorter.load_left - load_left));
 }
 
 /// A tape's times hold for the whole call if no two connections share a link, or if they keep the
@@ -96,6 +104,7 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
 void Rehearsal::find_recurrence() {
   has_searched_ = true;
   std::array<double, 2> before{};
+  Extent shorter;
   int agreeing = 0;
   int overloaded = 0;
   for (Cut cut; cut.level < levels_; ++cut.level) {
@@ -108,7 +117,11 @@ void Rehearsal::find_recurrence() {
     agreeing =
         std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
     // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
-    const bool is_confirmed = agreeing >= (has_collisions && found->slack < 2 ? 2 : 1);
+    const bool is_repeated = agreeing >= (has_collisions && found->slack < 2 ? 2 : 1);
+    // A recurrence replays each message's wait for others as if it were its own work. Where those
+    // waits vary, it adds up the long ones, and does so alike for every tape.
+    const double at_pace = found->extent.length_after(std::exchange(shorter, found->extent));
+    const bool is_confirmed = is_repeated && seconds[0] <= at_pace * (1 + most_beyond_pace);
     const bool will_do = is_rough && !has_collisions;
     if (will_do || (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed))) {
       found->is_robust = found->is_robust || will_do;

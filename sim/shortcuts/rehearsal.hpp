@@ -33,6 +33,14 @@ class Rehearsal {
   bool is_rough = false;
 
  private:
+  /// In seconds: how long a tape took, and the most that a resource has to do beyond it.
+  struct Extent {
+    /// The length of the whole call, at the pace that the simulation kept since the shorter tape.
+    double length_after(const Extent& shorter) const;
+
+    double taped = 0;
+    double load_left = 0;
+  };
   /// A tape that stands for the whole call.
   struct Extended {
     Recurrence recurrence;
@@ -46,6 +54,7 @@ class Rehearsal {
     bool is_robust = false;
     /// What the busiest resource needs beyond the recurrence's time.
     Time shortfall;
+    Extent extent;
     /// Whether a tape with ranks out of step has been held against it.
     bool was_tried_late = false;
   };

@@ -204,6 +204,13 @@ TEST(Shortcuts, SeeCollidingRoutesChangeTheirRhythmLateInASeries) {
                         "job={placement: random, algorithm: ring, size: 256KiB, timing: queued}"});
 }
 
+TEST(Shortcuts, DoubtTwoTapesThatAgreeButOutgrowTheSimulationsPace) {
+  // The connections of NVLSTree share a proxy, and wait for each other in bursts.
+  share_while_agreeing(rails + Overrides{"fabric={hosts: 8, hosts_per_leaf: 16, latency: 500ns}",
+                                         "fabric.bandwidth=400G", "network.transport=infiniband",
+                                         "job.size=1GiB"});
+}
+
 TEST(Shortcuts, KeepTheProxysQueueApartFromTheMessagesThatWaitInIt) {
   // A ring's second call begins with a burst at the proxy, which the later steps do not have.
   EXPECT_LT(share_while_agreeing({"fabric.hosts=8", "fabric.routing=spray", "job.size=2MiB",
