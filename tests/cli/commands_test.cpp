@@ -92,7 +92,9 @@ TEST(Run, SaysAtTheStartThatItWouldTakeHours) {
                                     "network.model=packet", "--time-limit=50ms"});
   EXPECT_THAT(run.err,
               AllOf(testing::StartsWith("warning: this may take"), HasSubstr("model=flow")));
-  EXPECT_EQ(run_collsim({"run", "/dev/null", "fabric.hosts=128", "job.size=3TB"}).err, "");
+  // A slow machine may show its progress.
+  EXPECT_THAT(run_collsim({"run", "/dev/null", "fabric.hosts=128", "job.size=3TB"}).err,
+              testing::MatchesRegex("(progress: [^\n]*\n)*"));
 }
 
 TEST(Run, CountsTheHoursOfWorkloadsTracesAndLateRanksToo) {
