@@ -74,6 +74,9 @@ struct Framing {
 /// Hears of each packet that is dropped, trimmed or lost, with its link.
 using DropListener = std::function<void(LinkId)>;
 
+/// Hears how many of the jobs' bytes a detour adds to a resource of the router, or takes off it.
+using DetourListener = std::function<void(int resource, double bytes)>;
+
 /// Moves transfers across the fabric. An idle network schedules no events.
 class Network : public FabricObserver {
  public:
@@ -94,6 +97,8 @@ class Network : public FabricObserver {
   virtual Bytes queued(LinkId /*link*/) const { return {}; }
   virtual Time sending_time(LinkId /*link*/) const { return {}; }
   virtual void watch(const DropListener& /*listener*/) {}
+  /// For a model without packets.
+  virtual void watch_detours(const DetourListener& /*listener*/) {}
 };
 
 /// What a network is built from. All of it outlives the network.

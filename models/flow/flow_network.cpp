@@ -174,6 +174,10 @@ void FlowNetwork::begin_draining(std::uint32_t index, const CachedRoute& route) 
         context_.seed.child(transfer.source).child(transfer.destination).child(transfer.connection),
         found_);
     state.latency = found_.latency;
+    if (detour_listener_ && !transfer.tenant) {
+      for (const Route::Hop hop : route.hops) detour_listener_(hop.resource, -bytes * hop.share);
+      for (const Route::Hop hop : found_.hops) detour_listener_(hop.resource, bytes * hop.share);
+    }
   }
   const std::size_t links = found_.hops.size();
   const auto add_limit = [&](int resource, Rate rate) {

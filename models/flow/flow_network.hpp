@@ -27,6 +27,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   double tenant_bytes() const override;
   bool is_stalled_since(Time then) const override;
   void on_end_of_stall(Handler& handler) override { after_stall_ = &handler; }
+  void watch_detours(const DetourListener& listener) override { detour_listener_ = listener; }
   void link_changed(LinkId link) override;
   void routes_changed() override;
 
@@ -159,6 +160,7 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   /// These are null or empty unless they can matter.
   std::unique_ptr<Queues> queues_;
   std::unique_ptr<Detours> detours_;
+  DetourListener detour_listener_;
   std::optional<Bytes> window_;
   /// By connection: when all that it has been given will be acknowledged, if the window is its
   /// limit.

@@ -23,6 +23,10 @@ void LinkWatch::begin() {
       tally.since = *began_;
       tally.capacity = 0;
     }
+    // After a fault, a transfer may be routed several times.
+    network_->watch_detours([this](int resource, double bytes) {
+      if (context_.fabric->is_nominal()) tally(resource, bytes);
+    });
     return;
   }
   network_->watch([this](LinkId link) {

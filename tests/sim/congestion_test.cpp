@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "study/sweeps/sweep.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
 #include "tests/support/within.hpp"
@@ -112,6 +113,11 @@ TEST(Detours, LetARoutersHostsSendToTheNextAtNearlyTheirFullRate) {
         within(0.03, 3000));
     EXPECT_LT(time_us(job + model), 1400);
   }
+  // The link that limits them is full during the way there or the way back. Counted on the
+  // shortest path, their bytes would fill it 1.2 times.
+  Sweep(make_scenario(job)).run({.explain = true}, [](const Result& result) {
+    EXPECT_NEAR(result.explanation.value_or(Explanation{}).links.at(0).load, 0.5, 0.03);
+  });
 }
 
 TEST(Adaptive, SteersAroundASlowLinkBeyondTheNextSwitch) {
