@@ -61,7 +61,8 @@ void Switches::contend_for_last_place(Port& port, PacketId id) {
   std::swap(last, packet);
   last.next = no_packet;
   // A planned path goes with its packet, or the next one to take the loser's id would overwrite it.
-  planned_.resize(std::max<std::size_t>({planned_.size(), id + 1, port.queue.tail + 1}));
+  if (const PacketId most = std::max(id, port.queue.tail); most >= planned_.size())
+    planned_.resize(most + 1);
   std::swap(planned_[id], planned_[port.queue.tail]);
 }
 
