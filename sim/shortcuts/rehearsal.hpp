@@ -29,14 +29,16 @@ class Rehearsal {
   /// the ranks' arrivals and exits say so.
   std::vector<std::pair<Time, Time>> spans() const;
 
-  /// Unless routes collide, the shortest tape is then trusted, whatever the arrivals.
+  /// Unless routes collide, a tape then needs only to fill its busiest resource or to keep the
+  /// simulation's pace, and is trusted whatever the arrivals.
   bool is_rough = false;
 
  private:
   /// In seconds: how long a tape took, and the most that a resource has to do beyond it.
   struct Extent {
     /// The length of the whole call, at the pace that the simulation kept since the shorter tape.
-    double length_after(const Extent& shorter) const;
+    /// Nothing for the first tape.
+    std::optional<double> length_after(const Extent& shorter) const;
 
     double taped = 0;
     double load_left = 0;

@@ -169,6 +169,14 @@ TEST(Shortcuts, RehearseLargeCallsRoughlyWhereMuchDoubtIsAccepted) {
   EXPECT_LT(2 * rough.simulated_messages.value_or(0), careful.simulated_messages.value_or(0));
 }
 
+TEST(Shortcuts, HoldARoughRehearsalToThePaceOfTheSimulation) {
+  // The first tape of this NVLSTree call alone would make it a third too slow.
+  share_while_agreeing(rails +
+                       Overrides{"fabric={hosts: 16, bandwidth: 400G, latency: 500ns}",
+                                 "workload.operations=[{collective: allreduce, size: 1GiB}]",
+                                 "workload.most_doubt=100%"});
+}
+
 TEST(Shortcuts, SlowAMessageOnlyWhileASkippedCallLasts) {
   share_while_agreeing(
       {"fabric={hosts: 2, bandwidth: 100G}", "host={preset: cpu, ranks: 1, nics: 1}",
