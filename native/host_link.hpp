@@ -45,6 +45,10 @@ class HostLink {
   }
 
   // As in NodeLink.
+  std::size_t chunk_bytes() const { return node_ ? node_->chunk_bytes() : shortest_chunk; }
+  bool is_eager(const Transfer& transfer) const {
+    return node_ && transfer.bytes <= node_->eager_bytes();
+  }
   const std::byte* view(const Transfer& receive, std::size_t offset) const {
     if (!is_neighbour(receive.peer)) return receive.data + offset;
     return node_->view(ranks_.local_index[receive.peer], receive, offset);

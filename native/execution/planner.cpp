@@ -126,7 +126,7 @@ Count Planner::slice(const Shape& shape) const {
   }
   // Among many ranks, each one's block of a slice is still two chunks.
   const std::size_t chunks = std::max(8, 2 * ranks_->size);
-  return static_cast<Count>(chunks * chunk_bytes / shape.element_size);
+  return static_cast<Count>(chunks * chunk_bytes_among(ranks_->size) / shape.element_size);
 }
 
 /// Choosing among all algorithms takes far longer than a short call, so it is done once an octave.

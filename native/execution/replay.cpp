@@ -104,7 +104,7 @@ class Replay final : public Execution {
     }
     // A long message would stall its sender, so it borrows only once its reduction runs.
     transfer.may_borrow =
-        feeding_ && step.feeds != PlanStep::none && transfer.bytes <= NodeLink::eager_bytes;
+        feeding_ && step.feeds != PlanStep::none && backend_->host().is_eager(transfer);
     backend_->receive(transfer, routine_.on_device(step.on_cpu));
   }
 
@@ -141,7 +141,8 @@ class Replay final : public Execution {
       sources_[i] = state.feeders[i] == nullptr ? address(step.sources[i]) + offset
                                                 : link.view(*state.feeders[i], offset);
     }
-    const std::size_t bytes = std::min(chunk_bytes, routine_.bytes(step.target.count) - offset);
+    const std::size_t bytes =
+        std::min(link.chunk_bytes(), routine_.bytes(step.target.count) - offset);
     reduce_on_host(reduction_, {address(step.target) + offset, sources_.data(),
                                 static_cast<int>(step.sources.size()), bytes});
     for (const Transfer* feeder : state.feeders) {

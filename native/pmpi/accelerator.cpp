@@ -93,7 +93,7 @@ const Choice* Accelerator::rule_for(const Invocation& call) {
 
 bool Accelerator::is_faster(const Invocation& call) {
   Communicator& ours = executor_->ours();
-  const bool is_short = length_of(call) < static_cast<Count>(chunk_bytes);
+  const bool is_short = length_of(call) < static_cast<Count>(shortest_chunk);
   if (!executor_->has_shared_memory()) return false;
   // Among ranks that share processors, a race would time the operating system's scheduler.
   if (ours.crowded()) return true;

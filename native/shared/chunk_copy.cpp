@@ -62,7 +62,7 @@ void CellWriter::fill(std::byte* cell, const std::byte* from, std::size_t bytes)
     return;
   }
   // The first trial waits until the receivers have read the cells.
-  const unsigned trial = (chunks_++ - cells_per_rank) % chunks_between_trials;
+  const unsigned trial = (chunks_++ - most_cells) % chunks_between_trials;
   if (trial >= 2 * samples) {
     copy_bytes(cell, from, bytes, streams_);
     return;

@@ -4,9 +4,11 @@ namespace collsim::native {
 
 NodeLink::NodeLink(const NodeMemory& memory, int rank)
     : memory_(memory),
+      chunk_bytes_(chunk_bytes_among(memory.ranks())),
       board_(&memory.board(rank)),
       own_cells_(memory.cells(rank)),
-      peers_(memory.ranks()) {
+      peers_(memory.ranks()),
+      cells_(cell_memory_per_rank / chunk_bytes_) {
   for (int other = 0; other < memory.ranks(); ++other) {
     peers_[other].out = &memory.ring(rank, other);
     peers_[other].in = &memory.ring(other, rank);
@@ -14,7 +16,8 @@ NodeLink::NodeLink(const NodeMemory& memory, int rank)
     peers_[other].early_readies.reserve(Ring::size);
   }
   active_.reserve(peers_.size());
-  for (std::int16_t cell = 0; cell < cells_per_rank; ++cell) free_cells_.push_back(cell);
+  for (std::size_t cell = 0; cell < cells_.size(); ++cell)
+    free_cells_.push_back(static_cast<std::int16_t>(cell));
 }
 
 void NodeLink::activate(Peer& peer) {

@@ -16,9 +16,10 @@ namespace collsim::native {
 /// reduces straight from the cell, and releases the notice. A long message waits for its receive.
 class NodeLink {
  public:
-  static constexpr std::size_t eager_bytes = 8 * chunk_bytes;
-
   NodeLink(const NodeMemory& memory, int rank);
+
+  std::size_t chunk_bytes() const { return chunk_bytes_; }
+  std::size_t eager_bytes() const { return 8 * chunk_bytes_; }
 
   /// A send finishes once its last chunk is in a cell.
   void send(int to, Transfer& transfer);
@@ -68,9 +69,6 @@ class NodeLink {
 
     /// The index of the notice that holds this chunk of the receive, or Ring::size.
     std::uint32_t loan(const Transfer& transfer, std::size_t offset) const;
-    const std::byte* chunk_of(const Notice& notice) const {
-      return notice.cell == no_cell ? notice.data.data() : cells + (notice.cell * chunk_bytes);
-    }
   };
   struct Cell {
     int readers = 0;
@@ -91,18 +89,21 @@ class NodeLink {
   static void clear_send(Peer& peer, const Label& label);
 
   // Receiving, in node_link_receive.cpp.
-  static bool read_next(Peer& peer);
-  static bool deliver(Peer& peer, std::uint32_t index, Transfer& transfer);
-  static bool take_unexpected(Peer& peer, Transfer& transfer);
-  static bool spill(Peer& peer, const std::function<bool(const Label&)>& can_wait);
+  const std::byte* chunk_of(const Peer& peer, const Notice& notice) const;
+  bool admit(Transfer& receive, std::size_t bytes) const;
+  bool read_next(Peer& peer);
+  bool deliver(Peer& peer, std::uint32_t index, Transfer& transfer);
+  bool take_unexpected(Peer& peer, Transfer& transfer);
+  bool spill(Peer& peer, const std::function<bool(const Label&)>& can_wait);
   static void release(Peer& peer);
 
   NodeMemory memory_;
+  std::size_t chunk_bytes_;
   Board* board_;
   std::byte* own_cells_;
   std::vector<Peer> peers_;
   std::vector<Peer*> active_;
-  std::array<Cell, cells_per_rank> cells_{};
+  std::vector<Cell> cells_;
   std::vector<std::int16_t> free_cells_;
   CellWriter writer_;
   /// The last send since the last poll. Sends of the same data share their cells.

@@ -4,27 +4,28 @@
 #include "native/shared/node_link.hpp"
 
 namespace collsim::native {
-namespace {
+
+const std::byte* NodeLink::chunk_of(const Peer& peer, const Notice& notice) const {
+  return notice.cell == no_cell ? notice.data.data() : peer.cells + (notice.cell * chunk_bytes_);
+}
 
 /// Counts a chunk as moved, and returns whether it is as long as expected.
-bool admit(Transfer& receive, std::size_t bytes) {
-  if (bytes == std::min(chunk_bytes, receive.bytes - receive.moved)) {
+bool NodeLink::admit(Transfer& receive, std::size_t bytes) const {
+  if (bytes == std::min(chunk_bytes_, receive.bytes - receive.moved)) {
     receive.moved += bytes;
     return true;
   }
   // Where both ends have a single chunk, dropping it leaves the ranks in step.
-  if (std::max(bytes, receive.bytes) >= chunk_bytes) throw LengthError();
+  if (std::max(bytes, receive.bytes) >= chunk_bytes_) throw LengthError();
   receive.note_wrong_length();
   receive.moved = receive.bytes;
   return false;
 }
 
-}  // namespace
-
 void NodeLink::receive(int from, Transfer& transfer) {
   Peer& peer = peers_[from];
   transfer.moved = 0;
-  transfer.cleared = transfer.bytes <= eager_bytes;
+  transfer.cleared = transfer.bytes <= eager_bytes();
   if (!transfer.cleared) {
     ++peer.readies_owed;
   } else if (take_unexpected(peer, transfer)) {
@@ -69,9 +70,9 @@ bool NodeLink::read_next(Peer& peer) {
     return true;
   }
   // Short messages may overtake long ones, which is harmless: both ends know which is which.
-  Transfer* receive = peer.receives.find([&notice](const Transfer& each) {
+  Transfer* receive = peer.receives.find([&](const Transfer& each) {
     return each.label == notice.label &&
-           (each.bytes <= eager_bytes) == (notice.sort == Notice::Sort::eager);
+           (each.bytes <= eager_bytes()) == (notice.sort == Notice::Sort::eager);
   });
   if (receive == nullptr) {
     peer.readings[index] = {.held = true};
@@ -90,7 +91,7 @@ bool NodeLink::deliver(Peer& peer, std::uint32_t index, Transfer& transfer) {
   if (transfer.may_borrow && has_data) {
     peer.readings[index] = {true, &transfer, offset};
   } else {
-    if (has_data) copy_chunk(transfer.data + offset, peer.chunk_of(notice), notice.bytes);
+    if (has_data) copy_chunk(transfer.data + offset, chunk_of(peer, notice), notice.bytes);
     peer.readings[index] = {};
     release(peer);
   }
@@ -116,7 +117,7 @@ std::uint32_t NodeLink::Peer::loan(const Transfer& transfer, std::size_t offset)
 const std::byte* NodeLink::view(int from, const Transfer& transfer, std::size_t offset) const {
   const Peer& peer = peers_[from];
   const std::uint32_t index = peer.loan(transfer, offset);
-  return index == Ring::size ? transfer.data + offset : peer.chunk_of(peer.in->notices[index]);
+  return index == Ring::size ? transfer.data + offset : chunk_of(peer, peer.in->notices[index]);
 }
 
 void NodeLink::give_back(int from, const Transfer& transfer, std::size_t offset) {
@@ -133,7 +134,7 @@ bool NodeLink::spill(Peer& peer, const std::function<bool(const Label&)>& can_wa
     Reading& reading = peer.readings[number % Ring::size];
     if (!reading.held) continue;
     const Notice& notice = peer.in->notices[number % Ring::size];
-    const std::byte* chunk = peer.chunk_of(notice);
+    const std::byte* chunk = chunk_of(peer, notice);
     if (reading.borrower != nullptr) {
       copy_chunk(reading.borrower->data + reading.offset, chunk, notice.bytes);
     } else if (can_wait(notice.label)) {

@@ -8,7 +8,7 @@ namespace collsim::native {
 void NodeLink::send(int to, Transfer& transfer) {
   Peer& peer = peers_[to];
   transfer.moved = 0;
-  transfer.cleared = transfer.bytes <= eager_bytes;
+  transfer.cleared = transfer.bytes <= eager_bytes();
   if (transfer.bytes <= Notice::capacity) {
     if (peer.sends.empty() && post_chunk(peer, transfer)) {
       transfer.finish();
@@ -67,7 +67,7 @@ bool NodeLink::has_room(Peer& peer) {
 
 bool NodeLink::post_chunk(Peer& peer, Transfer& transfer) {
   if (!has_room(peer)) return false;
-  const std::size_t bytes = std::min(chunk_bytes, transfer.bytes - transfer.moved);
+  const std::size_t bytes = std::min(chunk_bytes_, transfer.bytes - transfer.moved);
   std::int16_t cell = no_cell;
   if (bytes > Notice::capacity) {
     cell = fill_cell(transfer, bytes);
@@ -78,7 +78,8 @@ bool NodeLink::post_chunk(Peer& peer, Transfer& transfer) {
   }
   transfer.moved += bytes;
   publish(peer, transfer,
-          transfer.bytes <= eager_bytes ? Notice::Sort::eager : Notice::Sort::cleared, bytes, cell);
+          transfer.bytes <= eager_bytes() ? Notice::Sort::eager : Notice::Sort::cleared, bytes,
+          cell);
   return true;
 }
 
@@ -95,11 +96,11 @@ void NodeLink::publish(Peer& peer, const Transfer& transfer, Notice::Sort sort, 
 }
 
 std::int16_t NodeLink::fill_cell(const Transfer& transfer, std::size_t bytes) {
-  for (std::int16_t index = 0; index < cells_per_rank && active_.size() > 1; ++index) {
+  for (std::size_t index = 0; index < cells_.size() && active_.size() > 1; ++index) {
     Cell& cell = cells_[index];
     if (cell.content == transfer.content && cell.offset == transfer.moved && cell.readers > 0) {
       ++cell.readers;
-      return index;
+      return static_cast<std::int16_t>(index);
     }
   }
   if (free_cells_.empty()) {
@@ -112,7 +113,7 @@ std::int16_t NodeLink::fill_cell(const Transfer& transfer, std::size_t bytes) {
   const std::int16_t index = free_cells_.back();
   free_cells_.pop_back();
   cells_[index] = {1, transfer.content, transfer.moved};
-  writer_.fill(own_cells_ + (index * chunk_bytes), transfer.data + transfer.moved, bytes);
+  writer_.fill(own_cells_ + (index * chunk_bytes_), transfer.data + transfer.moved, bytes);
   return index;
 }
 

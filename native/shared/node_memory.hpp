@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 
 #include "native/operation.hpp"
 
@@ -10,9 +12,16 @@ namespace collsim::native {
 /// Processors fetch cache lines in pairs, so what different ranks write lies this far apart.
 inline constexpr std::size_t apart = 128;
 
-/// A message travels in chunks of this size. Each lies in a cell of its sender's.
-inline constexpr std::size_t chunk_bytes = std::size_t{16} * 1024;
-inline constexpr int cells_per_rank = 32;
+/// A message travels in chunks. Each lies in a cell of its sender's.
+inline constexpr std::size_t cell_memory_per_rank = std::size_t{512} * 1024;
+inline constexpr int most_cells = 32;
+inline constexpr std::size_t shortest_chunk = cell_memory_per_rank / most_cells;
+
+/// Long chunks copy faster, but a rank that sends to all the others needs two cells for each.
+constexpr std::size_t chunk_bytes_among(int ranks) {
+  return cell_memory_per_rank /
+         std::bit_ceil(static_cast<unsigned>(std::clamp(2 * ranks, 8, most_cells)));
+}
 
 /// One cache line that announces a chunk, or that a receive is ready.
 struct alignas(64) Notice {
@@ -75,7 +84,7 @@ class NodeMemory {
   int ranks() const { return ranks_; }
   /// A common part comes first, and then a part for each rank, with what it writes.
   std::size_t start_of(int rank) const {
-    return common_bytes_ + (rank * (cells_offset_ + (cells_per_rank * chunk_bytes)));
+    return common_bytes_ + (rank * (cells_offset_ + cell_memory_per_rank));
   }
   std::size_t bytes() const { return start_of(ranks_); }
 

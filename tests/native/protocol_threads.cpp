@@ -78,9 +78,13 @@ class Rank final : Owner {
   }
 
   /// Empty, inline, one cell, several, and longer than a ring or the eager limit.
-  static std::vector<std::byte> message(int round, int from, int tag) {
-    const std::array<std::size_t, 6> lengths{
-        0, 17, 3000, (2 * chunk_bytes) + 9, NodeLink::eager_bytes, (Ring::size * chunk_bytes) + 1};
+  std::vector<std::byte> message(int round, int from, int tag) const {
+    const std::array<std::size_t, 6> lengths{0,
+                                             17,
+                                             3000,
+                                             (2 * link_.chunk_bytes()) + 9,
+                                             link_.eager_bytes(),
+                                             (Ring::size * link_.chunk_bytes()) + 1};
     Random random(Seed{}.child(round).child(from).child(tag));
     std::vector<std::byte> data(lengths.at(random.below(6)));
     for (std::size_t i = 0; i < data.size(); i += 512)
@@ -111,8 +115,8 @@ class Rank final : Owner {
         Transfer& receive = post(buffers.emplace_back(expected.size()), peer, tag);
         link_.receive(peer, receive);
         poll_until([&] { return receive.moved == receive.bytes; });
-        for (std::size_t at = 0; at < expected.size(); at += chunk_bytes) {
-          const std::size_t bytes = std::min(chunk_bytes, expected.size() - at);
+        for (std::size_t at = 0; at < expected.size(); at += link_.chunk_bytes()) {
+          const std::size_t bytes = std::min(link_.chunk_bytes(), expected.size() - at);
           require(std::memcmp(link_.view(peer, receive, at), &expected[at], bytes) == 0,
                   "a message arrives as it was sent");
           link_.give_back(peer, receive, at);
