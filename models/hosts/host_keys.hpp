@@ -22,6 +22,10 @@ struct HostSpec {
   HostSpec for_vectors_of(Bytes size) const;
 
   HostLayout layout(int nics) const;
+  /// The most of a host's NICs that share one PCIe link.
+  int nics_on_a_pcie_link(int nics) const {
+    return ((std::min(ranks_per_pcie_link, ranks) * nics) + ranks - 1) / ranks;
+  }
 
   int ranks;
   int ranks_per_pcie_link;

@@ -27,8 +27,7 @@ Interconnect::Interconnect(const NetworkContext& context, Network& network, Devi
       nics_per_rank_(std::max(1, nics_per_host_ / spec.ranks)),
       nic_rate_(fastest_nic(fabric_->nominal()) * framing_.efficiency()),
       seconds_per_byte_(1 / (nic_rate_.bytes_per_second * nics_per_rank_)),
-      pcie_can_limit_(spec.costs.pcie_rate < nic_rate_ * std::ceil(1.0 * spec.ranks_per_pcie_link *
-                                                                   nics_per_host_ / spec.ranks)),
+      pcie_can_limit_(spec.costs.pcie_rate < nic_rate_ * spec.nics_on_a_pcie_link(nics_per_host_)),
       adds_nothing_(!pcie_can_limit_ && nics_per_rank_ * spec.queue_pairs == 1 &&
                     spec.costs.nic_gap + spec.costs.nic_latency == Time{}),
       nic_free_at_(fabric_->nominal().nic_count()) {

@@ -53,9 +53,7 @@ std::vector<std::string> Experiment::warnings() const {
     const Fabric built = fabric.build();
     nic_rate = built.link(built.uplink(0)).rate;
   }
-  const Rate nics_on_pcie =
-      nic_rate * std::ceil(1.0 * std::min(host.ranks_per_pcie_link, host.ranks) *
-                           settings.count(keys::nics) / host.ranks);
+  const Rate nics_on_pcie = nic_rate * host.nics_on_a_pcie_link(settings.count(keys::nics));
   // A NIC's rate includes headers, which do not cross PCIe.
   if (!settings.given(*find_scenario_key("host.pcie_bandwidth")) &&
       host.costs.pcie_rate < nics_on_pcie * 0.9) {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/job/timing.hpp"
+#include "models/hosts/host_keys.hpp"
 #include "topologies/topology.hpp"
 
 namespace collsim::fit {
@@ -113,10 +114,7 @@ double as_number(const Value& value) {
 /// PCIe is worth fitting only where it could hold the NICs back.
 bool pcie_can_limit(const Settings& cluster, const Declaration& key) {
   const std::optional<Value> pcie = cluster.value_of(key);
-  const double nics_on_a_link =
-      std::ceil(static_cast<double>(cluster[keys::nics] *
-                                    cluster.get<std::int64_t>("host.ranks_per_pcie_link")) /
-                static_cast<double>(cluster.get<std::int64_t>("host.ranks")));
+  const int nics_on_a_link = HostSpec(cluster).nics_on_a_pcie_link(cluster.count(keys::nics));
   return pcie && std::get<Rate>(*pcie) < cluster[keys::bandwidth] * nics_on_a_link;
 }
 
