@@ -96,7 +96,9 @@ TEST_F(JobGraphs, SendsARootedCollectiveAndUnevenCountsMix) {
     EXPECT_EQ(row.status, status::ok) << algorithm << ": " << row.reason;
   }
   // The ring has no alltoall, so that call is left to auto.
-  EXPECT_EQ(simulate(scenario("ring")).status, status::ok);
+  const Row ring = simulate(scenario("ring"));
+  EXPECT_EQ(ring.bytes_sent, (1 + 3 + 6) * megabyte);
+  EXPECT_GE(ring.time_us, 232 + 80 + (4 * 80));
 }
 
 TEST_F(JobGraphs, AChainFromARootLeavesEachHostOnce) {
