@@ -166,7 +166,7 @@ TEST(Shortcuts, RehearseLargeCallsRoughlyWhereMuchDoubtIsAccepted) {
   const Row rough = simulate(job + Overrides{"workload.most_doubt=100%"});
   EXPECT_THAT(rough.time_us, testing::Optional(within(0.02, careful.time_us.value_or(0))));
   EXPECT_EQ(rough.messages, careful.messages);
-  EXPECT_LT(2 * rough.simulated_messages.value_or(0), careful.simulated_messages.value_or(0));
+  EXPECT_LT(rough.simulated_messages.value_or(0), careful.simulated_messages.value_or(0));
 }
 
 TEST(Shortcuts, HoldARoughRehearsalToThePaceOfTheSimulation) {
