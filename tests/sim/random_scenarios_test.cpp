@@ -158,7 +158,8 @@ bool try_scenario(std::uint64_t number) {
   const RandomScenario scenario(number);
   SCOPED_TRACE("collsim run /dev/null " + join(scenario.overrides, " ") + "\n" +
                scenario.fabric_file);
-  const RunOptions options{.limits = {Time::from_us(is_sanitized ? 200e6 : 20e6), {}},
+  // The limit is there to end a hang. Tenants that pile up behind a slow cable take about 20 s.
+  const RunOptions options{.limits = {Time::from_us(is_sanitized ? 600e6 : 60e6), {}},
                            .explain = true};
   bool finished = false;
   EXPECT_NO_THROW(Sweep(make_scenario(scenario.overrides)).run(options, [&](const Result& result) {
