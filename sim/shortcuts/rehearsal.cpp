@@ -94,10 +94,11 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
                   extent};
 }
 
-std::optional<double> Rehearsal::Extent::length_after(const Extent& shorter) const {
-  if (shorter.taped == 0) return std::nullopt;
-  if (shorter.load_left <= load_left) return INFINITY;
-  return taped + (load_left * (taped - shorter.taped) / (shorter.load_left - load_left));
+bool Rehearsal::Extent::allows(double length, const Extent& shorter) const {
+  if (shorter.taped == 0) return false;
+  if (shorter.load_left <= load_left) return true;
+  const double pace = (taped - shorter.taped) / (shorter.load_left - load_left);
+  return length <= (taped + (load_left * pace)) * (1 + most_beyond_pace);
 }
 
 /// A tape's times hold for the whole call if no two connections share a link, or if they keep the
@@ -121,13 +122,11 @@ void Rehearsal::find_recurrence() {
     const bool is_repeated = agreeing >= (has_collisions && found->slack < 2 ? 2 : 1);
     // A recurrence replays each message's wait for others as if it were its own work. Where those
     // waits vary, it adds up the long ones, and does so alike for every tape.
-    const std::optional<double> at_pace =
-        found->extent.length_after(std::exchange(shorter, found->extent));
-    const bool keeps_pace = at_pace && seconds[0] <= *at_pace * (1 + most_beyond_pace);
-    const bool is_confirmed = is_repeated && keeps_pace;
-    const bool will_do = is_rough && !has_collisions && (found->is_certain || keeps_pace);
-    if (will_do || (found->slack >= 1 - most_shortfall && (found->is_certain || is_confirmed))) {
-      found->is_robust = found->is_robust || will_do;
+    const bool keeps_pace = found->extent.allows(seconds[0], std::exchange(shorter, found->extent));
+    const bool will_do = is_rough && !has_collisions;
+    const bool holds = found->is_certain || (keeps_pace && (is_repeated || will_do));
+    if (holds && (will_do || found->slack >= 1 - most_shortfall)) {
+      found->is_robust |= will_do;
       extended_ = std::move(found);
       return;
     }

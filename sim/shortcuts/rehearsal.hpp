@@ -36,9 +36,9 @@ class Rehearsal {
  private:
   /// In seconds: how long a tape took, and the most that a resource has to do beyond it.
   struct Extent {
-    /// The length of the whole call, at the pace that the simulation kept since the shorter tape.
-    /// Nothing for the first tape.
-    std::optional<double> length_after(const Extent& shorter) const;
+    /// Whether the whole call can take this long, at the pace that the simulation kept since the
+    /// shorter tape. The first tape shows no pace.
+    bool allows(double length, const Extent& shorter) const;
 
     double taped = 0;
     double load_left = 0;
