@@ -6,14 +6,14 @@ calibration:
   jobs: alltoall by direct
   max_nodes: 16
   max_size: 256MiB
-  median_error: 0.068
+  median_error: 0.069
   min_size: 32B
-  noise: 0.144
-  p90_error: 0.186
+  noise: 0.143
+  p90_error: 0.185
   points: 24
   sources: steady.csv
-  timing_overhead: 659ns          # not determined: within a factor of 1.9, and trades off with host.post. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
-  uncertainty: fabric.latency 0.602; host.nic_efficiency 0.009 0.147; host.nic_spread 0.015 0.302 0.087; host.pcie_bandwidth 0 0 0 0.5; host.post -0.002 -0.006 0.005 0 0.058; calibration.timing_overhead -0.122 -0.026 0.025 0 -0.34 0.501; host.message_rate 0 0 0 0 0 0 0.8; host.nic_latency -0.472 0.107 -0.092 0 -0.04 -0.423 0 0.27; host.core_bandwidth 0 0 0 0 0 0 0 0 0.209; host.cache 0 0 0 0 0 0 0 0 -0.542 1.396; host.cache_speedup 0 0 0 0 0 0 0 0 -0.859 -0.345 0.356; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
+  timing_overhead: 658ns          # not determined: within a factor of 1.9, and trades off with host.post. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
+  uncertainty: fabric.latency 0.602; host.nic_efficiency 0.01 0.149; host.nic_spread 0.015 0.307 0.087; host.post -0.002 -0.006 0.005 0.058; calibration.timing_overhead -0.123 -0.027 0.025 -0.341 0.503; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.472 0.108 -0.092 -0.039 -0.423 0 0.27; host.core_bandwidth 0 0 0 0 0 0 0 0.209; host.cache 0 0 0 0 0 0 0 -0.542 1.396; host.cache_speedup 0 0 0 0 0 0 0 -0.859 -0.345 0.356; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 200Gbps
@@ -27,10 +27,9 @@ host:
   core_bandwidth: 6.91GB/s        # within 23%
   message_rate: 11000000          # not determined: within a factor of 2.2. To settle it, run osu_mbw_mr with all of a node's ranks
   nic_efficiency: 0.625           # within 16%
-  nic_latency: 457ns              # not determined: within a factor of 2, and trades off with fabric.latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
-  nic_spread: 0.161               # not determined: within 0.082, and trades off with host.nic_efficiency. To settle it, run large sizes at two node counts, such as 2 and 8
+  nic_latency: 458ns              # not determined: within a factor of 2, and trades off with fabric.latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
+  nic_spread: 0.16                # not determined: within 0.083, and trades off with host.nic_efficiency. To settle it, run large sizes at two node counts, such as 2 and 8
   nics: 1
-  pcie_bandwidth: 26.5GB/s        # not determined: within a factor of 1.6. To settle it, run osu_mbw_mr with one pair and with all
   post: 999ns                     # within 6.0%
   preset: cpu
   ranks: 1

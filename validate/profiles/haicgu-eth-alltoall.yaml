@@ -13,7 +13,7 @@ calibration:
   points: 9
   sources: haicgu-eth.csv
   timing_overhead: 1.96us         # not determined: within a factor of 1.5, and trades off with host.post. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
-  uncertainty: fabric.latency 0.633; host.nic_efficiency 0.001 0.037; host.pcie_bandwidth 0 0 0.5; host.post 0.055 -0.007 0 0.781; calibration.timing_overhead -0.051 -0.016 0 -0.309 0.219; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.404 0.042 0 0.155 -0.291 0 0.166; host.core_bandwidth 0 0 0 0 0 0 0 1; host.cache 0 0 0 0 0 0 0 0 1.5; host.cache_speedup 0 0 0 0 0 0 0 0 0 1; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
+  uncertainty: fabric.latency 0.633; host.nic_efficiency 0.001 0.037; host.post 0.055 -0.007 0.781; calibration.timing_overhead -0.051 -0.016 -0.309 0.219; host.message_rate 0 0 0 0 0.8; host.nic_latency -0.404 0.042 0.155 -0.291 0 0.166; host.core_bandwidth 0 0 0 0 0 0 1; host.cache 0 0 0 0 0 0 0 1.5; host.cache_speedup 0 0 0 0 0 0 0 0 1; host.nic_spread 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 100Gbps
@@ -29,7 +29,6 @@ host:
   nic_efficiency: 0.858           # within 3.8%
   nic_latency: 885ns              # not determined: within a factor of 1.7, and trades off with fabric.latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
   nics: 1
-  pcie_bandwidth: 26.5GB/s        # not determined: within a factor of 1.6. To settle it, run osu_mbw_mr with one pair and with all
   post: 203ns                     # not determined: within a factor of 2.2, and trades off with calibration.timing_overhead. To settle it, run osu_bw at small sizes
   preset: cpu
   ranks: 1

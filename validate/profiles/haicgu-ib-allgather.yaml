@@ -13,7 +13,7 @@ calibration:
   points: 5
   sources: haicgu-ib.csv
   timing_overhead: 269ns          # not determined: within a factor of 4.8. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
-  uncertainty: fabric.latency 0.612; host.nic_efficiency 0.001 0.184; host.pcie_bandwidth 0 0 0.5; host.post -0.031 -0.012 0 0.711; calibration.timing_overhead -0.03 -0.012 0 -0.186 1.55; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.482 0.006 0 -0.09 -0.05 0 0.104; host.core_bandwidth 0 -0.743 0 -0.013 -0.007 0 0.033 0.645; host.cache 0 0 0 0 0 0 0 0 1.5; host.cache_speedup 0.005 -0.286 0 -0.031 -0.017 0 0.076 -0.359 0 0.731; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
+  uncertainty: fabric.latency 0.612; host.nic_efficiency 0.001 0.184; host.post -0.031 -0.012 0.711; calibration.timing_overhead -0.03 -0.012 -0.186 1.55; host.message_rate 0 0 0 0 0.8; host.nic_latency -0.482 0.006 -0.09 -0.05 0 0.104; host.core_bandwidth 0 -0.743 -0.013 -0.007 0 0.033 0.645; host.cache 0 0 0 0 0 0 0 1.5; host.cache_speedup 0.005 -0.286 -0.031 -0.017 0 0.076 -0.359 0 0.731; host.nic_spread 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 100Gbps
@@ -29,7 +29,6 @@ host:
   nic_efficiency: 1               # within 20%
   nic_latency: 779ns              # not determined: within a factor of 1.7, and trades off with fabric.latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
   nics: 1
-  pcie_bandwidth: 26.5GB/s        # not determined: within a factor of 1.6. To settle it, run osu_mbw_mr with one pair and with all
   post: 160ns                     # not determined: within a factor of 2. To settle it, run osu_bw at small sizes
   preset: cpu
   ranks: 1

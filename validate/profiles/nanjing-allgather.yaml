@@ -13,7 +13,7 @@ calibration:
   points: 20
   sources: nanjing.csv
   timing_overhead: 7.85us         # within 13%
-  uncertainty: fabric.latency 0.677; host.nic_efficiency 0 0.316; host.pcie_bandwidth 0 0 0.5; host.post 0 0 0 0.8; calibration.timing_overhead -0.003 0 0 -0.057 0.103; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.307 0 0 0 -0.111 0 0.059; host.core_bandwidth 0 -0.995 0 0 0.004 0 -0.005 0.244; host.cache 0 0 0 0 0 0 0 0 1.5; host.cache_speedup 0.003 -0.063 0 0 -0.073 0 0.084 -0.311 0 0.468; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
+  uncertainty: fabric.latency 0.677; host.nic_efficiency 0 0.316; host.post 0 0 0.8; calibration.timing_overhead -0.003 0 -0.057 0.103; host.message_rate 0 0 0 0 0.8; host.nic_latency -0.307 0 0 -0.111 0 0.059; host.core_bandwidth 0 -0.995 0 0.004 0 -0.005 0.244; host.cache 0 0 0 0 0 0 0 1.5; host.cache_speedup 0.003 -0.063 0 -0.073 0 0.084 -0.311 0 0.468; host.nic_spread 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 200Gbps
@@ -29,7 +29,6 @@ host:
   nic_efficiency: 1               # not determined: within a factor of 1.4, and trades off with host.core_bandwidth. To settle it, run sizes of 256MiB and more on four nodes or more, or on two with a ring
   nic_latency: 1.53us             # not determined: within a factor of 1.4, and trades off with fabric.latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
   nics: 1
-  pcie_bandwidth: 26.5GB/s        # not determined: within a factor of 1.6. To settle it, run osu_mbw_mr with one pair and with all
   post: 186ns                     # not determined: within a factor of 2.2, and trades off with calibration.timing_overhead. To settle it, run osu_bw at small sizes
   preset: cpu
   ranks: 1

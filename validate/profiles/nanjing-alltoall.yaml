@@ -8,17 +8,17 @@ calibration:
   max_size: 512MiB
   median_error: 0.039
   min_size: 32B
-  noise: 0.095
-  p90_error: 0.097
+  noise: 0.096
+  p90_error: 0.096
   points: 20
   sources: nanjing.csv
-  timing_overhead: 3.09us         # not determined: within a factor of 1.4, and trades off with host.nic_latency. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
-  uncertainty: fabric.latency 0.7; host.nic_efficiency 0 0.029; host.pcie_bandwidth 0 0 0.5; host.post 0.001 -0.001 0 0.797; calibration.timing_overhead -0.001 -0.028 0 -0.199 0.247; host.message_rate 0 0 0 0 0 0.8; host.nic_latency -0.081 0.016 0 0.027 -0.079 0 0.044; host.core_bandwidth 0 0 0 0 0 0 0 1; host.cache 0 0 0 0 0 0 0 0 1.5; host.cache_speedup 0 0 0 0 0 0 0 0 0 1; host.nic_spread 0 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 0 1
+  timing_overhead: 3.15us         # not determined: within a factor of 1.4, and trades off with host.nic_latency. To settle it, run small sizes by ring and by recursive-doubling, or at two node counts
+  uncertainty: fabric.latency 0.7; host.nic_efficiency 0 0.029; host.post 0.001 -0.001 0.797; calibration.timing_overhead -0.001 -0.028 -0.194 0.243; host.message_rate 0 0 0 0 0.8; host.nic_latency -0.081 0.016 0.027 -0.079 0 0.045; host.core_bandwidth 0 0 0 0 0 0 1; host.cache 0 0 0 0 0 0 0 1.5; host.cache_speedup 0 0 0 0 0 0 0 0 1; host.nic_spread 0 0 0 0 0 0 0 0 0 0.5; host.link_bandwidth 0 0 0 0 0 0 0 0 0 0 0.8; host.link_latency 0 0 0 0 0 0 0 0 0 0 0 1; host.memory_bandwidth 0 0 0 0 0 0 0 0 0 0 0 0 1
 
 fabric:
   bandwidth: 200Gbps
   hosts: 4
-  latency: 321ns                  # not determined: within a factor of 2, and trades off with host.nic_latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
+  latency: 322ns                  # not determined: within a factor of 2, and trades off with host.nic_latency. To settle it, run small sizes between two nodes on one leaf switch, and on two
   routing: adaptive
 
 host:
@@ -27,10 +27,9 @@ host:
   core_bandwidth: 20GB/s          # not determined: within a factor of 2.7. To settle it, run an allreduce and an allgather at large sizes
   message_rate: 11000000          # not determined: within a factor of 2.2. To settle it, run osu_mbw_mr with all of a node's ranks
   nic_efficiency: 0.87            # within 3.0%
-  nic_latency: 5.56us             # within 13%
+  nic_latency: 5.53us             # within 13%
   nics: 1
-  pcie_bandwidth: 26.5GB/s        # not determined: within a factor of 1.6. To settle it, run osu_mbw_mr with one pair and with all
-  post: 195ns                     # not determined: within a factor of 2.2, and trades off with calibration.timing_overhead. To settle it, run osu_bw at small sizes
+  post: 194ns                     # not determined: within a factor of 2.2, and trades off with calibration.timing_overhead. To settle it, run osu_bw at small sizes
   preset: cpu
   ranks: 1
   # nic_spread:                   # not determined: no run shows it. To settle it, run large sizes at two node counts, such as 2 and 8
