@@ -133,7 +133,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
 
   // Links that are down.
   bool is_broken(const CachedRoute& route);
-  bool has_live_path(const CachedRoute& route);
+  double dead_share(const CachedRoute& route);
+  bool is_lost_again(const Transfer& transfer);
   bool is_down(Route::Hop hop);
   const CachedRoute& route_after_faults(std::uint32_t index);
   bool is_hopeless(const Transfer& transfer, const CachedRoute& route);
@@ -165,6 +166,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   /// By connection: when all that it has been given will be acknowledged, if the window is its
   /// limit.
   FlatMap<Time> windows_free_at_;
+  /// By connection.
+  FlatMap<int> retries_made_;
   /// From here on, each transfer has a resource of its own, which limits its rate.
   int first_limit_;
   bool hashes_connections_;

@@ -16,17 +16,29 @@ bool FlowNetwork::is_broken(const CachedRoute& route) {
          std::ranges::any_of(route.hops, [this](Route::Hop hop) { return is_down(hop); });
 }
 
-bool FlowNetwork::has_live_path(const CachedRoute& route) {
+double FlowNetwork::dead_share(const CachedRoute& route) {
   double lost = 0;
   for (const Route::Hop hop : route.hops) lost += is_down(hop) ? hop.share : 0;
   // Shares are rounded.
-  return !route.hops.empty() && lost < 0.999;
+  return route.hops.empty() || lost >= 0.999 ? 1 : lost;
 }
 
-/// A sprayed message loses only its share on a dead link, and sends that again after one timeout.
+/// What is sent again is sprayed like the rest, so its last packet may take the dead link too. Each
+/// connection has its own draws, which therefore do not depend on when the others retry.
+bool FlowNetwork::is_lost_again(const Transfer& transfer) {
+  const int earlier = retries_made_.insert(connection_of(transfer)).first->value++;
+  const Seed draw = context_.seed.child("retries")
+                        .child(transfer.source)
+                        .child(transfer.destination)
+                        .child(transfer.connection)
+                        .child(earlier);
+  return Random(draw).uniform() < dead_share(route_of(transfer));
+}
+
+/// A sprayed message loses only its share on a dead link, and goes on once a retry gets through.
 const FlowNetwork::CachedRoute& FlowNetwork::route_after_faults(std::uint32_t index) {
   const CachedRoute& route = route_of(transfers_[index].transfer);
-  if (progress_[index].timeouts == 0 || !has_live_path(route)) return route;
+  if (progress_[index].timeouts == 0 || dead_share(route) == 1) return route;
   live_part_.latency = route.latency;
   live_part_.hops.clear();
   for (const Route::Hop hop : route.hops) {
@@ -68,7 +80,7 @@ void FlowNetwork::retry(std::uint32_t index) {
   const int timeouts = ++progress_[index].timeouts;
   if (timeouts > retries.most_timeouts) {
     send(leave_connection(index, Stage::lost));
-  } else if (!has_live_path(route_of(transfer))) {
+  } else if (is_lost_again(transfer)) {
     progress_[index].tried_at = scheduler_->now();
     wake_at(scheduler_->now() + retries.wait_after(timeouts), index, Stage::cut_off);
   } else {

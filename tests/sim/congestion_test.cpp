@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <map>
+
 #include "study/sweeps/sweep.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
@@ -86,6 +89,33 @@ TEST(Outages, OfOneOfSeveralSprayedPathsAbortInNeitherModel) {
         (transport == "uet" ? Overrides{} : Overrides{"fabric.reroute_delay=60s"});
     EXPECT_EQ(simulate(own).status, status::ok) << transport;
     EXPECT_EQ(simulate(own + packets).status, status::ok) << transport;
+  }
+}
+
+TEST(Outages, LoseASprayedRetryAsOftenAsItTakesTheDeadPath) {
+  // One of four spines is cut off. Waits of 1, 2 and 4 ms follow each other with a chance of 1/4.
+  const Overrides job{"fabric={hosts: 8, hosts_per_leaf: 4, routing: spray, reroute_delay: 60s}",
+                      "job={collective: broadcast, algorithm: direct, size: 64KiB}",
+                      "job.placement=[0, 4]", "network.first_timeout=1ms",
+                      "faults=[{link: leaf0-spine0, at: 0}]"};
+  constexpr int seeds = 400;
+  std::map<int, int> runs_by_ms;
+  for (int seed = 0; seed < seeds; ++seed)
+    ++runs_by_ms[static_cast<int>(time_us(job + Overrides{"seed=" + std::to_string(seed)}) / 1000)];
+  for (const auto& [ms, chance] : {std::pair{1, 3.0 / 4}, {3, 3.0 / 16}, {7, 3.0 / 64}})
+    EXPECT_NEAR(runs_by_ms[ms], seeds * chance, 3 * std::sqrt(seeds * chance * (1 - chance))) << ms;
+}
+
+TEST(Outages, OfHalfOfTheSprayedPathsLastUntilRoutingAvoidsThemInBothModels) {
+  // Among so many messages, some are lost again at each retry. The longest wait that can begin
+  // before routing changes is 8 ms, after those of 1, 2 and 4 ms.
+  const Overrides job{"fabric={hosts: 16, hosts_per_leaf: 8, oversubscription: 4, routing: spray}",
+                      "job={algorithm: rabenseifner, size: 4MiB, placement: scattered}",
+                      "fabric.reroute_delay=10ms", "faults=[{link: leaf0-spine0, at: 0}]"};
+  for (const Overrides& model : {Overrides{}, packets}) {
+    const double on_one_spine = time_us(job + model + Overrides{"fabric.reroute_delay=0"});
+    EXPECT_THAT(time_us(job + model),
+                testing::AllOf(testing::Gt(10e3), testing::Lt(18e3 + on_one_spine)));
   }
 }
 
