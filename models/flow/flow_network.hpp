@@ -133,9 +133,10 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
 
   // Links that are down.
   bool is_broken(const CachedRoute& route);
-  double dead_share(const CachedRoute& route);
+  double dead_share(const Router& router, std::span<const Route::Hop> hops) const;
+  double chance_of_loss(const Transfer& transfer);
   bool is_lost_again(const Transfer& transfer);
-  bool is_down(Route::Hop hop);
+  bool is_down(const Router& router, Route::Hop hop) const;
   const CachedRoute& route_after_faults(std::uint32_t index);
   bool is_hopeless(const Transfer& transfer, const CachedRoute& route);
   void retry(std::uint32_t index);
@@ -153,6 +154,8 @@ class FlowNetwork final : public Network, private DrainListener, private Handler
   std::unique_ptr<Sharing> sharing_;
   /// After a fault, sprayed traffic needs resources that set the faulty links apart.
   std::optional<Router> spraying_router_;
+  /// The same without adaptive routing's weights, once a retry has needed it.
+  std::optional<Router> even_router_;
   /// Only with collsim's own solver, and only until the first fault.
   std::unique_ptr<LoneFlows> lone_;
   /// Likewise, and only for sprayed traffic: the resources that routes leave out.

@@ -7,20 +7,29 @@
 
 namespace collsim {
 
-bool FlowNetwork::is_down(Route::Hop hop) {
-  return fabric_->rate(router().resources()[hop.resource].example) == Rate{};
+bool FlowNetwork::is_down(const Router& router, Route::Hop hop) const {
+  return fabric_->rate(router.resources()[hop.resource].example) == Rate{};
 }
 
 bool FlowNetwork::is_broken(const CachedRoute& route) {
   return route.hops.empty() ||
-         std::ranges::any_of(route.hops, [this](Route::Hop hop) { return is_down(hop); });
+         std::ranges::any_of(route.hops, [this](Route::Hop hop) { return is_down(router(), hop); });
 }
 
-double FlowNetwork::dead_share(const CachedRoute& route) {
+double FlowNetwork::dead_share(const Router& router, std::span<const Route::Hop> hops) const {
   double lost = 0;
-  for (const Route::Hop hop : route.hops) lost += is_down(hop) ? hop.share : 0;
+  for (const Route::Hop hop : hops) lost += is_down(router, hop) ? hop.share : 0;
   // Shares are rounded.
-  return route.hops.empty() || lost >= 0.999 ? 1 : lost;
+  return hops.empty() || lost >= 0.999 ? 1 : lost;
+}
+
+/// No queue builds up before a dead link, so adaptive routing gives it at least an even share.
+double FlowNetwork::chance_of_loss(const Transfer& transfer) {
+  const double share = dead_share(router(), route_of(transfer).hops);
+  if (share == 0 || share == 1 || router().routing() != Routing::adaptive) return share;
+  if (!even_router_) even_router_ = fabric_->router_at_present_rates(Routing::spray);
+  even_router_->find_route(transfer.source, transfer.destination, transfer.connection, found_);
+  return dead_share(*even_router_, found_.hops);
 }
 
 /// What is sent again is sprayed like the rest, so its last packet may take the dead link too. Each
@@ -32,17 +41,17 @@ bool FlowNetwork::is_lost_again(const Transfer& transfer) {
                         .child(transfer.destination)
                         .child(transfer.connection)
                         .child(earlier);
-  return Random(draw).uniform() < dead_share(route_of(transfer));
+  return Random(draw).uniform() < chance_of_loss(transfer);
 }
 
 /// A sprayed message loses only its share on a dead link, and goes on once a retry gets through.
 const FlowNetwork::CachedRoute& FlowNetwork::route_after_faults(std::uint32_t index) {
   const CachedRoute& route = route_of(transfers_[index].transfer);
-  if (progress_[index].timeouts == 0 || dead_share(route) == 1) return route;
+  if (progress_[index].timeouts == 0 || dead_share(router(), route.hops) == 1) return route;
   live_part_.latency = route.latency;
   live_part_.hops.clear();
   for (const Route::Hop hop : route.hops) {
-    if (!is_down(hop)) live_part_.hops.push_back(hop);
+    if (!is_down(router(), hop)) live_part_.hops.push_back(hop);
   }
   return live_part_;
 }
@@ -144,7 +153,8 @@ void FlowNetwork::routes_changed() {
     moved.push_back(index);
   }
   if (!has_one_path(fabric_->router().routing()))
-    spraying_router_ = fabric_->router_at_present_rates();
+    spraying_router_ = fabric_->router_at_present_rates(fabric_->router().routing());
+  even_router_.reset();
   for (std::uint32_t index = 0; index < routes_.size(); ++index) routes_[index].destination = -1;
   set_capacities();
   if (queues_) queues_->set_resources(router().resources());

@@ -26,7 +26,7 @@ Router& LiveFabric::spraying_router() {
 
 Router& LiveFabric::present_router() {
   if (is_nominal() || has_one_path(router_.routing())) return router_;
-  if (!present_) present_ = std::make_unique<Router>(router_at_present_rates());
+  if (!present_) present_ = std::make_unique<Router>(router_at_present_rates(router_.routing()));
   return *present_;
 }
 
@@ -82,14 +82,14 @@ void LiveFabric::renew_routes() {
   if (observer_ != nullptr) observer_->routes_changed();
 }
 
-Router LiveFabric::router_at_present_rates() const {
+Router LiveFabric::router_at_present_rates(Routing routing) const {
   // Above 0, so that traffic still heads into a link whose failure routing has not yet learnt of.
   constexpr Rate trickle{1e-3};
   std::vector<Rate> rates = known_rates_;
   for (LinkId link = 0; link < std::ssize(rates); ++link) {
     if (is_known_up(link)) rates[link] = std::max(rates_[link], trickle);
   }
-  return {*fabric_, router_.routing(), seed_, std::move(rates)};
+  return {*fabric_, routing, seed_, std::move(rates)};
 }
 
 }  // namespace collsim

@@ -73,7 +73,7 @@ class LiveFabric {
 
   /// A router with the paths of `router`, whose resources keep links of different present rates
   /// apart.
-  Router router_at_present_rates() const;
+  Router router_at_present_rates(Routing routing) const;
 
  private:
   void learn(LinkId link);

@@ -109,13 +109,16 @@ TEST(Outages, LoseASprayedRetryAsOftenAsItTakesTheDeadPath) {
 TEST(Outages, OfHalfOfTheSprayedPathsLastUntilRoutingAvoidsThemInBothModels) {
   // Among so many messages, some are lost again at each retry. The longest wait that can begin
   // before routing changes is 8 ms, after those of 1, 2 and 4 ms.
-  const Overrides job{"fabric={hosts: 16, hosts_per_leaf: 8, oversubscription: 4, routing: spray}",
+  const Overrides job{"fabric={hosts: 16, hosts_per_leaf: 8, oversubscription: 4}",
                       "job={algorithm: rabenseifner, size: 4MiB, placement: scattered}",
                       "fabric.reroute_delay=10ms", "faults=[{link: leaf0-spine0, at: 0}]"};
-  for (const Overrides& model : {Overrides{}, packets}) {
-    const double on_one_spine = time_us(job + model + Overrides{"fabric.reroute_delay=0"});
-    EXPECT_THAT(time_us(job + model),
-                testing::AllOf(testing::Gt(10e3), testing::Lt(18e3 + on_one_spine)));
+  for (const std::string routing : {"spray", "adaptive"}) {
+    for (const Overrides& model : {Overrides{}, packets}) {
+      const Overrides own = job + model + Overrides{"fabric.routing=" + routing};
+      const double on_one_spine = time_us(own + Overrides{"fabric.reroute_delay=0"});
+      EXPECT_THAT(time_us(own), testing::AllOf(testing::Gt(10e3), testing::Lt(18e3 + on_one_spine)))
+          << routing;
+    }
   }
 }
 
