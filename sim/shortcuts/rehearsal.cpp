@@ -13,7 +13,6 @@ constexpr double bound_tolerance = 0.01;
 constexpr double most_shortfall = 0.03;
 constexpr double most_beyond_bound = 0.03;
 constexpr double most_lead = 0.08;
-constexpr double most_beyond_pace = 0.015;
 constexpr double agreement = 0.004;
 /// In messages. One with fewer takes a fraction of a second in full.
 constexpr std::int64_t costly_call = 200'000;
@@ -69,14 +68,16 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
     return found == extension->growth_of_rank.end() ? 1 : found->second;
   });
   const double added = (length_of(*outcome) - length_of(*taped)).seconds();
-  const Extent extent{length_of(*taped).seconds(), std::max(added_load, extension->added_pushing)};
+  const Footprint::Use busiest =
+      footprint_.uses().empty() ? Footprint::Use{}
+                                : std::ranges::max(footprint_.uses(), {}, &Footprint::Use::seconds);
+  Extent extent{*taped, std::max(added_load, extension->added_pushing), busiest.resource < 0};
   const double slack = added / extent.load_left;
   const bool is_alone = !footprint_.has_shared_resources();
   // Where routes collide, what a tape loses at its start and end may be made up for in a long call.
   const bool is_near_bound =
       !footprint_.has_collisions_between_switches() ||
-      std::ranges::max(footprint_.uses(), {}, &Footprint::Use::seconds).seconds >=
-          (1 - most_beyond_bound) * length_of(*outcome).seconds();
+      busiest.seconds >= (1 - most_beyond_bound) * length_of(*outcome).seconds();
   // A full link settles when the last rank leaves, but not how long before it the others do.
   const bool ends_together = mean_exit(*outcome) >= (1 - most_lead) * length_of(*outcome).seconds();
   const bool is_certain =
@@ -91,22 +92,14 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
                   is_certain,
                   is_robust,
                   Time::from_seconds(std::max(0.0, added_load - added)),
-                  extent};
-}
-
-bool Rehearsal::Extent::allows(double length, const Extent& shorter) const {
-  if (shorter.taped == 0) return false;
-  if (shorter.load_left <= load_left) return true;
-  const double pace = (taped - shorter.taped) / (shorter.load_left - load_left);
-  return length <= (taped + (load_left * pace)) * (1 + most_beyond_pace);
+                  std::move(extent)};
 }
 
 /// A tape's times hold for the whole call if no two connections share a link, or if they keep the
 /// busiest link or kernel full. Otherwise a longer tape has to confirm them.
-void Rehearsal::find_recurrence() {
-  has_searched_ = true;
+std::optional<Outcome> Rehearsal::search(bool is_punctual) {
   std::array<double, 2> before{};
-  Extent shorter;
+  std::optional<Extent> shorter;
   int agreeing = 0;
   int overloaded = 0;
   for (Cut cut; cut.level < levels_; ++cut.level) {
@@ -114,7 +107,8 @@ void Rehearsal::find_recurrence() {
     if (!found) continue;
     const bool has_collisions = footprint_.has_collisions_between_switches();
     // Colliding routes can fall into another rhythm long after a tape has ended.
-    if (has_collisions && !found->is_certain && found->outcome.messages < costly_call) return;
+    const bool is_costly = found->outcome.messages >= costly_call;
+    if (has_collisions && !found->is_certain && !is_costly) break;
     const std::array seconds{length_of(found->outcome).seconds(), mean_exit(found->outcome)};
     agreeing =
         std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
@@ -122,20 +116,26 @@ void Rehearsal::find_recurrence() {
     const bool is_repeated = agreeing >= (has_collisions && found->slack < 2 ? 2 : 1);
     // A recurrence replays each message's wait for others as if it were its own work. Where those
     // waits vary, it adds up the long ones, and does so alike for every tape.
-    const bool keeps_pace = found->extent.allows(seconds[0], std::exchange(shorter, found->extent));
+    const bool keeps_pace = shorter && found->extent.allows(seconds[0], *shorter);
+    if (shorter && !keeps_pace && !found->is_certain && is_punctual && is_costly) {
+      if (auto paced = found->extent.at_full_load(*shorter, found->outcome)) return paced;
+    }
+    shorter = found->extent;
     const bool will_do = is_rough && !has_collisions;
     const bool holds = found->is_certain || (keeps_pace && (is_repeated || will_do));
     if (holds && (will_do || found->slack >= 1 - most_shortfall)) {
       found->is_robust |= will_do;
       extended_ = std::move(found);
-      return;
+      break;
     }
     // If a second tape asks too much of a link, the longer ones mostly do too. They are worth a try
     // only while they cost little beside the whole call.
     constexpr int costly_levels = 5;
     overloaded += found->slack < 1 - most_shortfall ? 1 : 0;
-    if (overloaded >= 2 && cut.level + costly_levels >= levels_) return;
+    if (overloaded >= 2 && cut.level + costly_levels >= levels_) break;
   }
+  has_searched_ = true;
+  return std::nullopt;
 }
 
 /// Whether the recurrence can be used with these arrivals. For a costly call on links with
@@ -171,10 +171,12 @@ bool Rehearsal::holds_for(Extended& extended, std::span<const Time> arrivals) {
 }
 
 std::optional<Outcome> Rehearsal::play(std::span<const Time> arrivals) {
-  if (!has_searched_) find_recurrence();
+  const auto [first, last] = std::ranges::minmax(arrivals);
+  was_simulated_ = false;
+  if (!has_searched_) {
+    if (std::optional<Outcome> paced = search(first == last)) return paced;
+  }
   if (extended_ && holds_for(*extended_, arrivals)) {
-    was_simulated_ = false;
-    const auto [first, last] = std::ranges::minmax(arrivals);
     std::optional<Outcome> outcome =
         first == last ? extended_->outcome : extended_->recurrence.play(arrivals);
     if (outcome) put_off(*outcome, extended_->shortfall);

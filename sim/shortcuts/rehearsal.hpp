@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/shortcuts/extent.hpp"
 #include "sim/shortcuts/footprint.hpp"
 #include "sim/shortcuts/recurrence.hpp"
 
@@ -34,15 +35,6 @@ class Rehearsal {
   bool is_rough = false;
 
  private:
-  /// In seconds: how long a tape took, and the most that a resource has to do beyond it.
-  struct Extent {
-    /// Whether the whole call can take this long, at the pace that the simulation kept since the
-    /// shorter tape. The first tape shows no pace.
-    bool allows(double length, const Extent& shorter) const;
-
-    double taped = 0;
-    double load_left = 0;
-  };
   /// A tape that stands for the whole call.
   struct Extended {
     Recurrence recurrence;
@@ -63,7 +55,9 @@ class Rehearsal {
 
   std::optional<Extended> extend(Cut cut);
   bool holds_for(Extended& extended, std::span<const Time> arrivals);
-  void find_recurrence();
+  /// Looks for a recurrence. For punctual ranks it may return the call's outcome instead, and
+  /// leave the search to be made again for others.
+  std::optional<Outcome> search(bool is_punctual);
 
   Stage* stage_;
   const Script* script_;

@@ -219,6 +219,15 @@ TEST(Shortcuts, DoubtTwoTapesThatAgreeButOutgrowTheSimulationsPace) {
                                          "job.size=1GiB"});
 }
 
+TEST(Shortcuts, FollowTheBusiestResourceWhereTheRecurrenceIsTooSlow) {
+  const Overrides tree = rails + Overrides{"fabric={hosts: 8, bandwidth: 400G}",
+                                           "job.algorithm=nccl-nvls", "job.size=2GiB"};
+  // A pass moves 16 x 8 x 64 KiB. Of the 256, two tapes take the tree's depth and 8 and 16 more.
+  EXPECT_LT(share_while_agreeing(tree), 0.25);
+  EXPECT_LT(share_while_agreeing(tree + Overrides{"fabric.routing=ecmp"}), 0.25);
+  share_while_agreeing(tree + Overrides{"job.arrival.skew=2ms"});
+}
+
 TEST(Shortcuts, KeepTheProxysQueueApartFromTheMessagesThatWaitInIt) {
   // A ring's second call begins with a burst at the proxy, which the later steps do not have.
   EXPECT_LT(share_while_agreeing({"fabric.hosts=8", "fabric.routing=spray", "job.size=2MiB",
