@@ -95,6 +95,19 @@ std::optional<Rehearsal::Extended> Rehearsal::extend(Cut cut) {
                   std::move(extent)};
 }
 
+/// A recurrence replays each message's wait for others as if it were its own work. Where those
+/// waits vary, it adds up the long ones, and does so alike for every tape.
+bool Rehearsal::Extended::keeps_pace(const std::optional<Extent>& shorter) const {
+  return shorter && extent.allows(length_of(outcome).seconds(), *shorter);
+}
+
+std::optional<Outcome> Rehearsal::Extended::paced_since(
+    const std::optional<Extent>& shorter) const {
+  if (!shorter || is_certain || keeps_pace(shorter) || outcome.messages < costly_call)
+    return std::nullopt;
+  return extent.at_full_load(*shorter, outcome);
+}
+
 /// A tape's times hold for the whole call if no two connections share a link, or if they keep the
 /// busiest link or kernel full. Otherwise a longer tape has to confirm them.
 std::optional<Outcome> Rehearsal::search(bool is_punctual) {
@@ -107,20 +120,14 @@ std::optional<Outcome> Rehearsal::search(bool is_punctual) {
     if (!found) continue;
     const bool has_collisions = footprint_.has_collisions_between_switches();
     // Colliding routes can fall into another rhythm long after a tape has ended.
-    const bool is_costly = found->outcome.messages >= costly_call;
-    if (has_collisions && !found->is_certain && !is_costly) break;
+    if (has_collisions && !found->is_certain && found->outcome.messages < costly_call) break;
+    if (auto paced = found->paced_since(shorter); paced && is_punctual) return paced;
     const std::array seconds{length_of(found->outcome).seconds(), mean_exit(found->outcome)};
     agreeing =
         std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;
     // Busy links on which routes collide settle so slowly that two tapes may agree by chance.
     const bool is_repeated = agreeing >= (has_collisions && found->slack < 2 ? 2 : 1);
-    // A recurrence replays each message's wait for others as if it were its own work. Where those
-    // waits vary, it adds up the long ones, and does so alike for every tape.
-    const bool keeps_pace = shorter && found->extent.allows(seconds[0], *shorter);
-    if (shorter && !keeps_pace && !found->is_certain && is_punctual && is_costly) {
-      if (auto paced = found->extent.at_full_load(*shorter, found->outcome)) return paced;
-    }
-    shorter = found->extent;
+    const bool keeps_pace = found->keeps_pace(std::exchange(shorter, found->extent));
     const bool will_do = is_rough && !has_collisions;
     const bool holds = found->is_certain || (keeps_pace && (is_repeated || will_do));
     if (holds && (will_do || found->slack >= 1 - most_shortfall)) {
@@ -131,7 +138,7 @@ std::optional<Outcome> Rehearsal::search(bool is_punctual) {
     // If a second tape asks too much of a link, the longer ones mostly do too. They are worth a try
     // only while they cost little beside the whole call.
     constexpr int costly_levels = 5;
-    overloaded += found->slack < 1 - most_shortfall ? 1 : 0;
+    overloaded += static_cast<int>(found->slack < 1 - most_shortfall);
     if (overloaded >= 2 && cut.level + costly_levels >= levels_) break;
   }
   has_searched_ = true;

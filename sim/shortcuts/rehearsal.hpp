@@ -37,6 +37,10 @@ class Rehearsal {
  private:
   /// A tape that stands for the whole call.
   struct Extended {
+    bool keeps_pace(const std::optional<Extent>& shorter) const;
+    /// What a costly call takes with punctual ranks, where the recurrence is too slow.
+    std::optional<Outcome> paced_since(const std::optional<Extent>& shorter) const;
+
     Recurrence recurrence;
     /// With all ranks punctual.
     Outcome outcome;
