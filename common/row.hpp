@@ -57,6 +57,7 @@ struct Row {
   Real mfu, tokens_per_s;
   Whole peak_memory_bytes;
   std::string to_fit;
+  Real doubt_us;
   std::vector<OperationShare> operations;
 };
 

@@ -4,7 +4,7 @@
 #include "cli/program/command.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
 #include "common/base/text.hpp"
-#include "study/layouts/layout_search.hpp"
+#include "study/layouts/layout_ranking.hpp"
 
 namespace collsim::layouts_command {
 namespace {
@@ -12,7 +12,9 @@ namespace {
 const Parameter<std::int64_t> top{
     {.key = "--top",
      .kind = Kind::integer,
-     .help = "How many layouts are simulated: the best by an estimate.",
+     .help =
+         "How many layouts are simulated at first: the best by an estimate. Up to three times as "
+         "many follow, while their estimates beat the fastest.",
      .fallback = "8",
      .min = "1",
      .max = "100000"}};
@@ -56,40 +58,79 @@ std::string exclusions(const std::vector<CandidateLayout>& excluded) {
   return text;
 }
 
-Record record_of(const Row& row) {
-  Record record;
-  for (const auto& [key, value] : row.point) record.emplace_back(short_key(key), value);
-  record.insert(
-      record.end(),
-      {{"step_ms", row.time_us.value_or(0) / 1e3},
-       {"MFU", fmt::format("{:.1f}%", 100 * row.mfu.value_or(0))},
-       {"tokens/s", fmt::format("{:.0f}", row.tokens_per_s.value_or(0))},
-       {"GiB", fmt::format("{:.1f}", Bytes{row.peak_memory_bytes.value_or(0)}.real() / (1 << 30))},
-       {"bottleneck", row.bottleneck}});
-  return record;
+std::vector<Record> records_of(const std::vector<RankedLayout>& ranked) {
+  const bool has_doubts = std::ranges::any_of(ranked, &RankedLayout::is_doubtful);
+  const bool has_algorithms = std::ranges::any_of(ranked, [&](const RankedLayout& each) {
+    return each.first_row().algorithm != ranked.front().first_row().algorithm;
+  });
+  std::vector<Record> records;
+  for (const RankedLayout& layout : ranked) {
+    const Row& row = layout.first_row();
+    Record& record = records.emplace_back();
+    for (const auto& [key, value] : row.point) record.emplace_back(short_key(key), value);
+    if (has_algorithms) record.emplace_back("algorithm", row.algorithm);
+    record.emplace_back("step_ms", layout.time_us() / 1e3);
+    if (has_doubts) {
+      record.emplace_back(
+          "doubt", fmt::format("{:.1f}%", 100 * layout.mean(&Row::doubt_us) / layout.time_us()));
+    }
+    record.insert(record.end(),
+                  {{"MFU", fmt::format("{:.1f}%", 100 * layout.mean(&Row::mfu))},
+                   {"tokens/s", fmt::format("{:.0f}", layout.mean(&Row::tokens_per_s))},
+                   {"GiB", fmt::format("{:.1f}", Bytes{row.peak_memory_bytes.value_or(0)}.real() /
+                                                     (1 << 30))},
+                   {"bottleneck", row.bottleneck}});
+  }
+  return records;
 }
 
-void print_for_people(const std::vector<Result>& results, const LayoutSearch& search) {
-  std::vector<Record> records;
-  records.reserve(results.size());
-  for (const Result& result : results) records.push_back(record_of(result.row));
-  if (!records.empty()) {
-    print_records("table", {}, "", records);
+void print_for_people(const LayoutRanking& ranking, Overview overview, int tried) {
+  if (!ranking.ranked.empty()) {
+    const RankedLayout& first = ranking.ranked.front();
+    const std::size_t repeats = first.repeats.size();
+    overview.topics.push_back(
+        {"layouts",
+         {fmt::format("{} tried", tried),
+          fmt::format("the best {} simulated", ranking.scenario.point_count())}});
+    if (repeats > 1)
+      overview.topics.back().facts.push_back(fmt::format("means of {} repeats", repeats));
+    for (const std::string& line : overview.lines()) fmt::print("# {}\n", line);
+    fmt::print("#\n");
+    print_records("table", {}, "", records_of(ranking.ranked));
     std::vector<std::string> words;
-    for (const auto& [key, value] : results.front().row.point)
+    for (const auto& [key, value] : first.first_row().point)
       words.push_back(key + "=" + to_text(value));
     fmt::print("#\n# For `collsim run`, the first is: {}\n#\n", join(words, " "));
   }
-  fmt::print("{}", exclusions(search.excluded));
+  fmt::print("{}", exclusions(ranking.excluded));
 }
 
-void print_json(const std::vector<Result>& results, const LayoutSearch& search) {
+void warn_of_open_questions(const LayoutRanking& ranking) {
+  if (ranking.ranked.empty()) return;
+  if (const RankedLayout& first = ranking.ranked.front();
+      first.repeats.size() == 1 && first.first_row().ecmp_draw) {
+    warn("the order rests on one draw of ECMP's hashes; repeats=5 ranks by the mean of five");
+  }
+  if (const std::size_t more = ranking.promising(); more > 0) {
+    warn(fmt::format("by its estimate, any of {} more may be faster than the first; raise --top",
+                     counted(more, "split")));
+  }
+  if (const std::size_t open = ranking.unsettled().size(); open > 0) {
+    warn(fmt::format(
+        "contention is only estimated for {} that may be the fastest; `collsim run` simulates one "
+        "in full, and so does a higher workload.most_messages here",
+        counted(open, "layout")));
+  }
+}
+
+void print_json(const LayoutRanking& ranking) {
   std::vector<std::string> rows;
-  rows.reserve(results.size());
-  for (const Result& result : results)
-    rows.push_back(result_text(result, cells_of(result.row), false));
+  for (const RankedLayout& layout : ranking.ranked) {
+    for (const Result& result : layout.repeats)
+      rows.push_back(result_text(result, cells_of(result.row), false));
+  }
   std::vector<std::string> others;
-  for (const CandidateLayout& each : search.excluded) {
+  for (const CandidateLayout& each : ranking.excluded) {
     Cells cells{{"reason", each.reason},
                 {"estimated_us", {}},
                 {"peak_memory_bytes", each.peak_memory_bytes}};
@@ -100,42 +141,38 @@ void print_json(const std::vector<Result>& results, const LayoutSearch& search) 
   }
   fmt::print(
       "{{\"version\": {},\n\"scenario\": {},\n\"results\": [\n{}\n],\n\"excluded\": [\n{}\n]}}\n",
-      Row::format_version, scenario_text(search.finalists), join(rows, ",\n"), join(others, ",\n"));
+      Row::format_version, scenario_text(ranking.scenario), join(rows, ",\n"), join(others, ",\n"));
+}
+
+void print_csv(const LayoutRanking& ranking) {
+  const auto printer = make_csv_printer(ranking.scenario, {});
+  for (const RankedLayout& layout : ranking.ranked) {
+    for (const Result& result : layout.repeats) printer->print(result);
+  }
+  printer->finish();
+  fmt::print(stderr, "{}", exclusions(ranking.excluded));
 }
 
 int run(const Arguments& arguments) {
   const Settings& flags = arguments.flags;
   const std::string format = flags[format_flag];
-  const Scenario scenario = load_scenario(arguments.subject, arguments.rest);
-  LayoutSearch search = search_layouts(scenario, make_scenario(arguments.rest), flags.count(top));
-  std::vector<Result> results;
+  const LayoutSearch search = search_layouts(load_scenario(arguments.subject, arguments.rest),
+                                             make_scenario(arguments.rest));
+  Overview overview;
   int status = 0;
-  if (search.fits) {
-    const Sweep sweep(search.finalists);
-    status = SweepRunner(sweep, flags).run(run_options(flags), [&](const Result& result) {
-      const Row& row = result.row;
-      if (row.status == status::ok) {
-        results.push_back(result);
-      } else {
-        search.excluded.push_back({.point = row.point, .reason = row.status + ": " + row.reason});
-      }
+  const LayoutRanking ranking = rank_layouts(search, flags.count(top), [&](const Sweep& sweep) {
+    overview.merge(sweep.overview());
+    std::vector<Result> results;
+    status |= SweepRunner(sweep, flags).run(run_options(flags), [&](const Result& result) {
+      results.push_back(result);
     });
-    if (format == "table") {
-      for (const std::string& line : sweep.overview().lines()) fmt::print("# {}\n", line);
-      fmt::print("# {:<11} {} tried, the best {} simulated\n#\n", "layouts", search.tried,
-                 sweep.scenario().point_count());
-    }
-  }
-  std::ranges::stable_sort(results, {}, [](const Result& result) { return result.row.time_us; });
-  if (format == "table") print_for_people(results, search);
-  if (format == "json") print_json(results, search);
-  if (format == "csv") {
-    const auto printer = make_csv_printer(search.finalists, {});
-    for (const Result& result : results) printer->print(result);
-    printer->finish();
-    fmt::print(stderr, "{}", exclusions(search.excluded));
-  }
-  if (!results.empty()) return status;
+    return results;
+  });
+  warn_of_open_questions(ranking);
+  if (format == "table") print_for_people(ranking, overview, search.tried);
+  if (format == "json") print_json(ranking);
+  if (format == "csv") print_csv(ranking);
+  if (!ranking.ranked.empty()) return status;
   fmt::print(stderr, "error: no layout can run; use more GPUs, or leave more keys open\n");
   return 1;
 }

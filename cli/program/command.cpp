@@ -5,6 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cli/program/plugins.hpp"
 
 namespace collsim {
@@ -92,7 +94,8 @@ int run_program(const std::string& name, const std::string& help, int argc, char
 }
 
 void warn(const std::string& message) {
-  fmt::print(stderr, "warning: {}\n", message);
+  static std::set<std::string> said;
+  if (said.insert(message).second) fmt::print(stderr, "warning: {}\n", message);
 }
 
 }  // namespace collsim

@@ -35,6 +35,7 @@ struct Command {
 /// Runs the registered command that the arguments name, and returns the exit status.
 int run_program(const std::string& name, const std::string& help, int argc, char** argv);
 
+/// Says each message once.
 void warn(const std::string& message);
 
 }  // namespace collsim

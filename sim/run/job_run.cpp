@@ -91,6 +91,7 @@ void JobRun::allow_shortcuts() {
   if (!allocation_.shortcuts) return;
   allocation_.shortcuts->on_failure = [this] { on_failed_attempt(); };
   allocation_.shortcuts->most_doubt = plan_->settings.find(keys::workload::most_doubt);
+  allocation_.shortcuts->most_messages = plan_->settings.find(keys::workload::most_messages);
 }
 
 std::optional<std::string> JobRun::prepare() {
@@ -191,7 +192,8 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     call_again();
     return;
   }
-  if (allocation_.shortcuts && !allocation_.shortcuts->can_trust(call)) {
+  if (allocation_.shortcuts &&
+      !allocation_.shortcuts->keeps(call, problem_.job.warmup + timed_calls_)) {
     on_failed_attempt();
     return;
   }
@@ -202,6 +204,9 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     rows_.push_back(with_counters(call));
     rows_.back().bottleneck = call.path.describe(*allocation_.context.fabric);
     if (rests_on_hashes(call)) rows_.back().ecmp_draw = 1;
+    if (!plan_->is_collective())
+      rows_.back().doubt_us =
+          allocation_.shortcuts ? allocation_.shortcuts->doubt_of(call).us() : 0;
     activity_->annotate(rows_.back());
     if (explainer_) explainer_->add(call, times_.back());
   }

@@ -1,6 +1,7 @@
 #include "sim/shortcuts/shortcuts.hpp"
 
 #include "sim/shortcuts/likeness.hpp"
+#include "sim/shortcuts/limits.hpp"
 #include "sim/shortcuts/mirror.hpp"
 
 namespace collsim {
@@ -9,7 +10,6 @@ namespace {
 /// Parts of a step's time: for the guesses of one party, and for all bookings that meet.
 constexpr std::int64_t parts_for_guesses = 200;
 constexpr std::int64_t parts_for_rough_guesses = 10;
-constexpr std::int64_t parts_for_doubts = 70;
 constexpr std::int64_t parts_without_estimates = 400;
 /// A step that takes seconds in full is held to less. In one of few messages, a single meeting can
 /// decide the time.
@@ -147,7 +147,7 @@ void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Tak
 bool Shortcuts::may_guess() const {
   constexpr std::int64_t messages_of_long_step = 500'000;
   const SharedFabric& fabric = shared_->fabric;
-  return shared_->bans->attempts == 0 &&
+  return (shared_->bans->attempts == 0 || shared_->bans->evens_out) &&
          (fabric.may_become_predictable() || fabric.rehearsed_messages() > messages_of_long_step);
 }
 
@@ -155,7 +155,7 @@ bool Shortcuts::may_guess() const {
 bool Shortcuts::may_be_rough(const Party& party) const {
   constexpr double much_doubt = 0.1;
   constexpr int large_group = 128;
-  return most_doubt >= much_doubt && party.group->size() >= large_group;
+  return (most_doubt >= much_doubt || most_messages) && party.group->size() >= large_group;
 }
 
 const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& script,
@@ -190,6 +190,7 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     party.series = {.begin = last};
     party.account.is_crowded = false;
   }
+  party.saved += take->outcome.messages + take->outcome.skipped_packets.packets;
   const CriticalPath& path = take->outcome.path;
   const float waiting =
       path[static_cast<int>(Cause::latency)] + path[static_cast<int>(Cause::launch)];
@@ -301,13 +302,14 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
     party.account = {};
     if (shared_->fabric.estimates_delays()) party.account.party = index++;
     party.guessed = party.doubt_on_paths = party.delay = {};
+    party.saved = 0;
   }
 }
 
 /// The groups of one operation mostly run side by side, and operations one after another at worst.
 /// The path adds up those groups that follow each other, as a pipeline's stages do.
-bool Shortcuts::can_trust(const CallRecord& step) const {
-  if (!ledger_) return true;
+Time Shortcuts::doubt_of(const CallRecord& step) const {
+  if (!ledger_) return {};
   const bool has_estimates = shared_->fabric.estimates_delays();
   std::map<int, Time> by_operation;
   for (const Party& party : parties_) {
@@ -317,26 +319,55 @@ bool Shortcuts::can_trust(const CallRecord& step) const {
   }
   Time doubt = ledger_->simulated_doubt();
   for (const auto& [operation, most] : by_operation) doubt += most;
+  return std::max(doubt, step.path.doubt());
+}
+
+bool Shortcuts::can_trust(const CallRecord& step) const {
   std::int64_t parts = parts_without_estimates;
-  if (has_estimates) {
+  if (shared_->fabric.estimates_delays()) {
     parts = step.messages > many_messages ? parts_for_doubts : parts_in_middling_step;
     if (step.messages <= few_messages) parts = parts_in_small_step;
   }
   const Time most = most_doubt ? elapsed() * *most_doubt : Time{elapsed().ps / parts};
-  return std::max(doubt, step.path.doubt()) <= most;
+  return doubt_of(step) <= most;
 }
 
-/// The first time, only the worst parties are banned, and only from where they met others.
-void Shortcuts::add_bans() {
+/// Where calls meet, the least shift by another shortcut may decide who meets whom. So none is
+/// taken in the next attempt unless it saves much.
+bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
+  if (can_trust(step)) return true;
+  const Time harmless = harmless_blame();
+  std::int64_t in_part = step.messages - step.skipped_messages;
+  std::int64_t in_full = in_part;
+  for (const Party& party : parties_) {
+    in_full += party.saved;
+    if (party.account.blame > harmless) in_part += party.saved;
+  }
+  shared_->bans->evens_out = shared_->fabric.estimates_delays() && step.messages > many_messages;
+  const std::int64_t limit = most_messages.value_or(INT64_MAX);
+  gives_up_ = shared_->fabric.estimates_delays() && in_full <= limit &&
+              in_full <= std::max(in_part + (in_part / 2), affordable_messages / steps);
+  return (shared_->bans->attempts + 1 < most_attempts ? in_part : in_full) > limit;
+}
+
+/// The first time, only the worst parties are banned.
+Time Shortcuts::harmless_blame() const {
+  if (shared_->bans->attempts > 0) return {};
   Time most;
   for (const Party& party : parties_) most = std::max(most, party.account.blame);
-  const bool is_first = shared_->bans->attempts == 0;
-  const Time harmless = is_first ? std::min(Time{most.ps / 2}, Time{elapsed().ps / 1000}) : Time{};
+  return std::min(Time{most.ps / 2}, Time{elapsed().ps / 1000});
+}
+
+void Shortcuts::add_bans() {
+  Bans& bans = *shared_->bans;
+  if (gives_up_) bans.attempts = most_attempts;
+  const Time harmless = harmless_blame();
+  // At first, a party is banned only from where it met others. Under `packet`, though, a
+  // connection's state lives on one of the two networks.
+  const bool in_part = bans.attempts == 0 && !shared_->fabric.has_packets();
   for (const Party& party : parties_) {
     if (party.account.blame <= harmless) continue;
-    // Under `packet`, a connection's state lives on one of the two networks.
-    const bool in_part = is_first && !shared_->fabric.has_packets();
-    shared_->bans->from_call[{job_, party.operation, party.group->world_rank(0)}] =
+    bans.from_call[{job_, party.operation, party.group->world_rank(0)}] =
         in_part ? party.account.first_blamed : 0;
   }
 }

@@ -17,6 +17,8 @@ struct Bans {
   /// From which call of a step on.
   std::map<Party, std::int64_t> from_call;
   int attempts = 0;
+  /// Whether the step has so many messages that it does not matter which of them meet.
+  bool evens_out = false;
 };
 
 /// What the shortcuts of all jobs share in one attempt.
@@ -56,6 +58,8 @@ class Shortcuts {
     Time doubt_on_paths{};
     /// What other skipped calls have cost it, and its exits have yet to be given.
     Time delay{};
+    /// The messages and packets of the calls that it has skipped in this step.
+    std::int64_t saved = 0;
     std::unordered_map<const Script*, Binding> bindings{};
     std::pair<const Script*, Binding*> latest{};
   };
@@ -95,14 +99,18 @@ class Shortcuts {
 
   /// `expected` is a guess at its length, or 0.
   void begin_step(Time last_arrival, Time expected);
-  /// At its end: whether the time of the step holds.
-  bool can_trust(const CallRecord& step) const;
+  /// At its end: how wrong its time may be for the traffic that has met.
+  Time doubt_of(const CallRecord& step) const;
+  /// Whether that time stands, or else the attempt has failed. The job has so many steps.
+  bool keeps(const CallRecord& step, std::int64_t steps);
   /// After a failed attempt, by this job or another.
   void add_bans();
   /// Called when the attempt cannot go on.
   std::function<void()> on_failure = [] {};
   /// The share of a step that doubts may reach, if the scenario says.
   std::optional<double> most_doubt;
+  /// What a step may cost in the next attempt, if the scenario says.
+  std::optional<std::int64_t> most_messages;
 
  private:
   Party::Binding& bind(Party& party, const Script& script);
@@ -110,6 +118,9 @@ class Shortcuts {
                                     std::span<const Time> arrivals, bool will_repeat);
   const KnownCall::Take* take_on_credit(Party& party, const Script& script,
                                         std::span<const Time> arrivals, Time& credit);
+  bool can_trust(const CallRecord& step) const;
+  /// The most blame that a party may have without being banned.
+  Time harmless_blame() const;
   bool may_guess() const;
   bool may_be_rough(const Party& party) const;
   void fail(Party& party) const;
@@ -124,6 +135,8 @@ class Shortcuts {
   SharedShortcuts* shared_;
   int job_;
   bool only_books_ = false;
+  /// The next attempt is to skip nothing.
+  bool gives_up_ = false;
   Stage stage_;
   LinkWatch* watch_;
   std::optional<Ledger> ledger_;

@@ -5,11 +5,12 @@
 #include <cmath>
 
 #include "common/job/training_keys.hpp"
+#include "models/links/faults.hpp"
 #include "sim/importers/training/estimate.hpp"
 #include "sim/importers/training/memory.hpp"
 #include "sim/importers/training/step.hpp"
 #include "sim/importers/workloads/workload.hpp"
-#include "sim/run/experiment.hpp"
+#include "sim/run/job_mix.hpp"
 
 namespace collsim::layouts {
 namespace {
@@ -74,24 +75,19 @@ struct Outcome {
 class Search {
  public:
   /// The point has no parallelism.
-  Search(Settings point, const HostSpec& host, const Choice& algorithm,
+  Search(Settings point, const HostSpec& host, const Choice& algorithm, training::FabricLoad& load,
          std::array<Values, places> held)
       : point_(std::move(point)),
         host_(&host),
         ranks_(point_.count(keys::ranks)),
         shape_(point_),
         held_(std::move(held)),
-        estimator_(point_, host, ranks_, algorithm) {}
+        estimator_(point_, host, ranks_, algorithm, &load) {}
 
-  /// Every split gets one estimate, and those that come near the best are improved.
-  std::vector<Outcome> run(std::size_t finalists) {
+  /// Every split is improved, since the usual choices can be several times too slow for one.
+  std::vector<Outcome> run() {
     std::vector<Outcome> outcomes;
-    for (const Choices& split : splits()) outcomes.push_back(improve(evaluate(split), true));
-    std::ranges::stable_sort(outcomes, {}, &Outcome::rank);
-    for (Outcome& each :
-         std::span(outcomes).first(std::min(outcomes.size(), 20 + (2 * finalists)))) {
-      each = improve(each, false);
-    }
+    for (const Choices& split : splits()) outcomes.push_back(improve(evaluate(split)));
     std::ranges::stable_sort(outcomes, {}, &Outcome::rank);
     return outcomes;
   }
@@ -192,10 +188,9 @@ class Search {
   }
 
   /// Changes one key at a time while that helps.
-  Outcome improve(Outcome best, bool until_it_fits) {
+  Outcome improve(Outcome best) {
     for (bool has_changed = true; std::exchange(has_changed, false);) {
       for (const Place place : {virtual_stages, micro_batch, zero, sequence_parallel}) {
-        if (until_it_fits && std::isfinite(best.seconds)) return best;
         Choices choices = best.choices;
         for (const Value& value : options(choices, place)) {
           choices[place] = value;
@@ -266,7 +261,7 @@ CandidateLayout candidate_of(const Outcome& outcome) {
 
 namespace collsim {
 
-LayoutSearch search_layouts(Scenario scenario, const Scenario& held, int most_finalists) {
+LayoutSearch search_layouts(Scenario scenario, const Scenario& held) {
   using namespace layouts;
   require_one_model(scenario);
   const std::array<Values, places> values = held_values(scenario, held);
@@ -287,38 +282,29 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held, int most_fi
   scenario.assign(keys::ranks.key, {ranks, origin});
   scenario.assign(key::experts.key, {std::int64_t{shape.experts}, origin});
   scenario.assign(key::layers.key, {std::int64_t{shape.layers}, origin});
-  if (!scenario.fixed().given(key::most_doubt)) scenario.assign(key::most_doubt.key, {1.0, origin});
   Settings point = scenario.point(0);
-  std::vector<Axis> axes;
-  axes.reserve(std::size(searched_keys));
-  for (const Declaration* each : searched_keys) axes.push_back({each->key, {}});
-  if (!point.given(key::batch)) {
-    point.set(key::batch.key, {ranks, origin});
-    axes.push_back({key::batch.key, {}});
-  }
+  const bool chooses_batch = !point.given(key::batch);
+  if (chooses_batch) point.set(key::batch.key, {ranks, origin});
 
+  const Seed seed = seed_of(bare, 0);
+  const Fabric fabric = cluster.build_fabric();
+  LiveFabric live(fabric, routing_of(bare), seed);
+  Faults(bare, fabric, cluster.host.costs.nic_share).apply_standing(live);
+  training::FabricLoad load(bare, live, cluster.host, cluster.jobs->hosts(fabric, seed).front());
   Search search(point, cluster.host,
-                Choice::parse(to_text(scenario.list(keys::algorithm, point).front().value)),
+                Choice::parse(to_text(scenario.list(keys::algorithm, point).front().value)), load,
                 values);
-  const std::vector<Outcome> outcomes = search.run(most_finalists);
+  const std::vector<Outcome> outcomes = search.run();
   if (outcomes.empty()) {
     throw InputError(fmt::format(
         "the parallelism that is held does not divide the {} ranks; change it, or job.ranks",
         ranks));
   }
-  LayoutSearch found{.finalists = std::move(scenario), .tried = search.tried()};
+  LayoutSearch found{.scenario = std::move(scenario), .tried = search.tried()};
   for (const Outcome& outcome : outcomes) {
-    if (!std::isfinite(outcome.seconds) || std::ssize(axes[0].values) == most_finalists) {
-      found.excluded.push_back(candidate_of(outcome));
-      continue;
-    }
-    for (std::size_t place = 0; place < axes.size(); ++place) {
-      axes[place].values.push_back(
-          {place < places ? outcome.choices[place] : Value{ranks}, origin});
-    }
+    found.candidates.push_back(candidate_of(outcome));
+    if (chooses_batch) found.candidates.back().point.emplace_back(key::batch.key, ranks);
   }
-  found.fits = !axes[0].values.empty();
-  if (found.fits) found.finalists.sweep_together(std::move(axes));
   return found;
 }
 

@@ -15,11 +15,10 @@ struct CandidateLayout {
 };
 
 struct LayoutSearch {
-  /// With a point for each of the best layouts by estimate, if any fits.
-  Scenario finalists;
-  bool fits = false;
+  /// Any candidate's point completes it.
+  Scenario scenario;
   /// Those that fit by their estimate, then the others by their memory, then the impossible.
-  std::vector<CandidateLayout> excluded{};
+  std::vector<CandidateLayout> candidates{};
   /// Layouts whose memory was worked out.
   int tried = 0;
 };
@@ -27,6 +26,6 @@ struct LayoutSearch {
 /// Tries every split of the scenario's ranks, whatever its own parallelism is, unless `held` gives
 /// values for those keys. It also chooses the micro-batch, ZeRO, recomputation and sequence
 /// parallelism, among the scenario's values if it has any.
-LayoutSearch search_layouts(Scenario scenario, const Scenario& held, int most_finalists);
+LayoutSearch search_layouts(Scenario scenario, const Scenario& held);
 
 }  // namespace collsim

@@ -12,6 +12,7 @@
 #include "common/job/job.hpp"
 #include "common/job/training_keys.hpp"
 #include "sim/importers/tables/csv_table.hpp"
+#include "sim/shortcuts/limits.hpp"
 #include "topologies/topology.hpp"
 
 namespace collsim::steps {
@@ -208,8 +209,9 @@ Settings settings_for(Settings cluster, const MeasuredStep& step) {
     cluster.erase(key::token_copies.key);
   }
   for (const auto& [name, assignment] : step.keys.assignments()) cluster.set(name, assignment);
-  // Simulating such calls in full would gain less than the steps' own errors.
-  cluster.imply({{key::most_doubt.key, "1"}});
+  // A table has hundreds of steps, and a large one can take hours in full.
+  if (!cluster.given(key::most_doubt))
+    cluster.imply({{key::most_messages.key, std::to_string(affordable_messages)}});
   const auto room = cluster.get<std::int64_t>("host.ranks");
   const std::int64_t per_node = step.gpus_per_node.value_or(room);
   // Ranks use the NICs beside them, so a part of a host has its part of the NICs.

@@ -126,12 +126,14 @@ Machine machine_of(const Settings& settings, const HostSpec& host) {
 
 }  // namespace
 
-Estimator::Estimator(const Settings& settings, const HostSpec& host, int ranks, Choice algorithm)
+Estimator::Estimator(const Settings& settings, const HostSpec& host, int ranks, Choice algorithm,
+                     FabricLoad* load)
     : machine_(machine_of(settings, host)),
       world_(Group::world(ranks, machine_.ranks_per_host)),
-      algorithm_(std::move(algorithm)) {}
+      algorithm_(std::move(algorithm)),
+      load_(load) {}
 
-double Estimator::cost_of(const JobGraph& graph, const JobGraph::Call& call, int rank) {
+double Estimator::formula_of(const JobGraph& graph, const JobGraph::Call& call, int rank) {
   const JobGraph::Operation& operation = graph.operations[call.operation];
   const std::vector<int>& members = operation.groups[operation.group_of[rank]];
   const Job job{.collective = operation.collective.value_or(Collective{}),
@@ -155,6 +157,11 @@ double Estimator::cost_of(const JobGraph& graph, const JobGraph::Call& call, int
   const Choice choice =
       algorithm_.refusal(problem) ? Choice::of(keys::algorithm.fallback) : algorithm_;
   return known->second = choice.resolve(problem).cost(problem);
+}
+
+double Estimator::cost_of(const JobGraph& graph, const JobGraph::Call& call, int rank) {
+  const double formula = formula_of(graph, call, rank);
+  return load_ == nullptr ? formula : std::max(formula, load_->seconds(graph, call, rank));
 }
 
 double Estimator::seconds(const JobGraph& graph) {

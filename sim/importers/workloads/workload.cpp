@@ -14,7 +14,8 @@ void require_one_form(const Settings& settings, bool is_long) {
   namespace own = keys::workload;
   for (const auto& [key, assignment] : settings.assignments()) {
     if (!key.starts_with("workload.") || key == own::jitter.key || key == own::slow_ranks.key ||
-        key == own::slow_factor.key || key == own::exact.key || key == own::most_doubt.key) {
+        key == own::slow_factor.key || key == own::exact.key || key == own::most_doubt.key ||
+        key == own::most_messages.key) {
       continue;
     }
     if ((key.starts_with("workload.operations.") || key == own::passes.key) == is_long) continue;
