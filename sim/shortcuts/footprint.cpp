@@ -30,6 +30,7 @@ void Footprint::use(const PairKey& ends, ResourceId resource, double seconds) {
   Use& used = uses_[entry->value];
   if (resource < processor_of(0) && PairKey{used.from, used.to, used.lane} != ends)
     used.is_shared = true;
+  used.connections.add(connection());
   if (used.from != ends.from) used.from = several;
   if (used.to != ends.to) used.to = several;
   const Time now = scheduler_->now();
@@ -67,7 +68,10 @@ double Footprint::grow(const std::function<double(const PairKey&)>& growth) {
 }
 
 double Footprint::rivals_on(const Use& use) const {
-  const double messages = use.is_shared && use.seconds > 0 ? use.seconds_present / use.seconds : 1;
+  const double messages =
+      use.is_shared && use.seconds > 0
+          ? std::min<double>(use.seconds_present / use.seconds, use.connections.count())
+          : 1;
   // In the fabric, each lane has a transfer of its own.
   return use.resource >= 0 && use.resource < processor_of(0) ? messages * lanes_ : messages;
 }

@@ -29,6 +29,7 @@ class Footprint final : public Meter {
     /// Of the latest messages that started together.
     Time burst_begin{};
     int in_burst = 0;
+    ConnectionCount connections{};
   };
 
   using Meter::Meter;

@@ -44,6 +44,17 @@ double seconds_beside_calls(const Ledger::Page& page, Time from, double seconds,
 
 }  // namespace
 
+void Ledger::Crowd::begin_burst() {
+  connections = {};
+  most_before = std::exchange(most, 1);
+}
+
+float Ledger::Crowd::join(std::uint64_t connection, double backlog) {
+  connections.add(connection);
+  most = std::max(most, std::min(connections.count(), static_cast<float>(backlog)));
+  return std::max(most, most_before);
+}
+
 Ledger::Ledger(SharedFabric& fabric, const HostGraph& graph, int hosts, int ranks,
                std::vector<Page>& fabric_pages, LinkWatch* watch)
     : Meter(fabric, graph, hosts),
@@ -84,7 +95,7 @@ void Ledger::meet(Booking& a, Booking& b, Time from, Time until, const Booking* 
     } else {
       // A call that leaves the resource idle at times can catch up then.
       account.doubt.expected += lost * victim->load;
-      account.doubt.remaining += lost * (victim == stretched ? 0.25 : 0.5);
+      account.doubt.remaining += lost * (victim == stretched ? 0.25 * crowd_ : 0.5);
     }
   }
 }
@@ -157,11 +168,11 @@ double Ledger::sends(const PairKey& ends, const Transfer& transfer, int stripes)
 void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
   if (watch_ != nullptr && resource < 0) watched_.emplace_back(~resource, seconds);
   if (is_ample(resource)) return;
-  if (resource < processor_of(0)) alone_ = std::max(alone_, seconds);
   Page& page = page_of(resource);
   Booking& own = page.simulated;
   const Time now = scheduler_->now();
   Account& account = simulated_[ends.from];
+  if (own.end <= now) page.crowd.begin_burst();
   if (own.end <= now || own.account != &account) {
     own.lost = account.worst = {};
     own.begin = now;
@@ -170,15 +181,24 @@ void Ledger::use(const PairKey& ends, ResourceId resource, double seconds) {
   const Time from = own.end;
   own.end += Time::from_seconds(seconds);
   own.load = 1;
-  own.rivals = stripes_;
+  const bool is_link = resource < processor_of(0);
+  crowd_ = is_link && seconds > 0
+               ? page.crowd.join(connection(), (own.end - now).seconds() / seconds)
+               : 1;
+  if (is_link) alone_ = std::max(alone_, seconds * crowd_);
+  own.rivals = std::max(stripes_, crowd_);
   own.blocks_others = blocks_others(ends, resource);
   own.account = &account;
-  if (page.skipped.end <= from) return;
-  const Booking* stretched = resource < processor_of(0) ? &own : nullptr;
+  // The crowd moves together, whoever's turn it is.
+  const Time begin = std::max(now, from - Time::from_seconds(seconds * (crowd_ - 1)));
+  if (page.skipped.end <= begin) return;
+  const Booking* stretched = is_link ? &own : nullptr;
   meet(own, page.skipped, from, own.end, stretched);
   for (Booking& other : page.displaced) meet(own, other, from, own.end, stretched);
-  if (stretched != nullptr)
-    beside_calls_ = std::max(beside_calls_, seconds_beside_calls(page, from, seconds, stripes_));
+  if (is_link) {
+    beside_calls_ =
+        std::max(beside_calls_, seconds_beside_calls(page, begin, seconds * crowd_, own.rivals));
+  }
 }
 
 }  // namespace collsim

@@ -56,11 +56,23 @@ class Ledger final : public Meter {
     bool blocks_others = false;
     Time lost{};
   };
+  /// The simulated messages that compete on a resource. Those that start together are not yet known
+  /// to the first of them, so it expects as many as there were the last time.
+  struct Crowd {
+    void begin_burst();
+    /// `backlog` is the work that waits, in lengths of this message. Returns how many compete.
+    float join(std::uint64_t connection, double backlog);
+
+    ConnectionCount connections;
+    float most = 1;
+    float most_before = 1;
+  };
   struct Page {
     /// The one that ends last, and those that it has displaced.
     Booking skipped;
     std::vector<Booking> displaced;
     Booking simulated;
+    Crowd crowd;
   };
 
   /// All jobs share the fabric's pages. `watch` may be null.
@@ -122,6 +134,7 @@ class Ledger final : public Meter {
   /// Of the bytes that are being booked: the stripes of their message, their longest time on a
   /// resource alone and beside skipped calls, and for the watch their time on each link.
   float stripes_ = 1;
+  float crowd_ = 1;
   double alone_ = 0;
   double beside_calls_ = 0;
   std::vector<std::pair<int, double>> watched_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/hosts/link_tap.hpp"
+#include "sim/shortcuts/connection_count.hpp"
 #include "sim/shortcuts/shared_fabric.hpp"
 #include "topologies/devices/host_graph.hpp"
 
@@ -24,6 +25,7 @@ class Meter : public LinkTap {
   ResourceId processor_of(int rank) const { return first_processor_ + rank; }
 
   double moves(const PairKey& ends, std::span<const Route::Hop> hops, double bytes) override {
+    connection_ = ConnectionCount::bit_of(ends);
     const std::vector<Rate>& rates = graph_->resources();
     for (const auto [resource, share] : hops) {
       use(ends, resource, bytes * share / rates[resource % rates.size()].bytes_per_second);
@@ -31,6 +33,8 @@ class Meter : public LinkTap {
     return 1;
   }
   double sends(const PairKey& ends, const Transfer& transfer, int /*stripes*/) override {
+    connection_ =
+        ConnectionCount::bit_of({transfer.source, transfer.destination, transfer.connection});
     LiveFabric& fabric = *fabric_->context().fabric;
     fabric.present_router().find_route(transfer.source, transfer.destination, transfer.connection,
                                        route_);
@@ -52,6 +56,8 @@ class Meter : public LinkTap {
   virtual void use(const PairKey& ends, ResourceId resource, double seconds) = 0;
 
   SharedFabric& fabric() const { return *fabric_; }
+  /// Of the bytes that are being metered on a link, for a ConnectionCount.
+  std::uint64_t connection() const { return connection_; }
   /// A core's pass over memory does not share the core: copies wait until it is over.
   bool blocks_others(const PairKey& ends, ResourceId resource) const {
     return ends.to == no_rank && resource >= 0 && resource < first_processor_;
@@ -64,6 +70,7 @@ class Meter : public LinkTap {
   Framing framing_;
   int first_processor_;
   Route route_;
+  std::uint64_t connection_ = 0;
 };
 
 }  // namespace collsim

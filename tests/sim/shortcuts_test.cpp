@@ -185,6 +185,39 @@ TEST(Shortcuts, SlowAMessageOnlyWhileASkippedCallLasts) {
        "workload.operations.2={collective: broadcast, size: 1GB, algorithm: tree, after: wait}"});
 }
 
+/// Its last transfers between stages meet the gradients on the links between two leaves.
+const Overrides narrow_pipeline{
+    "host.preset=dgx-a100",
+    "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 2, bandwidth: 100G}",
+    "workload.model={layers: 4, hidden: 2048, sequence: 8192}",
+    "workload.parallelism={tensor: 8, pipeline: 2, virtual_stages: 2}",
+    "workload={batch: 8, zero: 0, sequence_parallel: false}",
+    "seed=20277"};
+
+TEST(Shortcuts, SlowMessagesThatShareALinkAsOneCrowd) {
+  // Each of them by itself would lose three quarters of the link to the gradients.
+  EXPECT_LT(share_while_agreeing(narrow_pipeline + Overrides{"workload.most_messages=0"}), 0.2);
+}
+
+TEST(Shortcuts, ASmallStepThatStartsAgainSkipsNothing) {
+  // A shift of a microsecond decides which of its transfers meet.
+  const Overrides chaotic{"host.preset=dgx-h100",
+                          "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 4}",
+                          "fabric={routing: adaptive, bandwidth: 100G}",
+                          "workload.model={layers: 4, hidden: 2048, sequence: 2048}",
+                          "workload.parallelism={tensor: 4, pipeline: 2, virtual_stages: 2}",
+                          "workload={batch: 32, zero: 0, sequence_parallel: false, jitter: 1%}",
+                          "seed=4"};
+  const Row exact = simulate(chaotic + Overrides{"exact=true"});
+  const Row row = simulate(chaotic);
+  EXPECT_EQ(row.time_us, exact.time_us);
+  EXPECT_EQ(row.doubt_us, 0);
+
+  const Row kept = simulate(chaotic + Overrides{"workload.most_messages=1000"});
+  EXPECT_LT(simulated_share(kept), 0.5);
+  EXPECT_GT(kept.doubt_us, kept.time_us.value_or(0) / 200);
+}
+
 TEST(Shortcuts, GiveARingBesideAnAlltoallOneMessagesShare) {
   share_while_agreeing(
       {"fabric={topology: star, hosts: 16, bandwidth: 100G}",
