@@ -107,8 +107,9 @@ void print_for_people(const LayoutRanking& ranking, Overview overview, int tried
 
 void warn_of_open_questions(const LayoutRanking& ranking) {
   if (ranking.ranked.empty()) return;
-  if (const RankedLayout& first = ranking.ranked.front();
-      first.repeats.size() == 1 && first.first_row().ecmp_draw) {
+  if (std::ranges::any_of(ranking.ranked, [](const RankedLayout& each) {
+        return each.repeats.size() == 1 && each.first_row().ecmp_draw;
+      })) {
     warn("the order rests on one draw of ECMP's hashes; repeats=5 ranks by the mean of five");
   }
   if (const std::size_t more = ranking.promising(); more > 0) {

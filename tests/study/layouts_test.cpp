@@ -1,12 +1,15 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include "study/layouts/layout_ranking.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
+#include "tests/support/within.hpp"
 
 namespace collsim::layouts_test {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 const Overrides job{"fabric.hosts=2", "host={preset: dgx-h100, gpu_memory: 12GiB}",
@@ -15,6 +18,24 @@ const Overrides job{"fabric.hosts=2", "host={preset: dgx-h100, gpu_memory: 12GiB
 
 Finished layouts(const Overrides& more) {
   return run_collsim(Overrides{"layouts", "/dev/null", "-j1"} + job + more);
+}
+
+nlohmann::json ranking_of(const Overrides& scenario) {
+  return nlohmann::json::parse(
+      run_collsim(Overrides{"layouts", "/dev/null", "-j1", "--format=json"} + scenario).out);
+}
+
+Overrides keys_of(const nlohmann::json& row) {
+  Overrides keys;
+  for (const auto& [key, value] : row.at("point").items())
+    keys.push_back(key + "=" + (value.is_string() ? value.get<std::string>() : value.dump()));
+  return keys;
+}
+
+double fastest_of(const Overrides& sweep) {
+  double least = INFINITY;
+  for (const Row& row : simulate_all(sweep)) least = std::min(least, row.time_us.value_or(least));
+  return least;
 }
 
 TEST(Layouts, TheFirstIsAsFastAsTheBestOfASweep) {
@@ -27,10 +48,7 @@ TEST(Layouts, TheFirstIsAsFastAsTheBestOfASweep) {
   }
   EXPECT_TRUE(std::ranges::is_sorted(times));
 
-  Overrides first = job + Overrides{"workload.most_doubt=1"};
-  for (const auto& [key, value] : ranked.at("results").at(0).at("point").items())
-    first.push_back(key + "=" + (value.is_string() ? value.get<std::string>() : value.dump()));
-  EXPECT_EQ(time_us(first), times[0]);
+  EXPECT_EQ(time_us(job + keys_of(ranked.at("results").at(0))), times[0]);
 
   int fitting = 0;
   for (const Row& row :
@@ -42,6 +60,118 @@ TEST(Layouts, TheFirstIsAsFastAsTheBestOfASweep) {
     EXPECT_LE(times[0], 1.02 * row.time_us.value_or(0));
   }
   EXPECT_GT(fitting, 10);
+}
+
+TEST(Layouts, TheEstimateKnowsAnOversubscribedFabric) {
+  const Overrides narrow{
+      "host.preset=dgx-h100", "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 8}",
+      "fabric={routing: adaptive, bandwidth: 100G}",
+      "workload.model={layers: 4, hidden: 2048, sequence: 2048}", "workload.batch=32"};
+  // Replicas on both leaves are best on a full fabric, and here far slower than a pipeline.
+  const double best =
+      fastest_of(narrow + Overrides{"exact=true", "workload.parallelism.tensor=1,2",
+                                    "workload.parallelism.pipeline=1,2,4", "workload.zero=1"});
+  const auto ranked = ranking_of(narrow + Overrides{"--top=1"});
+  EXPECT_LE(ranked.at("results").at(0).at("time_us"), 1.02 * best);
+  EXPECT_GT(ranked.at("results").at(0).at("point").at("workload.parallelism.pipeline"), 1);
+}
+
+const Overrides hashed{"host.preset=dgx-h100",
+                       "fabric={topology: rail, hosts: 8, hosts_per_leaf: 2, oversubscription: 2}",
+                       "fabric={routing: ecmp, bandwidth: 100G}",
+                       "job.placement=random",
+                       "workload.parallelism.tensor=1,2,4",
+                       "workload.parallelism.pipeline=4",
+                       "workload.model={layers: 4, hidden: 2048, sequence: 2048}",
+                       "workload.batch=16"};
+
+TEST(Layouts, OnACongestedFabricRankAsTheExactRunsDo) {
+  const auto quick = ranking_of(hashed).at("results");
+  const auto exact = ranking_of(hashed + Overrides{"exact=true"}).at("results");
+  ASSERT_EQ(quick.size(), exact.size());
+  ASSERT_GT(quick.size(), 3);
+  for (std::size_t place = 0; place < quick.size(); ++place) {
+    EXPECT_EQ(quick.at(place).at("point"), exact.at(place).at("point"));
+    EXPECT_THAT(quick.at(place).at("time_us").get<double>(),
+                within(0.02, exact.at(place).at("time_us")));
+  }
+}
+
+TEST(Layouts, SayWhatTheOrderRestsOn) {
+  const Overrides command = Overrides{"layouts", "/dev/null", "-j1"} + hashed;
+  const Finished kept = run_collsim(command + Overrides{"workload.most_messages=0"});
+  EXPECT_THAT(kept.out, HasSubstr("step_ms  doubt"));
+  EXPECT_THAT(kept.err, HasSubstr("contention is only estimated"));
+  EXPECT_THAT(kept.err, HasSubstr("one draw of ECMP's hashes"));
+  const Finished repeated = run_collsim(command + Overrides{"repeats=2", "--top=2"});
+  EXPECT_THAT(repeated.out, HasSubstr("means of 2 repeats"));
+  EXPECT_THAT(repeated.out + repeated.err,
+              testing::Not(testing::AnyOf(HasSubstr("doubt"), HasSubstr("only estimated"),
+                                          HasSubstr("one draw"))));
+}
+
+/// Layouts 1, 2, 3 and so on, whose runs have the given times.
+class Ranking : public testing::Test {
+ protected:
+  struct Layout {
+    double estimate_us;
+    /// By repeat.
+    std::vector<double> times_us;
+    /// With a doubt of a tenth, unless the run may take more messages than this.
+    double rough_us = 0;
+    std::int64_t messages = 0;
+  };
+
+  static LayoutRanking rank(const std::vector<Layout>& layouts, std::size_t top) {
+    LayoutSearch search{.scenario = make_scenario(job)};
+    for (std::int64_t number = 0; const Layout& layout : layouts)
+      search.candidates.push_back({{{"workload.prefetch", ++number}}, layout.estimate_us / 1e6});
+    return rank_layouts(search, top, [&](const Sweep& sweep) {
+      std::vector<Result> results;
+      for (std::size_t point = 0; point < sweep.scenario().point_count(); ++point) {
+        const Settings settings = sweep.scenario().point(point);
+        const Layout& layout = layouts.at(settings.get<std::int64_t>("workload.prefetch") - 1);
+        const bool is_rough =
+            layout.messages > settings.get<std::int64_t>("workload.most_messages");
+        for (const double time_us : layout.times_us) {
+          Row& row = results.emplace_back().row;
+          row.point = sweep.scenario().swept_values(point);
+          row.status = status::ok;
+          row.time_us = is_rough ? layout.rough_us : time_us;
+          row.doubt_us = is_rough ? layout.rough_us / 10 : 0;
+        }
+      }
+      return results;
+    });
+  }
+
+  static std::vector<double> times_of(const LayoutRanking& ranking) {
+    std::vector<double> times;
+    std::ranges::transform(ranking.ranked, std::back_inserter(times), &RankedLayout::time_us);
+    return times;
+  }
+};
+
+TEST_F(Ranking, GoesOnWhileAnEstimateBeatsTheFastest) {
+  const LayoutRanking ranking = rank({{100, {150}}, {110, {140}}, {120, {125}}, {130, {131}}}, 1);
+  EXPECT_THAT(times_of(ranking), ElementsAre(125, 140, 150));
+  EXPECT_EQ(ranking.promising(), 0);
+  EXPECT_EQ(rank(std::vector<Layout>(11, {100, {200}}), 2).promising(), 3);
+}
+
+TEST_F(Ranking, GoesByTheMeanOfRepeats) {
+  EXPECT_THAT(times_of(rank({{90, {100, 200}}, {95, {120, 130}}}, 2)), ElementsAre(125, 150));
+}
+
+TEST_F(Ranking, LooksAgainAtThoseThatMayBeFirst) {
+  constexpr std::int64_t costly = 10'000'000;
+  const LayoutRanking ranking = rank({{90, {108}, 100, costly},
+                                      {91, {102}, 110, costly},
+                                      {92, {135}, 140, costly},
+                                      {93, {99}, 112, 1000 * costly}},
+                                     4);
+  EXPECT_THAT(times_of(ranking), ElementsAre(102, 108, 112, 140));
+  EXPECT_THAT(ranking.unsettled(), ElementsAre(&ranking.ranked[2]));
 }
 
 TEST(Layouts, SaysWhyTheOthersAreOut) {

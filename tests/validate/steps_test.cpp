@@ -89,7 +89,7 @@ TEST_F(StepTables, CalibrationFindsTheSoftwareThatMadeThem) {
     for (const int sequence : {512, 2048, 16384}) {
       for (const int tensor : {1, 2}) {
         const double us = time_us(
-            {"fabric.hosts=1", "host.preset=dgx-a100", "job.ranks=2", "workload.most_doubt=1",
+            {"fabric.hosts=1", "host.preset=dgx-a100", "job.ranks=2",
              "host.training={matmul_efficiency: 0.6, attention_efficiency: 0.3, dispatch: 90us}",
              fmt::format("workload={{model: {{layers: 4, hidden: {}, sequence: {}}}, batch: 8, "
                          "parallelism.tensor: {}}}",

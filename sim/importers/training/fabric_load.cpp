@@ -51,8 +51,9 @@ void FabricLoad::add_flow(int sender, int receiver, double bytes) {
   const int seat = receiver % host_->ranks;
   const int first_nic = seat * fabric.nics_per_host() / host_->ranks;
   const int nics = std::max(1, fabric.nics_per_host() / host_->ranks);
-  // NCCL has at least two channels on a NIC, and each is hashed by itself.
-  const int connections = router.routing() == Routing::ecmp ? 2 * host_->queue_pairs : 1;
+  // The simulation draws other hashes. More connections than most calls have on a NIC keep this
+  // draw from being the unluckier one.
+  const int connections = router.routing() == Routing::ecmp ? 8 * host_->queue_pairs : 1;
   for (int path = 0; path < nics * connections; ++path) {
     const int nic = first_nic + (path % nics);
     router.find_route(fabric.nic(hosts_[sender / host_->ranks], nic),
