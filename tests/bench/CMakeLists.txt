@@ -19,3 +19,4 @@ target_sources(bench-auto PRIVATE ../support/auto_sample.cpp ../support/simulate
 target_link_libraries(bench-auto PRIVATE collsim::simulator nlohmann_json::nlohmann_json)
 
 target_link_libraries(bench-steps PRIVATE collsim::models collsim::algorithms collsim::sim collsim::validate)
+target_link_libraries(bench-contention PRIVATE collsim::validate nlohmann_json::nlohmann_json)

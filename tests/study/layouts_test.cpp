@@ -98,7 +98,8 @@ TEST(Layouts, OnACongestedFabricRankAsTheExactRunsDo) {
 }
 
 TEST(Layouts, SayWhatTheOrderRestsOn) {
-  const Overrides command = Overrides{"layouts", "/dev/null", "-j1"} + hashed;
+  const Overrides command =
+      Overrides{"layouts", "/dev/null", "-j1"} + hashed + Overrides{"fabric.topology=leaf-spine"};
   const Finished kept = run_collsim(command + Overrides{"workload.most_messages=0"});
   EXPECT_THAT(kept.out, HasSubstr("step_ms  doubt"));
   EXPECT_THAT(kept.err, HasSubstr("contention is only estimated"));
