@@ -8,10 +8,6 @@ constexpr double most_beyond_pace = 0.015;
 constexpr double load_noise = 0.04;
 constexpr double most_rank_drift = 0.1;
 
-bool is_near(double value, double expected, double tolerance) {
-  return std::abs(value - expected) <= tolerance * expected;
-}
-
 }  // namespace
 
 bool Extent::allows(double length, const Extent& shorter) const {

@@ -13,7 +13,7 @@ constexpr int fewest_cells = 8;
 constexpr int most_hosts_per_cell = 2;
 
 bool are_close(Time a, Time b, double tolerance = 0.01) {
-  return std::abs((a - b).seconds()) <= tolerance * std::min(a, b).seconds();
+  return is_near(std::max(a, b).seconds(), std::min(a, b).seconds(), tolerance);
 }
 
 /// Two cells that both run the first one's program. Each stands for all the other's peers, with a

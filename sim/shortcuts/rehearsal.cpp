@@ -18,7 +18,7 @@ constexpr double agreement = 0.004;
 constexpr std::int64_t costly_call = 200'000;
 
 bool agree(double a, double b) {
-  return std::abs((a / b) - 1) <= agreement;
+  return is_near(a, b, agreement);
 }
 
 double mean_exit(const Outcome& outcome) {
@@ -121,7 +121,7 @@ std::optional<Outcome> Rehearsal::search(bool is_punctual) {
     const bool has_collisions = footprint_.has_collisions_between_switches();
     // Colliding routes can fall into another rhythm long after a tape has ended.
     if (has_collisions && !found->is_certain && found->outcome.messages < costly_call) break;
-    if (auto paced = found->paced_since(shorter); paced && is_punctual) return paced;
+    if (auto paced = is_punctual ? found->paced_since(shorter) : std::nullopt) return paced;
     const std::array seconds{length_of(found->outcome).seconds(), mean_exit(found->outcome)};
     agreeing =
         std::ranges::equal(std::exchange(before, seconds), seconds, agree) ? agreeing + 1 : 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "algorithms/comm.hpp"
@@ -21,6 +22,11 @@ struct Script {
 
 /// How a call went. Ranks go by their place in the group, and times count from the last arrival.
 using Outcome = CallRecord;
+
+/// The tolerance is a share of the expected value.
+inline bool is_near(double value, double expected, double tolerance) {
+  return std::abs(value - expected) <= tolerance * expected;
+}
 
 inline Time length_of(const Outcome& outcome) {
   return std::ranges::max(outcome.exits);
