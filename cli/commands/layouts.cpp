@@ -4,6 +4,7 @@
 #include "cli/program/command.hpp"
 #include "cli/sweeps/sweep_runner.hpp"
 #include "common/base/text.hpp"
+#include "common/job/training_keys.hpp"
 #include "study/layouts/layout_ranking.hpp"
 
 namespace collsim::layouts_command {
@@ -33,20 +34,26 @@ std::string split_text(const SweptValues& point) {
   return words.empty() ? "one rank" : join(words, " ");
 }
 
+/// The place of its title in `exclusions`.
+std::size_t kind_of(const CandidateLayout& layout) {
+  if (layout.was_simulated) return 3;
+  if (layout.estimated_seconds) return 0;
+  return layout.peak_memory_bytes ? 1 : 2;
+}
+
 /// For each kind of reason, how many splits it rules out, and the nearest misses.
 std::string exclusions(const std::vector<CandidateLayout>& excluded) {
   constexpr std::size_t examples = 3;
-  std::array<std::vector<std::string>, 3> kinds;
+  std::array<std::vector<std::string>, 4> kinds;
   for (const CandidateLayout& each : excluded) {
     const std::string why = each.estimated_seconds
                                 ? fmt::format("about {:.0f} ms", *each.estimated_seconds * 1e3)
                                 : each.reason;
-    const int impossible_or_large = each.peak_memory_bytes ? 1 : 2;
-    kinds[each.estimated_seconds ? 0 : impossible_or_large].push_back(split_text(each.point) +
-                                                                      ": " + why);
+    kinds[kind_of(each)].push_back(split_text(each.point) + ": " + why);
   }
   constexpr std::array titles{"Slower by their estimates (--top simulates more)",
-                              "Too large for a GPU's memory", "Impossible"};
+                              "Too large for a GPU's memory", "Impossible",
+                              "Simulated, but without a time"};
   std::string text;
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
     const std::vector<std::string>& lines = kinds[kind];
@@ -58,11 +65,10 @@ std::string exclusions(const std::vector<CandidateLayout>& excluded) {
   return text;
 }
 
-std::vector<Record> records_of(const std::vector<RankedLayout>& ranked) {
+std::vector<Record> records_of(const LayoutRanking& ranking) {
+  const std::vector<RankedLayout>& ranked = ranking.ranked;
   const bool has_doubts = std::ranges::any_of(ranked, &RankedLayout::is_doubtful);
-  const bool has_algorithms = std::ranges::any_of(ranked, [&](const RankedLayout& each) {
-    return each.first_row().algorithm != ranked.front().first_row().algorithm;
-  });
+  const bool has_algorithms = ranking.scenario.list(keys::algorithm).size() > 1;
   std::vector<Record> records;
   for (const RankedLayout& layout : ranked) {
     const Row& row = layout.first_row();
@@ -96,10 +102,12 @@ void print_for_people(const LayoutRanking& ranking, Overview overview, int tried
       overview.topics.back().facts.push_back(fmt::format("means of {} repeats", repeats));
     for (const std::string& line : overview.lines()) fmt::print("# {}\n", line);
     fmt::print("#\n");
-    print_records("table", {}, "", records_of(ranking.ranked));
+    print_records("table", {}, "", records_of(ranking));
     std::vector<std::string> words;
     for (const auto& [key, value] : first.first_row().point)
       words.push_back(key + "=" + to_text(value));
+    if (ranking.scenario.list(keys::algorithm).size() > 1)
+      words.push_back("job.algorithm=" + first.first_row().algorithm);
     fmt::print("#\n# For `collsim run`, the first is: {}\n#\n", join(words, " "));
   }
   fmt::print("{}", exclusions(ranking.excluded));
@@ -116,7 +124,8 @@ void warn_of_open_questions(const LayoutRanking& ranking) {
     warn(fmt::format("by its estimate, any of {} more may be faster than the first; raise --top",
                      counted(more, "split")));
   }
-  if (const std::size_t open = ranking.unsettled().size(); open > 0) {
+  if (const std::size_t open = ranking.unsettled().size();
+      open > 0 && !ranking.scenario.fixed().given(keys::workload::most_doubt)) {
     warn(fmt::format(
         "contention is only estimated for {} that may be the fastest; `collsim run` simulates one "
         "in full, and so does a higher workload.most_messages here",

@@ -19,17 +19,6 @@ constexpr std::int64_t messages_in_second_look = 20'000'000;
 
 using Points = std::vector<SweptValues>;
 
-Scenario with_points(Scenario scenario, const Points& points) {
-  std::vector<Axis> axes;
-  for (const auto& [key, value] : points.front()) axes.push_back({key, {}});
-  for (const SweptValues& point : points) {
-    for (std::size_t place = 0; place < axes.size(); ++place)
-      axes[place].values.push_back({point[place].second, scenario.source()});
-  }
-  scenario.sweep_together(std::move(axes));
-  return scenario;
-}
-
 class Ranker {
  public:
   Ranker(const LayoutSearch& search, const SweepRun& run)
@@ -48,12 +37,16 @@ class Ranker {
     if (points.empty()) return false;
     waiting.erase(waiting.begin(), waiting.begin() + std::ssize(points));
     std::ranges::copy(points, std::back_inserter(simulated_));
-    for (RankedLayout& layout : simulate(points, affordable_messages)) {
-      if (const Row* row = row_without_time(layout)) {
-        waiting.push_back({.point = row->point, .reason = row->status + ": " + row->reason});
-      } else {
-        ranking_.ranked.push_back(std::move(layout));
-      }
+    Layouts layouts = simulate(points, affordable_messages);
+    std::ranges::copy_if(
+        layouts, std::back_inserter(ranking_.ranked),
+        [](const RankedLayout& each) { return row_without_time(each) == nullptr; });
+    for (const SweptValues& point : points) {
+      const auto point_of = [](const RankedLayout& each) { return each.first_row().point; };
+      if (std::ranges::count(ranking_.ranked, point, point_of) > 0) continue;
+      const Row& row = *row_without_time(*std::ranges::find(layouts, point, point_of));
+      waiting.push_back(
+          {.point = point, .reason = row.status + ": " + row.reason, .was_simulated = true});
     }
     sort();
     return true;
@@ -85,7 +78,10 @@ class Ranker {
   }
 
   LayoutRanking finish() && {
-    if (!simulated_.empty()) ranking_.scenario = with_points(*base_, simulated_);
+    if (!simulated_.empty()) {
+      ranking_.scenario = scenario_of(
+          simulated_, seen_again_.empty() ? affordable_messages : messages_in_second_look);
+    }
     return std::move(ranking_);
   }
 
@@ -110,12 +106,23 @@ class Ranker {
            base_->fixed().given(keys::workload::most_messages);
   }
 
-  Layouts simulate(const Points& points, std::int64_t most_messages) const {
-    Scenario scenario = with_points(*base_, points);
+  Scenario scenario_of(const Points& points, std::int64_t most_messages) const {
+    Scenario scenario = *base_;
+    std::vector<Axis> axes;
+    for (const auto& [key, value] : points.front()) axes.push_back({key, {}});
+    for (const SweptValues& point : points) {
+      for (std::size_t place = 0; place < axes.size(); ++place)
+        axes[place].values.push_back({point[place].second, scenario.source()});
+    }
+    scenario.sweep_together(std::move(axes));
     if (!states_its_care())
       scenario.assign(keys::workload::most_messages.key, {most_messages, scenario.source()});
+    return scenario;
+  }
+
+  Layouts simulate(const Points& points, std::int64_t most_messages) const {
     Layouts layouts;
-    for (Result& result : (*run_)(Sweep(std::move(scenario)))) {
+    for (Result& result : (*run_)(Sweep(scenario_of(points, most_messages)))) {
       auto layout = find(layouts, result.row);
       if (layout == layouts.end()) layout = layouts.emplace(layouts.end());
       layout->repeats.push_back(std::move(result));

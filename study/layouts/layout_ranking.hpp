@@ -10,7 +10,7 @@ struct RankedLayout {
   /// Of a field, over the repeats.
   double mean(Row::Real Row::* field) const;
   double time_us() const { return mean(&Row::time_us); }
-  /// Whether `collsim run` would not have kept its time.
+  /// Whether its doubt is more than `collsim run` accepts in any step.
   bool is_doubtful() const;
   const Row& first_row() const { return repeats.front().row; }
 
@@ -23,7 +23,7 @@ struct LayoutRanking {
   /// How many layouts are not simulated, although their estimates beat the first.
   std::size_t promising() const;
 
-  /// With a point for each layout that was simulated.
+  /// With a point for each layout that was simulated, and the highest limit that any had.
   Scenario scenario;
   /// The fastest first.
   std::vector<RankedLayout> ranked{};

@@ -75,14 +75,16 @@ struct Outcome {
 class Search {
  public:
   /// The point has no parallelism.
-  Search(Settings point, const HostSpec& host, const Choice& algorithm, training::FabricLoad& load,
-         std::array<Values, places> held)
+  Search(Settings point, const HostSpec& host, const std::vector<Assignment>& algorithms,
+         training::FabricLoad& load, std::array<Values, places> held)
       : point_(std::move(point)),
         host_(&host),
         ranks_(point_.count(keys::ranks)),
         shape_(point_),
-        held_(std::move(held)),
-        estimator_(point_, host, ranks_, algorithm, &load) {}
+        held_(std::move(held)) {
+    for (const Assignment& each : algorithms)
+      estimators_.emplace_back(point_, host, ranks_, Choice::parse(to_text(each.value)), &load);
+  }
 
   /// Every split is improved, since the usual choices can be several times too slow for one.
   std::vector<Outcome> run() {
@@ -179,7 +181,11 @@ class Search {
       training::Setup setup(point_, ranks_, *host_);
       const training::Fitting fitting = training::fit_into_memory(point_, setup);
       outcome.reason = fitting.refusal.value_or("");
-      if (!fitting.refusal) outcome.seconds = estimator_.seconds(training::build_step(setup, {}));
+      if (!fitting.refusal) {
+        const JobGraph step = training::build_step(setup, {});
+        for (training::Estimator& estimator : estimators_)
+          outcome.seconds = std::min(outcome.seconds, estimator.seconds(step));
+      }
       outcome.memory = fitting.memory.total();
     } catch (const Conflict& conflict) {
       outcome.reason = conflict.cause();
@@ -209,7 +215,8 @@ class Search {
   int ranks_;
   training::Shape shape_;
   std::array<Values, places> held_;
-  training::Estimator estimator_;
+  /// One for each algorithm.
+  std::deque<training::Estimator> estimators_;
   std::map<Choices, Outcome> known_;
 };
 
@@ -291,9 +298,7 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held) {
   LiveFabric live(fabric, routing_of(bare), seed);
   Faults(bare, fabric, cluster.host.costs.nic_share).apply_standing(live);
   training::FabricLoad load(bare, live, cluster.host, cluster.jobs->hosts(fabric, seed).front());
-  Search search(point, cluster.host,
-                Choice::parse(to_text(scenario.list(keys::algorithm, point).front().value)), load,
-                values);
+  Search search(point, cluster.host, scenario.list(keys::algorithm, point), load, values);
   const std::vector<Outcome> outcomes = search.run();
   if (outcomes.empty()) {
     throw InputError(fmt::format(

@@ -12,6 +12,7 @@ struct CandidateLayout {
   Row::Whole peak_memory_bytes{};
   /// Why it is out, if it is.
   std::string reason{};
+  bool was_simulated = false;
 };
 
 struct LayoutSearch {

@@ -76,6 +76,36 @@ TEST(Layouts, TheEstimateKnowsAnOversubscribedFabric) {
   EXPECT_GT(ranked.at("results").at(0).at("point").at("workload.parallelism.pipeline"), 1);
 }
 
+TEST(Layouts, TheEstimateRulesOutNothingThatTheSimulationDoesBetter) {
+  const Overrides model{"host.preset=dgx-h100", "workload.model={layers: 4, hidden: 2048}",
+                        "workload={batch: 64, most_messages: 0}", "fabric.hosts=8"};
+  const Overrides detours{"fabric={topology: dragonfly, routing: adaptive, nics_per_router: 4}",
+                          "fabric={routers_per_group: 4, global_links: 2}"};
+  const Overrides sharp{"fabric={hosts_per_leaf: 2, oversubscription: 16, sharp: true}",
+                        "fabric.routing=spray"};
+  const Overrides by_hand{"workload.parallelism.tensor=2,4", "workload.zero=0,2",
+                          "workload.sequence_parallel=false", "workload.micro_batch=2"};
+  for (const Overrides& fabric : {detours, sharp}) {
+    EXPECT_LE(ranking_of(model + fabric).at("results").at(0).at("time_us"),
+              1.02 * fastest_of(model + fabric + by_hand));
+  }
+}
+
+TEST(Layouts, TakeTheBestOfSeveralAlgorithms) {
+  const Overrides cluster{"host.preset=dgx-h100", "workload.model={layers: 4, hidden: 2048}",
+                          "fabric.hosts=2", "--top=2"};
+  const auto first_under = [&](const char* algorithms) {
+    return ranking_of(cluster + Overrides{algorithms}).at("results").at(0).at("time_us");
+  };
+  EXPECT_EQ(first_under("job.algorithm=ring,nccl"), first_under("job.algorithm=nccl"));
+  // NVLS has no form for some of the calls.
+  const std::string table = run_collsim(Overrides{"layouts", "/dev/null"} + cluster +
+                                        Overrides{"job.algorithm=nccl,nccl-nvls"})
+                                .out;
+  EXPECT_THAT(table, HasSubstr(" job.algorithm=nccl"));
+  EXPECT_THAT(table, testing::Not(HasSubstr("inapplicable")));
+}
+
 const Overrides hashed{"host.preset=dgx-h100",
                        "fabric={topology: rail, hosts: 8, hosts_per_leaf: 2, oversubscription: 2}",
                        "fabric={routing: ecmp, bandwidth: 100G}",

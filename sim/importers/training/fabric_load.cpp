@@ -45,7 +45,7 @@ std::vector<FabricLoad::Members> FabricLoad::nodes_of(Members group) const {
   return nodes;
 }
 
-void FabricLoad::add_flow(int sender, int receiver, double bytes) {
+void FabricLoad::add_flow(int sender, int receiver, int senders, double bytes) {
   const Fabric& fabric = fabric_->nominal();
   Router& router = fabric_->present_router();
   const int seat = receiver % host_->ranks;
@@ -53,7 +53,8 @@ void FabricLoad::add_flow(int sender, int receiver, double bytes) {
   const int nics = std::max(1, fabric.nics_per_host() / host_->ranks);
   // The simulation draws other hashes. More connections than most calls have on a NIC keep this
   // draw from being the unluckier one.
-  const int connections = router.routing() == Routing::ecmp ? 8 * host_->queue_pairs : 1;
+  const int connections =
+      router.routing() == Routing::ecmp ? std::max(2, 8 / senders) * host_->queue_pairs : 1;
   for (int path = 0; path < nics * connections; ++path) {
     const int nic = first_nic + (path % nics);
     router.find_route(fabric.nic(hosts_[sender / host_->ranks], nic),
@@ -67,24 +68,29 @@ void FabricLoad::add_flow(int sender, int receiver, double bytes) {
 }
 
 void FabricLoad::add_group(Pattern pattern, Members group) {
-  const std::vector<Members> nodes = nodes_of(group);
+  std::vector<Members> nodes = nodes_of(group);
   if (nodes.size() == 1) return;
   if (pattern == Pattern::one_way) {
-    add_flow(group.front(), group.back(), 1);
+    add_flow(group.front(), group.back(), 1, 1);
     return;
   }
   const auto ranks = static_cast<double>(group.size());
+  double around = 1 - (1 / ranks);
   // An allreduce may reduce inside each node first.
-  const double around =
-      pattern == Pattern::allreduce ? 2 - (2 / static_cast<double>(nodes.size())) : 1 - (1 / ranks);
+  if (pattern == Pattern::allreduce) around = 2 - (2 / static_cast<double>(nodes.size()));
+  // A switch that reduces passes on one vector for all the hosts below it, whatever their ranks.
+  if (host_->costs.network_reduces) {
+    around = std::min(around, 1.0);
+    std::ranges::sort(nodes, {}, [this](Members node) { return hosts_[node[0] / host_->ranks]; });
+  }
+  const int senders = pattern == Pattern::alltoall ? static_cast<int>(nodes.size()) - 1 : 1;
   for (std::size_t node = 0; node < nodes.size(); ++node) {
-    const std::size_t senders = pattern == Pattern::alltoall ? nodes.size() - 1 : 1;
-    for (std::size_t back = 1; back <= senders; ++back) {
+    for (int back = 1; back <= senders; ++back) {
       const Members from = nodes[(node + nodes.size() - back) % nodes.size()];
       const double bytes = pattern == Pattern::alltoall
                                ? static_cast<double>(from.size()) / ranks
                                : around / static_cast<double>(nodes[node].size());
-      for (const int receiver : nodes[node]) add_flow(from.back(), receiver, bytes);
+      for (const int receiver : nodes[node]) add_flow(from.back(), receiver, senders, bytes);
     }
   }
 }
@@ -96,8 +102,10 @@ double FabricLoad::take_busiest() {
     const Link& link =
         fabric_->nominal().link(fabric_->present_router().resources()[resource].example);
     const Rate rate = fabric_->capacity(resource);
-    // An algorithm's own formula knows better what it asks of a healthy NIC.
-    if (rate > Rate{} && (link.tier > 0 || rate < link.rate))
+    // An algorithm's own formula knows better what it asks of a healthy NIC, and no route says
+    // which links between switches a detour takes.
+    const bool counts = link.tier > 0 ? !fabric_->router().takes_detours() : rate < link.rate;
+    if (counts && rate > Rate{})
       most = std::max(most, bytes / (rate.bytes_per_second * efficiency_));
   }
   return most;
@@ -107,11 +115,13 @@ double FabricLoad::seconds(const JobGraph& graph, const JobGraph::Call& call, in
   const JobGraph::Operation& operation = graph.operations[call.operation];
   const std::vector<int>& own = operation.groups[operation.group_of[first_rank]];
   const Pattern pattern = pattern_of(operation);
+  // Only the receiver waits.
+  if (pattern == Pattern::one_way && own.back() != first_rank) return 0;
   const int ranks = graph.role_of(first_rank).ranks;
   const auto [known, is_new] = seconds_per_byte_.try_emplace(
       {pattern, own.size(), own.back() - own.front(), first_rank, ranks});
   if (is_new) {
-    // A group counts at its last member, which in a pair is the one that waits.
+    // A group counts at its last member, which in a pair is the receiver.
     for (int rank = first_rank; rank < first_rank + ranks; ++rank) {
       const std::vector<int>& group = operation.groups[operation.group_of[rank]];
       if (group.back() == rank) add_group(pattern, group);

@@ -11,7 +11,8 @@ namespace collsim::training {
 /// How long a call keeps the busiest link busy, if all the groups of a stage make it at once. It
 /// stands for what cost formulas leave out: oversubscription, colliding routes and slow cables.
 ///
-/// A group's nodes form a ring, or in an alltoall all pairs, and traffic keeps to its rail.
+/// A group's nodes form a ring, or in an alltoall all pairs, and traffic keeps to its rail. Where
+/// the simulation may do better than that, the load errs on the low side.
 class FabricLoad {
  public:
   /// `hosts` are the job's, in the order of its ranks.
@@ -29,8 +30,8 @@ class FabricLoad {
   /// The members on each NVLink domain.
   std::vector<Members> nodes_of(Members group) const;
   void add_group(Pattern pattern, Members group);
-  /// From the sender's host to the receiver, for each byte of the call.
-  void add_flow(int sender, int receiver, double bytes);
+  /// From the sender's host to the receiver, which has so many senders, for each byte of the call.
+  void add_flow(int sender, int receiver, int senders, double bytes);
   double take_busiest();
 
   LiveFabric* fabric_;

@@ -54,6 +54,12 @@ TEST(FabricLoad, HalfOfAnAlltoallCrossesBetweenTwoLeaves) {
   EXPECT_THAT(load_of("experts", {"workload.parallelism.expert=8"}), within(1e-6, 4 * 0.5));
 }
 
+TEST(FabricLoad, SwitchesThatReducePassOnOneVector) {
+  EXPECT_THAT(load_of("gradients", {"workload.zero=0", "job.placement=[0, 2, 1, 3]",
+                                    "host.preset=dgx-h100", "fabric.sharp=true"}),
+              within(1e-6, 1));
+}
+
 TEST(FabricLoad, ASlowNicHoldsBackItsRail) {
   EXPECT_THAT(
       load_of("gradients", {"workload.zero=1", "faults.0={link: host1.0-leaf0, bandwidth: 0.8G}"}),
