@@ -46,12 +46,12 @@ std::string exclusions(const std::vector<CandidateLayout>& excluded) {
   constexpr std::size_t examples = 3;
   std::array<std::vector<std::string>, 4> kinds;
   for (const CandidateLayout& each : excluded) {
-    const std::string why = each.estimated_seconds
-                                ? fmt::format("about {:.0f} ms", *each.estimated_seconds * 1e3)
-                                : each.reason;
+    const std::string why = each.estimated_seconds ? fmt::format("about {:.0f} ms or more",
+                                                                 *each.estimated_seconds * 1e3)
+                                                   : each.reason;
     kinds[kind_of(each)].push_back(split_text(each.point) + ": " + why);
   }
-  constexpr std::array titles{"Slower by their estimates (--top simulates more)",
+  constexpr std::array titles{"Only estimated (--top simulates more)",
                               "Too large for a GPU's memory", "Impossible",
                               "Simulated, but without a time"};
   std::string text;
@@ -71,7 +71,8 @@ std::vector<Record> records_of(const LayoutRanking& ranking) {
   const bool has_algorithms = ranking.scenario.list(keys::algorithm).size() > 1;
   std::vector<Record> records;
   for (const RankedLayout& layout : ranked) {
-    const Row& row = layout.first_row();
+    const Row& row = layout.typical_row();
+    const double to_mean = row.time_us.value_or(0) / layout.time_us();
     Record& record = records.emplace_back();
     for (const auto& [key, value] : row.point) record.emplace_back(short_key(key), value);
     if (has_algorithms) record.emplace_back("algorithm", row.algorithm);
@@ -81,8 +82,8 @@ std::vector<Record> records_of(const LayoutRanking& ranking) {
           "doubt", fmt::format("{:.1f}%", 100 * layout.mean(&Row::doubt_us) / layout.time_us()));
     }
     record.insert(record.end(),
-                  {{"MFU", fmt::format("{:.1f}%", 100 * layout.mean(&Row::mfu))},
-                   {"tokens/s", fmt::format("{:.0f}", layout.mean(&Row::tokens_per_s))},
+                  {{"MFU", fmt::format("{:.1f}%", 100 * row.mfu.value_or(0) * to_mean)},
+                   {"tokens/s", fmt::format("{:.0f}", row.tokens_per_s.value_or(0) * to_mean)},
                    {"GiB", fmt::format("{:.1f}", Bytes{row.peak_memory_bytes.value_or(0)}.real() /
                                                      (1 << 30))},
                    {"bottleneck", row.bottleneck}});
@@ -103,6 +104,11 @@ void print_for_people(const LayoutRanking& ranking, Overview overview, int tried
     for (const std::string& line : overview.lines()) fmt::print("# {}\n", line);
     fmt::print("#\n");
     print_records("table", {}, "", records_of(ranking));
+    if (std::ranges::any_of(ranking.ranked, &RankedLayout::is_doubtful)) {
+      fmt::print(
+          "#\n# doubt: how far off the time may be. Above 1.4%, contention was too costly to "
+          "simulate in full.\n");
+    }
     std::vector<std::string> words;
     for (const auto& [key, value] : first.first_row().point)
       words.push_back(key + "=" + to_text(value));
@@ -124,12 +130,15 @@ void warn_of_open_questions(const LayoutRanking& ranking) {
     warn(fmt::format("by its estimate, any of {} more may be faster than the first; raise --top",
                      counted(more, "split")));
   }
-  if (const std::size_t open = ranking.unsettled().size();
-      open > 0 && !ranking.scenario.fixed().given(keys::workload::most_doubt)) {
+  std::vector<std::string> places;
+  for (const RankedLayout* layout : ranking.unsettled())
+    places.push_back(std::to_string(layout - ranking.ranked.data() + 1));
+  if (const Settings& scenario = ranking.scenario.fixed();
+      !places.empty() && !scenario.given(keys::workload::most_doubt)) {
     warn(fmt::format(
-        "contention is only estimated for {} that may be the fastest; `collsim run` simulates one "
-        "in full, and so does a higher workload.most_messages here",
-        counted(open, "layout")));
+        "contention is only estimated in place {}, which may be the fastest; `collsim run` "
+        "simulates a layout in full, or raise workload.most_messages above {}",
+        join(places), scenario.find(keys::workload::most_messages).value_or(0)));
   }
 }
 

@@ -7,12 +7,16 @@ namespace {
 Time charge(Ledger::Booking& victim, const Ledger::Booking& rival, Time from, Time overlap) {
   double seconds = rival.blocks_others ? (rival.end - from).seconds() * rival.load
                                        : overlap.seconds() * std::min(victim.load, rival.load);
+  seconds = std::min<double>(seconds,
+                             rival.blocks_others ? rival.work : std::min(victim.work, rival.work));
   // Sharing is fair among messages, so the side with fewer loses more, for as long as the other
   // stays.
   seconds *= std::max(1.0F, rival.rivals / victim.rivals);
-  victim.lost += std::min(Time::from_seconds(seconds), rival.end - from);
+  const Time lost = std::min(Time::from_seconds(seconds), rival.end - from);
+  victim.lost += lost;
   Account& account = *victim.account;
-  const Time more = std::max(Time{}, victim.lost - account.worst);
+  // The account may have gone on to a later call, and has paid for the earlier losses of this one.
+  const Time more = std::clamp(victim.lost - account.worst, Time{}, lost);
   account.worst += more;
   account.doubt.most += more;
   return more;
@@ -135,6 +139,7 @@ void Ledger::book_beside(Page& page, Booking booking) {
     };
     const double seconds = busy(earlier) + busy(booking);
     booking.begin = std::min(booking.begin, earlier.begin);
+    booking.work += earlier.work;
     booking.load =
         static_cast<float>(std::min(1.0, seconds / (booking.end - booking.begin).seconds()));
   }

@@ -54,6 +54,9 @@ class Ledger final : public Meter {
     float rivals = 1;
     Account* account = nullptr;
     bool blocks_others = false;
+    /// The seconds for which it needs the resource. Where ranks wait for a late one, that is far
+    /// less than `load` suggests.
+    float work = INFINITY;
     Time lost{};
   };
   /// The simulated messages that compete on a resource. Those that start together are not yet known

@@ -121,7 +121,7 @@ void Shortcuts::book_loads(Party& party, Party::Binding& binding, std::int64_t c
     if (begin >= end) continue;
     const double share = std::min(1.0, seconds / (end - busy_from).seconds());
     ledger_->book(resource, {begin, end, static_cast<float>(share), load.rivals, &party.account,
-                             load.blocks_others});
+                             load.blocks_others, static_cast<float>(seconds)});
   }
 }
 

@@ -56,8 +56,12 @@ class Ranker {
   bool look_again() {
     if (states_its_care()) return false;
     const bool takes_rivals = seen_again_.empty();
+    std::vector<const RankedLayout*> unsettled = ranking_.unsettled();
+    std::ranges::stable_sort(unsettled, {}, [this](const RankedLayout* each) {
+      return each == ranking_.ranked.data() ? 0 : each->time_us() - each->mean(&Row::doubt_us);
+    });
     Points points;
-    for (const RankedLayout* layout : ranking_.unsettled()) {
+    for (const RankedLayout* layout : unsettled) {
       const SweptValues& point = layout->first_row().point;
       if ((takes_rivals || layout == ranking_.ranked.data()) &&
           points.size() < layouts_in_second_look && std::ranges::count(seen_again_, point) == 0) {
@@ -145,6 +149,13 @@ double RankedLayout::mean(Row::Real Row::* field) const {
   double sum = 0;
   for (const Result& result : repeats) sum += (result.row.*field).value_or(0);
   return sum / static_cast<double>(repeats.size());
+}
+
+const Row& RankedLayout::typical_row() const {
+  const auto distance = [mean = time_us()](const Result& result) {
+    return std::abs(result.row.time_us.value_or(0) - mean);
+  };
+  return std::ranges::min_element(repeats, {}, distance)->row;
 }
 
 bool RankedLayout::is_doubtful() const {

@@ -13,6 +13,8 @@ struct RankedLayout {
   /// Whether its doubt is more than `collsim run` accepts in any step.
   bool is_doubtful() const;
   const Row& first_row() const { return repeats.front().row; }
+  /// The repeat whose time is nearest to the mean.
+  const Row& typical_row() const;
 
   std::vector<Result> repeats;
 };

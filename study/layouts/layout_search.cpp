@@ -81,6 +81,7 @@ class Search {
         host_(&host),
         ranks_(point_.count(keys::ranks)),
         shape_(point_),
+        slowness_(slowness_of(point_, ranks_)),
         held_(std::move(held)) {
     for (const Assignment& each : algorithms)
       estimators_.emplace_back(point_, host, ranks_, Choice::parse(to_text(each.value)), &load);
@@ -182,7 +183,8 @@ class Search {
       const training::Fitting fitting = training::fit_into_memory(point_, setup);
       outcome.reason = fitting.refusal.value_or("");
       if (!fitting.refusal) {
-        const JobGraph step = training::build_step(setup, {});
+        JobGraph step = training::build_step(setup, {});
+        step.slowness = slowness_;
         for (training::Estimator& estimator : estimators_)
           outcome.seconds = std::min(outcome.seconds, estimator.seconds(step));
       }
@@ -214,6 +216,7 @@ class Search {
   const HostSpec* host_;
   int ranks_;
   training::Shape shape_;
+  std::vector<double> slowness_;
   std::array<Values, places> held_;
   /// One for each algorithm.
   std::deque<training::Estimator> estimators_;
@@ -258,7 +261,7 @@ CandidateLayout candidate_of(const Outcome& outcome) {
     candidate.peak_memory_bytes = std::llround(std::min(outcome.memory, 1e18));
   if (std::isfinite(outcome.seconds)) {
     candidate.estimated_seconds = outcome.seconds;
-    candidate.reason = "slower by its estimate";
+    candidate.reason = "only estimated";
   }
   return candidate;
 }

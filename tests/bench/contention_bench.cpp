@@ -40,6 +40,10 @@ int draw_cluster(RandomOverrides& draw) {
   draw.choose("job.placement", {"packed", "random"});
   draw.set("workload.model.hidden", 2048);
   draw.choose("workload.jitter", {"0", "1%"});
+  if (draw.chance(0.25)) {
+    draw.set("workload.slow_ranks", draw.random.below(32));
+    draw.choose("workload.slow_factor", {"1.2", "2"});
+  }
   return 8 * std::stoi(draw.choose("fabric.hosts", {"4", "4", "8"}));
 }
 
@@ -84,6 +88,8 @@ void measure_steps(std::uint64_t first, std::uint64_t count) {
     const double doubt = rough.at("doubt_us").get<double>() / exact;
     if (doubt <= 0.014) continue;
     kept.push_back(error_of(rough));
+    if (kept.back() > 0.08)
+      fmt::print("estimate {:.1f}% off: {}\n", 100 * kept.back(), fmt::join(step, " "));
     if (kept.back() > 2 * doubt) ++beyond_twice_the_doubt;
   }
   print_errors("by default", by_default);

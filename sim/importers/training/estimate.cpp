@@ -168,6 +168,10 @@ double Estimator::seconds(const JobGraph& graph) {
   std::vector<RoleWalk> walks;
   for (int rank = 0; rank < graph.ranks(); rank += graph.role_of(rank).ranks) {
     const JobGraph::Role& role = graph.role_of(rank);
+    const double slowness =
+        graph.slowness.empty()
+            ? 1
+            : std::ranges::max(std::span(graph.slowness).subspan(rank, role.ranks));
     std::vector<double> lengths;
     lengths.reserve(role.end - role.first);
     for (NodeIndex index = role.first; index < role.end; ++index) {
@@ -175,7 +179,8 @@ double Estimator::seconds(const JobGraph& graph) {
       const std::vector<double>& load = graph.operations[node.operation].load;
       lengths.push_back(node.kind == JobGraph::Kind::collective
                             ? node.label * cost_of(graph, graph.calls[node.amount], rank)
-                            : Time{node.amount}.seconds() * (load.empty() ? 1 : load[rank]));
+                            : Time{node.amount}.seconds() * slowness *
+                                  (load.empty() ? 1 : load[rank]));
     }
     walks.emplace_back(graph, rank, std::move(lengths));
   }

@@ -6,7 +6,7 @@
 
 namespace collsim::training {
 
-/// A step's time without a simulation, to guide a search or a fit. One rank stands for each stage,
+/// A step's time without a simulation, to guide a search or a fit. Each stage has its slowest rank,
 /// and a call takes what its algorithm's formula says, or what the fabric needs if that is more. It
 /// knows no tenants, and no contention between different calls.
 class Estimator {

@@ -39,6 +39,18 @@ std::optional<std::int64_t> ranks_of_model(const Settings& settings) {
   return ranks;
 }
 
+std::vector<double> slowness_of(const Settings& settings, int ranks) {
+  namespace own = keys::workload;
+  std::vector<double> slowness(ranks, 1);
+  if (settings.given(own::slow_factor) && !settings.given(own::slow_ranks)) {
+    settings.refuse(own::slow_factor, "no rank is slow; add workload.slow_ranks, such as [0]");
+  }
+  for (const int rank : listed_ranks(settings, own::slow_ranks, ranks)) {
+    slowness[rank] = settings[own::slow_factor];
+  }
+  return slowness;
+}
+
 JobGraph read_workload(const Settings& settings, int ranks, const HostSpec& host) {
   namespace own = keys::workload;
   const bool is_long = has_section(settings, "workload.operations");
@@ -53,13 +65,7 @@ JobGraph read_workload(const Settings& settings, int ranks, const HostSpec& host
 
   graph.jitter = settings.find(own::jitter).value_or(0);
   if (graph.jitter > 0) graph.facts.push_back(fmt::format("{:g}% jitter", 100 * graph.jitter));
-  graph.slowness.assign(ranks, 1);
-  if (settings.given(own::slow_factor) && !settings.given(own::slow_ranks)) {
-    settings.refuse(own::slow_factor, "no rank is slow; add workload.slow_ranks, such as [0]");
-  }
-  for (const int rank : listed_ranks(settings, own::slow_ranks, ranks)) {
-    graph.slowness[rank] = settings[own::slow_factor];
-  }
+  graph.slowness = slowness_of(settings, ranks);
   return graph;
 }
 
