@@ -105,7 +105,8 @@ std::span<const RowField> row_fields() {
        "Training: the ways to save memory that the scenario left open and the model needs, as "
        "`key=value` words and `short-group`."},
       {"doubt_us", &Row::doubt_us,
-       "A workload: how far off its time may be, because skipped calls that share links got an "
+       "A workload or a trace: how far off its time may be, because skipped calls that share links "
+       "got an "
        "estimated delay."},
   };
   return fields;

@@ -199,6 +199,18 @@ TEST(Shortcuts, SlowMessagesThatShareALinkAsOneCrowd) {
   EXPECT_LT(share_while_agreeing(narrow_pipeline + Overrides{"workload.most_messages=0"}), 0.2);
 }
 
+TEST(Shortcuts, TakeNoWaitForAStragglerAsLoad) {
+  // Both groups of replicas wait for most of the step, on the same links.
+  const Overrides job{"host.preset=dgx-h100",
+                      "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 2, bandwidth: 100G}",
+                      "job.placement=random",
+                      "workload.model={layers: 4, hidden: 4096, ffn_hidden: 14336, gated: true}",
+                      "workload.model={vocabulary: 128256, sequence: 8192}",
+                      "workload={batch: 128, micro_batch: 2, zero: 1, parallelism.tensor: 2}",
+                      "workload={slow_ranks: [29], slow_factor: 2, most_messages: 0}"};
+  EXPECT_LT(share_while_agreeing(job), 0.2);
+}
+
 TEST(Shortcuts, ASmallStepThatStartsAgainSkipsNothing) {
   // A shift of a microsecond decides which of its transfers meet.
   const Overrides chaotic{"host.preset=dgx-h100",

@@ -91,6 +91,12 @@ TEST(Layouts, TheEstimateRulesOutNothingThatTheSimulationDoesBetter) {
   }
 }
 
+TEST(Layouts, TheEstimateKnowsAStraggler) {
+  const Overrides slow = job + Overrides{"workload={slow_ranks: [13], slow_factor: 3}"};
+  const auto next = ranking_of(slow + Overrides{"--top=1"}).at("excluded").at(0);
+  EXPECT_THAT(next.at("estimated_us").get<double>(), within(0.1, time_us(slow + keys_of(next))));
+}
+
 TEST(Layouts, TakeTheBestOfSeveralAlgorithms) {
   const Overrides cluster{"host.preset=dgx-h100", "workload.model={layers: 4, hidden: 2048}",
                           "fabric.hosts=2", "--top=2"};
