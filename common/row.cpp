@@ -106,8 +106,7 @@ std::span<const RowField> row_fields() {
        "`key=value` words and `short-group`."},
       {"doubt_us", &Row::doubt_us,
        "A workload or a trace: how far off its time may be, because skipped calls that share links "
-       "got an "
-       "estimated delay."},
+       "got an estimated delay."},
   };
   return fields;
 }
