@@ -65,6 +65,19 @@ std::string exclusions(const std::vector<CandidateLayout>& excluded) {
   return text;
 }
 
+std::size_t most_repeats(const LayoutRanking& ranking) {
+  std::size_t most = 1;
+  for (const RankedLayout& layout : ranking.ranked) most = std::max(most, layout.repeats.size());
+  return most;
+}
+
+std::string range_text(const RankedLayout& layout) {
+  if (layout.repeats.size() == 1) return "none";
+  const auto [least, most] = layout.range_us();
+  return fmt::format("{:+.0f}%,{:+.0f}%", 100 * ((least / layout.time_us()) - 1),
+                     100 * ((most / layout.time_us()) - 1));
+}
+
 std::vector<Record> records_of(const LayoutRanking& ranking) {
   const std::vector<RankedLayout>& ranked = ranking.ranked;
   const bool has_doubts = std::ranges::any_of(ranked, &RankedLayout::is_doubtful);
@@ -77,6 +90,7 @@ std::vector<Record> records_of(const LayoutRanking& ranking) {
     for (const auto& [key, value] : row.point) record.emplace_back(short_key(key), value);
     if (has_algorithms) record.emplace_back("algorithm", row.algorithm);
     record.emplace_back("step_ms", layout.time_us() / 1e3);
+    if (most_repeats(ranking) > 1) record.emplace_back("range", range_text(layout));
     if (has_doubts) {
       record.emplace_back(
           "doubt", fmt::format("{:.1f}%", 100 * layout.mean(&Row::doubt_us) / layout.time_us()));
@@ -94,16 +108,19 @@ std::vector<Record> records_of(const LayoutRanking& ranking) {
 void print_for_people(const LayoutRanking& ranking, Overview overview, int tried) {
   if (!ranking.ranked.empty()) {
     const RankedLayout& first = ranking.ranked.front();
-    const std::size_t repeats = first.repeats.size();
     overview.topics.push_back(
         {"layouts",
          {fmt::format("{} tried", tried),
           fmt::format("the best {} simulated", ranking.scenario.point_count())}});
-    if (repeats > 1)
-      overview.topics.back().facts.push_back(fmt::format("means of {} repeats", repeats));
     for (const std::string& line : overview.lines()) fmt::print("# {}\n", line);
     fmt::print("#\n");
     print_records("table", {}, "", records_of(ranking));
+    if (const std::size_t repeats = most_repeats(ranking); repeats > 1) {
+      fmt::print(
+          "#\n# range: of {} repeats, whose mean is the time. Each draws anew what is random, such "
+          "as ECMP's hashes.\n",
+          repeats);
+    }
     if (std::ranges::any_of(ranking.ranked, &RankedLayout::is_doubtful)) {
       fmt::print(
           "#\n# doubt: how far off the time may be. Above 1.4%, contention was too costly to "
@@ -121,9 +138,8 @@ void print_for_people(const LayoutRanking& ranking, Overview overview, int tried
 
 void warn_of_open_questions(const LayoutRanking& ranking) {
   if (ranking.ranked.empty()) return;
-  if (std::ranges::any_of(ranking.ranked, [](const RankedLayout& each) {
-        return each.repeats.size() == 1 && each.first_row().ecmp_draw;
-      })) {
+  if (const RankedLayout& first = ranking.ranked.front();
+      first.repeats.size() == 1 && first.first_row().ecmp_draw) {
     warn("the order rests on one draw of ECMP's hashes; repeats=5 ranks by the mean of five");
   }
   if (const std::size_t more = ranking.promising(); more > 0) {

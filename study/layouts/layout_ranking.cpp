@@ -1,7 +1,9 @@
 #include "study/layouts/layout_ranking.hpp"
 
+#include "common/job/job.hpp"
 #include "common/job/training_keys.hpp"
 #include "sim/shortcuts/limits.hpp"
+#include "topologies/placement.hpp"
 
 namespace collsim {
 namespace {
@@ -16,13 +18,25 @@ constexpr int most_rounds = 4;
 constexpr std::size_t layouts_in_second_look = 4;
 constexpr int most_second_looks = 3;
 constexpr std::int64_t messages_in_second_look = 20'000'000;
+/// The user's cluster has other hashes and hosts than one repeat draws. So the first layout and its
+/// rivals get several repeats, a few layouts at once.
+constexpr std::int64_t draws = 5;
+constexpr std::size_t layouts_drawn_at_once = 3;
+constexpr std::size_t most_layouts_drawn = 6;
+/// An unlucky draw of hashes seldom costs a good layout more than this.
+constexpr double reach_of_hashes = 0.15;
 
 using Points = std::vector<SweptValues>;
+
+bool contains(const Points& points, const SweptValues& point) {
+  return std::ranges::count(points, point) > 0;
+}
 
 class Ranker {
  public:
   Ranker(const LayoutSearch& search, const SweepRun& run)
-      : base_(&search.scenario),
+      : search_(&search),
+        base_(&search.scenario),
         run_(&run),
         ranking_{.scenario = search.scenario, .excluded = search.candidates} {}
 
@@ -37,7 +51,7 @@ class Ranker {
     if (points.empty()) return false;
     waiting.erase(waiting.begin(), waiting.begin() + std::ssize(points));
     std::ranges::copy(points, std::back_inserter(simulated_));
-    Layouts layouts = simulate(points, affordable_messages);
+    Layouts layouts = simulate(points, {affordable_messages});
     std::ranges::copy_if(
         layouts, std::back_inserter(ranking_.ranked),
         [](const RankedLayout& each) { return row_without_time(each) == nullptr; });
@@ -49,6 +63,27 @@ class Ranker {
           {.point = point, .reason = row.status + ": " + row.reason, .was_simulated = true});
     }
     sort();
+    return true;
+  }
+
+  /// Returns whether any layout that may be the first needed more draws.
+  bool draw_again() {
+    if (base_->fixed().given(keys::repeats)) return false;
+    Points points;
+    for (const RankedLayout& layout : ranking_.ranked) {
+      const SweptValues& point = layout.first_row().point;
+      const bool is_first = &layout == ranking_.ranked.data();
+      const bool has_room =
+          points.size() < layouts_drawn_at_once && drawn_again_.size() < most_layouts_drawn;
+      if (layout.repeats.size() > 1 || contains(drawn_again_, point) ||
+          !(is_first ? rests_on_a_draw(layout) : has_room && may_be_unlucky(layout))) {
+        continue;
+      }
+      points.push_back(point);
+      drawn_again_.push_back(point);
+    }
+    if (points.empty()) return false;
+    replace(simulate(points, highest_care()));
     return true;
   }
 
@@ -64,33 +99,31 @@ class Ranker {
     for (const RankedLayout* layout : unsettled) {
       const SweptValues& point = layout->first_row().point;
       if ((takes_rivals || layout == ranking_.ranked.data()) &&
-          points.size() < layouts_in_second_look && std::ranges::count(seen_again_, point) == 0) {
+          points.size() < layouts_in_second_look && !contains(seen_again_, point)) {
         points.push_back(point);
         seen_again_.push_back(point);
       }
     }
     if (points.empty()) return false;
-    bool has_settled = false;
-    for (RankedLayout& layout : simulate(points, messages_in_second_look)) {
-      const auto known = find(ranking_.ranked, layout.first_row());
-      if (row_without_time(layout) != nullptr || known == ranking_.ranked.end()) continue;
-      has_settled = has_settled || !layout.is_doubtful();
-      *known = std::move(layout);
-    }
-    sort();
-    return has_settled;
+    const Layouts layouts = simulate(points, highest_care());
+    replace(layouts);
+    return std::ranges::any_of(layouts, [](const RankedLayout& each) {
+      return row_without_time(each) == nullptr && !each.is_doubtful();
+    });
   }
 
   LayoutRanking finish() && {
-    if (!simulated_.empty()) {
-      ranking_.scenario = scenario_of(
-          simulated_, seen_again_.empty() ? affordable_messages : messages_in_second_look);
-    }
+    if (!simulated_.empty()) ranking_.scenario = scenario_of(simulated_, highest_care());
     return std::move(ranking_);
   }
 
  private:
   using Layouts = std::vector<RankedLayout>;
+  /// Each holds unless the scenario has its own.
+  struct Care {
+    std::int64_t most_messages;
+    std::int64_t repeats = 1;
+  };
 
   static Layouts::iterator find(Layouts& layouts, const Row& row) {
     return std::ranges::find_if(layouts, [&](const RankedLayout& each) {
@@ -110,7 +143,33 @@ class Ranker {
            base_->fixed().given(keys::workload::most_messages);
   }
 
-  Scenario scenario_of(const Points& points, std::int64_t most_messages) const {
+  /// Draws share the messages of a second look.
+  Care highest_care() const {
+    const std::int64_t repeats = drawn_again_.empty() ? 1 : draws;
+    return {seen_again_.empty() ? affordable_messages : messages_in_second_look / repeats, repeats};
+  }
+
+  bool rests_on_a_draw(const RankedLayout& layout) const {
+    return layout.first_row().ecmp_draw || base_->fixed()[keys::placement] == "random";
+  }
+
+  /// What a placement can cost shows only in the layouts that have been drawn again.
+  bool may_be_unlucky(const RankedLayout& layout) const {
+    const double fastest = ranking_.ranked.front().time_us();
+    double reach = 0;
+    for (const RankedLayout& each : ranking_.ranked) {
+      const auto [least, most] = each.range_us();
+      reach = std::max(reach, (most - least) / most);
+    }
+    if (layout.first_row().ecmp_draw) reach = reach_of_hashes;
+    const auto candidate =
+        std::ranges::find(search_->candidates, layout.first_row().point, &CandidateLayout::point);
+    const double least =
+        std::max(layout.time_us() * (1 - reach), candidate->estimated_seconds.value_or(0) * 1e6);
+    return rests_on_a_draw(layout) && least < fastest * (1 - least_gain);
+  }
+
+  Scenario scenario_of(const Points& points, Care care) const {
     Scenario scenario = *base_;
     std::vector<Axis> axes;
     for (const auto& [key, value] : points.front()) axes.push_back({key, {}});
@@ -120,13 +179,14 @@ class Ranker {
     }
     scenario.sweep_together(std::move(axes));
     if (!states_its_care())
-      scenario.assign(keys::workload::most_messages.key, {most_messages, scenario.source()});
+      scenario.assign(keys::workload::most_messages.key, {care.most_messages, scenario.source()});
+    if (care.repeats > 1) scenario.assign(keys::repeats.key, {care.repeats, scenario.source()});
     return scenario;
   }
 
-  Layouts simulate(const Points& points, std::int64_t most_messages) const {
+  Layouts simulate(const Points& points, Care care) const {
     Layouts layouts;
-    for (Result& result : (*run_)(Sweep(scenario_of(points, most_messages)))) {
+    for (Result& result : (*run_)(Sweep(scenario_of(points, care)))) {
       auto layout = find(layouts, result.row);
       if (layout == layouts.end()) layout = layouts.emplace(layouts.end());
       layout->repeats.push_back(std::move(result));
@@ -134,12 +194,23 @@ class Ranker {
     return layouts;
   }
 
+  /// A layout whose further runs have failed keeps what it had.
+  void replace(const Layouts& layouts) {
+    for (const RankedLayout& layout : layouts) {
+      const auto known = find(ranking_.ranked, layout.first_row());
+      if (row_without_time(layout) == nullptr && known != ranking_.ranked.end()) *known = layout;
+    }
+    sort();
+  }
+
   void sort() { std::ranges::stable_sort(ranking_.ranked, {}, &RankedLayout::time_us); }
 
+  const LayoutSearch* search_;
   const Scenario* base_;
   const SweepRun* run_;
   LayoutRanking ranking_;
   Points simulated_;
+  Points drawn_again_;
   Points seen_again_;
 };
 
@@ -149,6 +220,12 @@ double RankedLayout::mean(Row::Real Row::* field) const {
   double sum = 0;
   for (const Result& result : repeats) sum += (result.row.*field).value_or(0);
   return sum / static_cast<double>(repeats.size());
+}
+
+std::pair<double, double> RankedLayout::range_us() const {
+  const auto [least, most] =
+      std::ranges::minmax_element(repeats, {}, [](const Result& each) { return each.row.time_us; });
+  return {least->row.time_us.value_or(0), most->row.time_us.value_or(0)};
 }
 
 const Row& RankedLayout::typical_row() const {
@@ -183,9 +260,11 @@ std::size_t LayoutRanking::promising() const {
 LayoutRanking rank_layouts(const LayoutSearch& search, std::size_t top, const SweepRun& run) {
   Ranker ranker(search, run);
   int rounds = 0;
-  for (int looks = 0;; ++looks) {
+  for (int looks = 0;;) {
     while (rounds < most_rounds && ranker.simulate_next(top)) ++rounds;
-    if (looks == most_second_looks || !ranker.look_again()) return std::move(ranker).finish();
+    if (ranker.draw_again()) continue;
+    if (looks++ >= most_second_looks) return std::move(ranker).finish();
+    if (!ranker.look_again()) looks = most_second_looks;
   }
 }
 

@@ -10,6 +10,8 @@ struct RankedLayout {
   /// Of a field, over the repeats.
   double mean(Row::Real Row::* field) const;
   double time_us() const { return mean(&Row::time_us); }
+  /// Of the fastest repeat and the slowest.
+  std::pair<double, double> range_us() const;
   /// Whether its doubt is more than `collsim run` accepts in any step.
   bool is_doubtful() const;
   const Row& first_row() const { return repeats.front().row; }
@@ -25,7 +27,8 @@ struct LayoutRanking {
   /// How many layouts are not simulated, although their estimates beat the first.
   std::size_t promising() const;
 
-  /// With a point for each layout that was simulated, and the highest limit that any had.
+  /// With a point for each layout that was simulated, and the highest limit and repeats that any
+  /// had.
   Scenario scenario;
   /// The fastest first.
   std::vector<RankedLayout> ranked{};

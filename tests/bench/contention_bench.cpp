@@ -5,6 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <numeric>
+#include <ranges>
+
 #include "tests/bench/measure.hpp"
 #include "tests/support/random_overrides.hpp"
 #include "validate/comparison/errors.hpp"
@@ -104,9 +107,48 @@ Overrides keys_of(const json& row) {
   return keys;
 }
 
-/// Every split is simulated with its doubt, and those within a quarter of the best exactly.
+/// The mean time of each layout, the fastest first.
+std::vector<std::pair<double, Overrides>> means_of(const json& rows) {
+  std::map<Overrides, std::vector<double>> times;
+  for (const json& row : rows) times[keys_of(row)].push_back(row.at("time_us"));
+  std::vector<std::pair<double, Overrides>> means;
+  means.reserve(times.size());
+  for (const auto& [keys, each] : times)
+    means.emplace_back(std::reduce(each.begin(), each.end()) / std::ssize(each), keys);
+  std::ranges::sort(means);
+  return means;
+}
+
+/// How much slower than the best each layout is, by exact runs. The best is among the first of all
+/// splits, when those keep their doubts. Hashes and placements are drawn anew, eight times.
+std::vector<double> losses_of(const Overrides& job, const std::vector<Overrides>& layouts) {
+  const bool is_random = std::ranges::count(job, "fabric.routing=ecmp") > 0 ||
+                         std::ranges::count(job, "job.placement=random") > 0;
+  const Overrides fresh = job + Overrides{is_random ? "repeats=8" : "repeats=1"};
+  std::map<Overrides, double> known;
+  const auto time_of = [&](const Overrides& keys) {
+    const auto [time, is_new] = known.try_emplace(keys);
+    if (is_new) {
+      const Overrides exactly{"exact=true", "seed=3", "--rows=each"};
+      time->second = means_of(results_of("run", fresh + keys + exactly)).front().first;
+    }
+    return time->second;
+  };
+  const auto all = means_of(
+      results_of("layouts", fresh + Overrides{"--top=1000", "workload.most_messages=0", "seed=2"}));
+  double best = std::ranges::min(layouts | std::views::transform(time_of));
+  for (const auto& [rough, keys] : all | std::views::take(is_random ? 3 : all.size())) {
+    if (rough < 1.25 * all.front().first) best = std::min(best, time_of(keys));
+  }
+  std::vector<double> losses;
+  losses.reserve(layouts.size());
+  for (const Overrides& keys : layouts) losses.push_back((time_of(keys) / best) - 1);
+  return losses;
+}
+
 void measure_layouts(std::uint64_t first, std::uint64_t count) {
   std::vector<double> losses;
+  std::vector<double> by_one_draw;
   for (std::uint64_t number = first; number < first + count; ++number) {
     RandomOverrides draw(number, "congested layouts");
     const int gpus = draw_cluster(draw);
@@ -114,19 +156,17 @@ void measure_layouts(std::uint64_t first, std::uint64_t count) {
     if (draw.chance(0.25)) draw.set("workload.model.experts", 4);
     draw.set("workload.batch", (gpus / 4) << draw.random.below(3));
     const Overrides& job = draw.overrides;
-    const double chosen = exact_us(job + keys_of(results_of("layouts", job).at(0)));
-    const json all =
-        results_of("layouts", job + Overrides{"--top=1000", "workload.most_messages=0"});
-    double best = chosen;
-    for (const json& row : all) {
-      if (row.at("time_us") < 1.25 * all.at(0).at("time_us").get<double>())
-        best = std::min(best, exact_us(job + keys_of(row)));
-    }
-    losses.push_back((chosen / best) - 1);
+    const std::vector<double> both =
+        losses_of(job, {keys_of(results_of("layouts", job).at(0)),
+                        keys_of(results_of("layouts", job + Overrides{"repeats=1"}).at(0))});
+    losses.push_back(both[0]);
+    by_one_draw.push_back(both[1]);
     if (losses.back() > 0.02)
       fmt::print("{:.1f}% slower: {}\n", 100 * losses.back(), fmt::join(job, " "));
+    std::fflush(stdout);
   }
   print_errors("the first layout is slower than the best", losses);
+  print_errors("the same with repeats=1", by_one_draw);
 }
 
 }  // namespace

@@ -119,7 +119,8 @@ const Overrides hashed{"host.preset=dgx-h100",
                        "workload.parallelism.tensor=1,2,4",
                        "workload.parallelism.pipeline=4",
                        "workload.model={layers: 4, hidden: 2048, sequence: 2048}",
-                       "workload.batch=16"};
+                       "workload.batch=16",
+                       "repeats=1"};
 
 TEST(Layouts, OnACongestedFabricRankAsTheExactRunsDo) {
   const auto quick = ranking_of(hashed).at("results");
@@ -141,10 +142,36 @@ TEST(Layouts, SayWhatTheOrderRestsOn) {
   EXPECT_THAT(kept.err, HasSubstr("contention is only estimated"));
   EXPECT_THAT(kept.err, HasSubstr("one draw of ECMP's hashes"));
   const Finished repeated = run_collsim(command + Overrides{"repeats=2", "--top=2"});
-  EXPECT_THAT(repeated.out, HasSubstr("means of 2 repeats"));
+  EXPECT_THAT(repeated.out, HasSubstr("range: of 2 repeats"));
   EXPECT_THAT(repeated.out + repeated.err,
               testing::Not(testing::AnyOf(HasSubstr("doubt"), HasSubstr("only estimated"),
                                           HasSubstr("one draw"))));
+}
+
+TEST(Layouts, ALuckyDrawDoesNotWin) {
+  const Overrides experts{
+      "host.preset=dgx-h100", "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 4}",
+      "job.placement=random", "workload.model={layers: 4, hidden: 2048, experts: 4}",
+      "workload.batch=32"};
+  const auto mean_of_first = [&](const Overrides& more) {
+    const Overrides first = keys_of(ranking_of(experts + more).at("results").at(0));
+    double sum = 0;
+    for (const Row& row : simulate_all(experts + first + Overrides{"seed=2", "repeats=8"}))
+      sum += row.time_us.value_or(INFINITY);
+    return sum / 8;
+  };
+  // This seed's first draw favours a layout that is slow on average.
+  EXPECT_LT(mean_of_first({"seed=1"}), 0.9 * mean_of_first({"seed=1", "repeats=1"}));
+}
+
+TEST(Layouts, FindAPipelineWhoseReplicasDriftApart) {
+  const Overrides narrow{
+      "host.preset=dgx-a100", "fabric={hosts: 8, hosts_per_leaf: 2, oversubscription: 8}",
+      "fabric={routing: adaptive, bandwidth: 200G}", "workload.model={layers: 4, hidden: 2048}",
+      "workload={batch: 32, jitter: 1%, slow_ranks: [26], slow_factor: 1.2}"};
+  const Overrides by_hand{"workload.parallelism={tensor: 2, context: 2, pipeline: 4}",
+                          "workload={zero: 1, sequence_parallel: false}", "exact=true"};
+  EXPECT_LE(ranking_of(narrow).at("results").at(0).at("time_us"), 1.02 * time_us(narrow + by_hand));
 }
 
 /// Layouts 1, 2, 3 and so on, whose runs have the given times.
@@ -152,15 +179,16 @@ class Ranking : public testing::Test {
  protected:
   struct Layout {
     double estimate_us;
-    /// By repeat.
+    /// By repeat. With more than one, they rest on ECMP's hashes.
     std::vector<double> times_us;
     /// With a doubt of a tenth, unless the run may take more messages than this.
     double rough_us = 0;
     std::int64_t messages = 0;
   };
 
-  static LayoutRanking rank(const std::vector<Layout>& layouts, std::size_t top) {
-    LayoutSearch search{.scenario = make_scenario(job)};
+  static LayoutRanking rank(const std::vector<Layout>& layouts, std::size_t top,
+                            const Overrides& more = {}) {
+    LayoutSearch search{.scenario = make_scenario(job + more)};
     for (std::int64_t number = 0; const Layout& layout : layouts)
       search.candidates.push_back({{{"workload.prefetch", ++number}}, layout.estimate_us / 1e6});
     return rank_layouts(search, top, [&](const Sweep& sweep) {
@@ -170,10 +198,12 @@ class Ranking : public testing::Test {
         const Layout& layout = layouts.at(settings.get<std::int64_t>("workload.prefetch") - 1);
         const bool is_rough =
             layout.messages > settings.get<std::int64_t>("workload.most_messages");
-        for (const double time_us : layout.times_us) {
+        for (int repeat = 0; repeat < settings.get<std::int64_t>("repeats"); ++repeat) {
+          const double time_us = layout.times_us[repeat % layout.times_us.size()];
           Row& row = results.emplace_back().row;
           row.point = sweep.scenario().swept_values(point);
           row.status = status::ok;
+          if (layout.times_us.size() > 1 && more.empty()) row.ecmp_draw = 1;
           row.time_us = is_rough ? layout.rough_us : time_us;
           row.doubt_us = is_rough ? layout.rough_us / 10 : 0;
         }
@@ -197,7 +227,30 @@ TEST_F(Ranking, GoesOnWhileAnEstimateBeatsTheFastest) {
 }
 
 TEST_F(Ranking, GoesByTheMeanOfRepeats) {
-  EXPECT_THAT(times_of(rank({{90, {100, 200}}, {95, {120, 130}}}, 2)), ElementsAre(125, 150));
+  EXPECT_THAT(times_of(rank({{90, {100, 200}}, {95, {120, 130}}}, 2, {"repeats=2"})),
+              ElementsAre(125, 150));
+}
+
+TEST_F(Ranking, DrawsAgainForTheFirstAndItsRivals) {
+  const Layout lucky{90, {100, 130, 130, 130, 110}};
+  const Layout unlucky{91, {125, 100, 100, 100, 100}};
+  const Layout hopeless{92, {200, 190}};
+  const Layout ruled_out{121, {126, 122}};
+  const std::vector<Layout> layouts{lucky, unlucky, hopeless, ruled_out};
+  EXPECT_THAT(times_of(rank(layouts, 4)), ElementsAre(105, 120, 126, 200));
+  EXPECT_THAT(times_of(rank(layouts, 4, {"job.placement=random"})),
+              ElementsAre(105, 120, 126, 200));
+  EXPECT_THAT(times_of(rank(layouts, 4, {"job.placement=random", "repeats=1"})),
+              ElementsAre(100, 125, 126, 200));
+}
+
+TEST_F(Ranking, EndsWithAFirstThatHasHadItsDraws) {
+  std::vector<Layout> layouts;
+  layouts.reserve(8);
+  for (int place = 0; place < 8; ++place)
+    layouts.push_back({90, {100.0 + place, 200.0 - (4 * place), 200, 200, 200}});
+  // The last has (107 + 172 + 600) / 5.
+  EXPECT_DOUBLE_EQ(rank(layouts, 8).ranked.front().time_us(), 175.8);
 }
 
 TEST_F(Ranking, LooksAgainAtThoseThatMayBeFirst) {

@@ -71,7 +71,8 @@ void FabricLoad::add_group(Pattern pattern, Members group) {
   std::vector<Members> nodes = nodes_of(group);
   if (nodes.size() == 1) return;
   if (pattern == Pattern::one_way) {
-    add_flow(group.front(), group.back(), 1, 1);
+    // Replicas drift apart until their handovers take turns, and each then waits for half of them.
+    add_flow(group.front(), group.back(), 1, 0.5);
     return;
   }
   const auto ranks = static_cast<double>(group.size());

@@ -66,6 +66,10 @@ JobGraph read_workload(const Settings& settings, int ranks, const HostSpec& host
   graph.jitter = settings.find(own::jitter).value_or(0);
   if (graph.jitter > 0) graph.facts.push_back(fmt::format("{:g}% jitter", 100 * graph.jitter));
   graph.slowness = slowness_of(settings, ranks);
+  if (const auto slow = static_cast<std::size_t>(ranks - std::ranges::count(graph.slowness, 1.0))) {
+    graph.facts.push_back(
+        fmt::format("{} {:g} times as slow", counted(slow, "rank"), settings[own::slow_factor]));
+  }
   return graph;
 }
 

@@ -46,7 +46,8 @@ TEST(FabricLoad, TheGroupsOfAStageAddUp) {
   EXPECT_THAT(load_of("gradients", {"workload.zero=1", "workload.parallelism.tensor=2"}),
               within(1e-6, 2 * 3.0 / 4));
   const Overrides pipeline{"workload.zero=1", "workload.parallelism.pipeline=2"};
-  EXPECT_THAT(load_of("pipeline", pipeline, 4), within(1e-6, 4));
+  // Four handovers take turns.
+  EXPECT_THAT(load_of("pipeline", pipeline, 4), within(1e-6, 4.0 / 2));
   EXPECT_EQ(load_of("gradients", pipeline), 0);
 }
 
