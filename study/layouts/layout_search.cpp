@@ -174,6 +174,29 @@ class Search {
     return *outcome;
   }
 
+  /// Under the best of the algorithms.
+  double seconds_with(training::Setup setup, int micro_batches) {
+    setup.layout.micro_batches = micro_batches;
+    JobGraph step = training::build_step(setup, {});
+    step.slowness = slowness_;
+    double least = INFINITY;
+    for (training::Estimator& estimator : estimators_)
+      least = std::min(least, estimator.seconds(step));
+    return least;
+  }
+
+  /// Once a pipeline is full, each further round of micro-batches adds the same time.
+  double seconds_of(const training::Setup& setup) {
+    constexpr int rounds_to_fill = 3;
+    constexpr int many_rounds = 16;
+    const int stages = setup.layout.stages;
+    const int all = setup.layout.micro_batches;
+    if (stages == 1 || all < many_rounds * stages) return seconds_with(setup, all);
+    const int few = (rounds_to_fill * stages) + (all % stages);
+    const double full = seconds_with(setup, few);
+    return full + ((seconds_with(setup, few + stages) - full) * (all - few) / stages);
+  }
+
   Outcome estimate(const Choices& choices) {
     for (std::size_t place = 0; place < places; ++place)
       point_.set(searched_keys[place]->key, {choices[place], "layouts"});
@@ -182,12 +205,7 @@ class Search {
       training::Setup setup(point_, ranks_, *host_);
       const training::Fitting fitting = training::fit_into_memory(point_, setup);
       outcome.reason = fitting.refusal.value_or("");
-      if (!fitting.refusal) {
-        JobGraph step = training::build_step(setup, {});
-        step.slowness = slowness_;
-        for (training::Estimator& estimator : estimators_)
-          outcome.seconds = std::min(outcome.seconds, estimator.seconds(step));
-      }
+      if (!fitting.refusal) outcome.seconds = seconds_of(setup);
       outcome.memory = fitting.memory.total();
     } catch (const Conflict& conflict) {
       outcome.reason = conflict.cause();

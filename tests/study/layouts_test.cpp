@@ -97,6 +97,15 @@ TEST(Layouts, TheEstimateKnowsAStraggler) {
   EXPECT_THAT(next.at("estimated_us").get<double>(), within(0.1, time_us(slow + keys_of(next))));
 }
 
+TEST(Layouts, TheEstimateHoldsForManyMicroBatches) {
+  const Overrides many =
+      job + Overrides{"workload={batch: 1208, micro_batch: 1, zero: 1}",
+                      "workload.parallelism.tensor=1", "workload.parallelism.context=1"};
+  const auto ranked = ranking_of(many + Overrides{"--top=1", "workload.parallelism.pipeline=4,8"});
+  const auto& next = ranked.at("excluded").at(0);
+  EXPECT_THAT(next.at("estimated_us").get<double>(), within(0.02, time_us(many + keys_of(next))));
+}
+
 TEST(Layouts, TakeTheBestOfSeveralAlgorithms) {
   const Overrides cluster{"host.preset=dgx-h100", "workload.model={layers: 4, hidden: 2048}",
                           "fabric.hosts=2", "--top=2"};

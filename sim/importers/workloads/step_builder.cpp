@@ -35,9 +35,11 @@ std::vector<int> first_ranks(int number) {
 
 std::vector<std::vector<int>> strided_groups(const std::vector<int>& members, int size,
                                              int stride) {
-  std::vector<std::vector<int>> groups(members.size() / size);
-  for (int index = 0; index < std::ssize(members); ++index) {
-    groups[(index / (size * stride) * stride) + (index % stride)].push_back(members[index]);
+  std::vector<std::vector<int>> groups(members.size() / size, std::vector<int>(size));
+  for (int group = 0; group < std::ssize(groups); ++group) {
+    const int first = (group / stride * stride * size) + (group % stride);
+    for (int place = 0; place < size; ++place)
+      groups[group][place] = members[first + (place * stride)];
   }
   return groups;
 }
