@@ -94,6 +94,12 @@ double CriticalPath::share_of_links() const {
   return links > 0 ? links / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
 }
 
+double CriticalPath::share_of_own_congestion() const {
+  const double own = std::accumulate(ps_.begin() + static_cast<int>(Cause::own_traffic),
+                                     ps_.begin() + static_cast<int>(Cause::tenants), 0.0);
+  return own > 0 ? own / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
+}
+
 std::string CriticalPath::describe(const Fabric& fabric, std::span<const Stall> stalls) const {
   const double total = std::accumulate(ps_.begin(), ps_.end(), 0.0);
   if (total <= 0) return "none";

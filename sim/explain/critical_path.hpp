@@ -60,6 +60,8 @@ class CriticalPath {
   void name_slow_cable(LinkId link) { slow_cable_ = link & ~1; }
   /// The share of the time that was spent on the fabric's links, latency apart.
   double share_of_links() const;
+  /// The share that was spent behind other traffic of the job.
+  double share_of_own_congestion() const;
   /// A part of the path's compute for which most ranks wait, such as a pipeline's bubble.
   struct Stall {
     std::string words;

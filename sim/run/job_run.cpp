@@ -92,6 +92,11 @@ void JobRun::allow_shortcuts() {
   allocation_.shortcuts->on_failure = [this] { on_failed_attempt(); };
   allocation_.shortcuts->most_doubt = plan_->settings.find(keys::workload::most_doubt);
   allocation_.shortcuts->most_messages = plan_->settings.find(keys::workload::most_messages);
+  if (const JobGraph* graph = plan_->graph()) {
+    allocation_.shortcuts->has_handovers =
+        graph->has(JobGraph::Kind::send) ||
+        std::ranges::any_of(graph->operations, &JobGraph::Operation::is_one_way);
+  }
 }
 
 std::optional<std::string> JobRun::prepare() {

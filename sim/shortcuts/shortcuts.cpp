@@ -17,6 +17,8 @@ constexpr std::int64_t many_messages = 2'000'000;
 constexpr std::int64_t parts_in_middling_step = 200;
 constexpr std::int64_t few_messages = 20'000;
 constexpr std::int64_t parts_in_small_step = 2000;
+/// A congested pipeline of up to so many messages is simulated in full, whatever its doubt.
+constexpr std::int64_t messages_of_pipeline = 10 * affordable_messages;
 /// After so many failed attempts, no call is skipped.
 constexpr int most_attempts = 3;
 /// Of calls in a row, so many are booked one by one, and the rest together.
@@ -332,10 +334,20 @@ bool Shortcuts::can_trust(const CallRecord& step) const {
   return doubt_of(step) <= most;
 }
 
+/// A stage that is late gets less of a scarce link, or meets another transfer there, and is later
+/// still the next time. So an error of microseconds can double with each micro-batch.
+bool Shortcuts::may_amplify(const CallRecord& step) const {
+  constexpr double much_congestion = 0.1;
+  const SharedFabric& fabric = shared_->fabric;
+  return has_handovers && !most_doubt && step.skipped_messages > 0 && fabric.estimates_delays() &&
+         fabric.is_predictable() && step.path.share_of_own_congestion() >= much_congestion;
+}
+
 /// Where calls meet, the least shift by another shortcut may decide who meets whom. So none is
 /// taken in the next attempt unless it saves much.
 bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
-  if (can_trust(step)) return true;
+  const bool is_trusted = can_trust(step);
+  if (is_trusted && !may_amplify(step)) return true;
   const Time harmless = harmless_blame();
   std::int64_t in_part = step.messages - step.skipped_messages;
   std::int64_t in_full = in_part;
@@ -345,8 +357,11 @@ bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
   }
   shared_->bans->evens_out = shared_->fabric.estimates_delays() && step.messages > many_messages;
   const std::int64_t limit = most_messages.value_or(INT64_MAX);
+  const std::int64_t affordable = may_amplify(step) ? messages_of_pipeline : affordable_messages;
+  const std::int64_t saves_little = is_trusted ? 0 : in_part + (in_part / 2);
   gives_up_ = shared_->fabric.estimates_delays() && in_full <= limit &&
-              in_full <= std::max(in_part + (in_part / 2), affordable_messages / steps);
+              in_full <= std::max(saves_little, affordable / steps);
+  if (is_trusted) return !gives_up_;
   return (shared_->bans->attempts + 1 < most_attempts ? in_part : in_full) > limit;
 }
 

@@ -111,6 +111,8 @@ class Shortcuts {
   std::optional<double> most_doubt;
   /// What a step may cost in the next attempt, if the scenario says.
   std::optional<std::int64_t> most_messages;
+  /// Whether ranks pass data on to single peers, as a pipeline's stages do.
+  bool has_handovers = false;
 
  private:
   Party::Binding& bind(Party& party, const Script& script);
@@ -119,6 +121,7 @@ class Shortcuts {
   const KnownCall::Take* take_on_credit(Party& party, const Script& script,
                                         std::span<const Time> arrivals, Time& credit);
   bool can_trust(const CallRecord& step) const;
+  bool may_amplify(const CallRecord& step) const;
   /// The most blame that a party may have without being banned.
   Time harmless_blame() const;
   bool may_guess() const;

@@ -3,7 +3,6 @@
 #include "common/job/job.hpp"
 #include "common/job/training_keys.hpp"
 #include "sim/shortcuts/limits.hpp"
-#include "topologies/placement.hpp"
 
 namespace collsim {
 namespace {
@@ -18,13 +17,11 @@ constexpr int most_rounds = 4;
 constexpr std::size_t layouts_in_second_look = 4;
 constexpr int most_second_looks = 3;
 constexpr std::int64_t messages_in_second_look = 20'000'000;
-/// The user's cluster has other hashes and hosts than one repeat draws. So the first layout and its
-/// rivals get several repeats, a few layouts at once.
-constexpr std::int64_t draws = 5;
+/// The first layout and its rivals get further draws, a few at once.
 constexpr std::size_t layouts_drawn_at_once = 3;
 constexpr std::size_t most_layouts_drawn = 6;
-/// An unlucky draw of hashes seldom costs a good layout more than this.
-constexpr double reach_of_hashes = 0.15;
+/// An unlucky draw seldom adds more than this share to a good layout's time.
+constexpr double reach_of_draw = 0.2;
 
 using Points = std::vector<SweptValues>;
 
@@ -145,28 +142,20 @@ class Ranker {
 
   /// Draws share the messages of a second look.
   Care highest_care() const {
-    const std::int64_t repeats = drawn_again_.empty() ? 1 : draws;
+    const std::int64_t repeats = drawn_again_.empty() ? 1 : draws_of_layout;
     return {seen_again_.empty() ? affordable_messages : messages_in_second_look / repeats, repeats};
   }
 
   bool rests_on_a_draw(const RankedLayout& layout) const {
-    return layout.first_row().ecmp_draw || base_->fixed()[keys::placement] == "random";
+    return layout.first_row().ecmp_draw || search_->has_random_placement;
   }
 
-  /// What a placement can cost shows only in the layouts that have been drawn again.
   bool may_be_unlucky(const RankedLayout& layout) const {
-    const double fastest = ranking_.ranked.front().time_us();
-    double reach = 0;
-    for (const RankedLayout& each : ranking_.ranked) {
-      const auto [least, most] = each.range_us();
-      reach = std::max(reach, (most - least) / most);
-    }
-    if (layout.first_row().ecmp_draw) reach = reach_of_hashes;
     const auto candidate =
         std::ranges::find(search_->candidates, layout.first_row().point, &CandidateLayout::point);
-    const double least =
-        std::max(layout.time_us() * (1 - reach), candidate->estimated_seconds.value_or(0) * 1e6);
-    return rests_on_a_draw(layout) && least < fastest * (1 - least_gain);
+    const double least = std::max(layout.time_us() / (1 + reach_of_draw),
+                                  candidate->estimated_seconds.value_or(0) * 1e6);
+    return rests_on_a_draw(layout) && least < ranking_.ranked.front().time_us() * (1 - least_gain);
   }
 
   Scenario scenario_of(const Points& points, Care care) const {

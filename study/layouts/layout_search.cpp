@@ -271,6 +271,19 @@ std::array<Values, places> held_values(const Scenario& scenario, const Scenario&
   return values;
 }
 
+/// Those of the first repeats, or one if they are all alike.
+std::vector<std::vector<int>> placements_of(const Experiment& cluster, const Fabric& fabric) {
+  const std::int64_t repeats = cluster.settings.given(keys::repeats)
+                                   ? std::min(cluster.settings[keys::repeats], 4 * draws_of_layout)
+                                   : draws_of_layout;
+  std::vector<std::vector<int>> placements;
+  placements.reserve(repeats);
+  for (int repeat = 0; repeat < repeats; ++repeat)
+    placements.push_back(cluster.jobs->hosts(fabric, seed_of(cluster.settings, repeat)).front());
+  if (std::ranges::count(placements, placements.front()) == repeats) placements.resize(1);
+  return placements;
+}
+
 CandidateLayout candidate_of(const Outcome& outcome) {
   CandidateLayout candidate{.point = {}, .reason = outcome.reason};
   for (std::size_t place = 0; place < places; ++place)
@@ -314,11 +327,12 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held) {
   const bool chooses_batch = !point.given(key::batch);
   if (chooses_batch) point.set(key::batch.key, {ranks, origin});
 
-  const Seed seed = seed_of(bare, 0);
   const Fabric fabric = cluster.build_fabric();
-  LiveFabric live(fabric, routing_of(bare), seed);
+  LiveFabric live(fabric, routing_of(bare), seed_of(bare, 0));
   Faults(bare, fabric, cluster.host.costs.nic_share).apply_standing(live);
-  training::FabricLoad load(bare, live, cluster.host, cluster.jobs->hosts(fabric, seed).front());
+  std::vector<std::vector<int>> placements = placements_of(cluster, fabric);
+  const bool has_random_placement = placements.size() > 1;
+  training::FabricLoad load(bare, live, cluster.host, std::move(placements));
   Search search(point, cluster.host, scenario.list(keys::algorithm, point), load, values);
   const std::vector<Outcome> outcomes = search.run();
   if (outcomes.empty()) {
@@ -326,7 +340,9 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held) {
         "the parallelism that is held does not divide the {} ranks; change it, or job.ranks",
         ranks));
   }
-  LayoutSearch found{.scenario = std::move(scenario), .tried = search.tried()};
+  LayoutSearch found{.scenario = std::move(scenario),
+                     .tried = search.tried(),
+                     .has_random_placement = has_random_placement};
   for (const Outcome& outcome : outcomes) {
     found.candidates.push_back(candidate_of(outcome));
     if (chooses_batch) found.candidates.back().point.emplace_back(key::batch.key, ranks);

@@ -5,6 +5,10 @@
 
 namespace collsim {
 
+/// The user's cluster has other hashes and hosts than one repeat draws. Where those matter, a
+/// layout gets so many repeats, unless the scenario has its own number.
+inline constexpr std::int64_t draws_of_layout = 5;
+
 /// A way to split a model over the ranks, with the best choices found for its other keys.
 struct CandidateLayout {
   decltype(Row::point) point;
@@ -22,6 +26,7 @@ struct LayoutSearch {
   std::vector<CandidateLayout> candidates{};
   /// Layouts whose memory was worked out.
   int tried = 0;
+  bool has_random_placement = false;
 };
 
 /// Tries every split of the scenario's ranks, whatever its own parallelism is, unless `held` gives

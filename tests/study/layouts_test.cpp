@@ -173,6 +173,23 @@ TEST(Layouts, ALuckyDrawDoesNotWin) {
   EXPECT_LT(mean_of_first({"seed=1"}), 0.9 * mean_of_first({"seed=1", "repeats=1"}));
 }
 
+TEST(Layouts, AnUnluckyPlacementRulesNoneOut) {
+  // This seed's first draw splits the replicas' ring, which a pipeline hardly feels.
+  const Overrides scattered{"host.preset=dgx-a100",
+                            "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 2}",
+                            "fabric={routing: adaptive, bandwidth: 200G}",
+                            "job.placement=random",
+                            "workload.model={layers: 4, hidden: 2048}",
+                            "workload={batch: 8, most_messages: 0}",
+                            "seed=12"};
+  const auto first_with = [&](const Overrides& more) {
+    return ranking_of(scattered + more).at("results").at(0).at("point");
+  };
+  EXPECT_EQ(first_with({"repeats=1"}).at("workload.parallelism.pipeline"), 2);
+  EXPECT_EQ(first_with({}), first_with({"repeats=5", "--top=100"}));
+  EXPECT_EQ(first_with({}).at("workload.parallelism.pipeline"), 1);
+}
+
 TEST(Layouts, FindAPipelineWhoseReplicasDriftApart) {
   const Overrides narrow{
       "host.preset=dgx-a100", "fabric={hosts: 8, hosts_per_leaf: 2, oversubscription: 8}",
@@ -197,7 +214,9 @@ class Ranking : public testing::Test {
 
   static LayoutRanking rank(const std::vector<Layout>& layouts, std::size_t top,
                             const Overrides& more = {}) {
-    LayoutSearch search{.scenario = make_scenario(job + more)};
+    LayoutSearch search{
+        .scenario = make_scenario(job + more),
+        .has_random_placement = std::ranges::count(more, "job.placement=random") > 0};
     for (std::int64_t number = 0; const Layout& layout : layouts)
       search.candidates.push_back({{{"workload.prefetch", ++number}}, layout.estimate_us / 1e6});
     return rank_layouts(search, top, [&](const Sweep& sweep) {

@@ -18,10 +18,10 @@ double bytes_of(const JobGraph::Call& call, const JobGraph::Operation& operation
 }  // namespace
 
 FabricLoad::FabricLoad(const Settings& settings, LiveFabric& fabric, const HostSpec& host,
-                       std::vector<int> hosts)
+                       std::vector<std::vector<int>> placements)
     : fabric_(&fabric),
       host_(&host),
-      hosts_(std::move(hosts)),
+      placements_(std::move(placements)),
       efficiency_(Framing(settings).efficiency()),
       bytes_(fabric.present_router().resources().size()) {}
 
@@ -121,13 +121,15 @@ double FabricLoad::seconds(const JobGraph& graph, const JobGraph::Call& call, in
   const int ranks = graph.role_of(first_rank).ranks;
   const auto [known, is_new] = seconds_per_byte_.try_emplace(
       {pattern, own.size(), own.back() - own.front(), first_rank, ranks});
-  if (is_new) {
+  if (!is_new) return known->second * bytes_of(call, operation);
+  for (const std::vector<int>& hosts : placements_) {
+    hosts_ = hosts;
     // A group counts at its last member, which in a pair is the receiver.
     for (int rank = first_rank; rank < first_rank + ranks; ++rank) {
       const std::vector<int>& group = operation.groups[operation.group_of[rank]];
       if (group.back() == rank) add_group(pattern, group);
     }
-    known->second = take_busiest();
+    known->second += take_busiest() / static_cast<double>(placements_.size());
   }
   return known->second * bytes_of(call, operation);
 }

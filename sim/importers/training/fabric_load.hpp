@@ -15,9 +15,9 @@ namespace collsim::training {
 /// the simulation may do better than that, the load errs on the low side.
 class FabricLoad {
  public:
-  /// `hosts` are the job's, in the order of its ranks.
+  /// A placement lists the job's hosts in the order of its ranks. The load is the mean over all.
   FabricLoad(const Settings& settings, LiveFabric& fabric, const HostSpec& host,
-             std::vector<int> hosts);
+             std::vector<std::vector<int>> placements);
 
   /// For the stage that begins with this rank.
   double seconds(const JobGraph& graph, const JobGraph::Call& call, int first_rank);
@@ -36,7 +36,9 @@ class FabricLoad {
 
   LiveFabric* fabric_;
   const HostSpec* host_;
-  std::vector<int> hosts_;
+  std::vector<std::vector<int>> placements_;
+  /// The one whose load is being added up.
+  std::span<const int> hosts_;
   double efficiency_;
   Route route_;
   /// By the router's resource.

@@ -24,7 +24,7 @@ double load_of(const std::string& name, const Overrides& more, int rank = 0) {
   LiveFabric live(fabric, routing_of(experiment.settings), {});
   Faults(experiment.settings, fabric).apply_standing(live);
   training::FabricLoad load(experiment.settings, live, experiment.host,
-                            experiment.jobs->hosts(fabric, {}).front());
+                            {experiment.jobs->hosts(fabric, {}).front()});
   const JobGraph& graph = *experiment.jobs->own().graph();
   for (const JobGraph::Call& call : graph.calls) {
     const JobGraph::Operation& operation = graph.operations[call.operation];
