@@ -180,14 +180,15 @@ TEST(Layouts, AnUnluckyPlacementRulesNoneOut) {
                             "fabric={routing: adaptive, bandwidth: 200G}",
                             "job.placement=random",
                             "workload.model={layers: 4, hidden: 2048}",
-                            "workload={batch: 8, most_messages: 0}",
+                            "workload={batch: 8, parallelism.tensor: 2, parallelism.context: 2}",
                             "seed=12"};
   const auto first_with = [&](const Overrides& more) {
     return ranking_of(scattered + more).at("results").at(0).at("point");
   };
   EXPECT_EQ(first_with({"repeats=1"}).at("workload.parallelism.pipeline"), 2);
-  EXPECT_EQ(first_with({}), first_with({"repeats=5", "--top=100"}));
-  EXPECT_EQ(first_with({}).at("workload.parallelism.pipeline"), 1);
+  const auto first = first_with({});
+  EXPECT_EQ(first.at("workload.parallelism.pipeline"), 1);
+  EXPECT_EQ(first, first_with({"repeats=5", "exact=true"}));
 }
 
 TEST(Layouts, FindAPipelineWhoseReplicasDriftApart) {
