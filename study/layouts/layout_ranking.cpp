@@ -146,15 +146,18 @@ class Ranker {
     return {seen_again_.empty() ? affordable_messages : messages_in_second_look / repeats, repeats};
   }
 
+  const CandidateLayout& candidate_of(const RankedLayout& layout) const {
+    return *std::ranges::find(search_->candidates, layout.first_row().point,
+                              &CandidateLayout::point);
+  }
+
   bool rests_on_a_draw(const RankedLayout& layout) const {
-    return layout.first_row().ecmp_draw || search_->has_random_placement;
+    return layout.first_row().ecmp_draw || candidate_of(layout).rests_on_placement;
   }
 
   bool may_be_unlucky(const RankedLayout& layout) const {
-    const auto candidate =
-        std::ranges::find(search_->candidates, layout.first_row().point, &CandidateLayout::point);
     const double least = std::max(layout.time_us() / (1 + reach_of_draw),
-                                  candidate->estimated_seconds.value_or(0) * 1e6);
+                                  candidate_of(layout).estimated_seconds.value_or(0) * 1e6);
     return rests_on_a_draw(layout) && least < ranking_.ranked.front().time_us() * (1 - least_gain);
   }
 

@@ -76,15 +76,16 @@ class Search {
  public:
   /// The point has no parallelism.
   Search(Settings point, const HostSpec& host, const std::vector<Assignment>& algorithms,
-         training::FabricLoad& load, std::array<Values, places> held)
+         training::FabricLoad load, std::array<Values, places> held)
       : point_(std::move(point)),
         host_(&host),
         ranks_(point_.count(keys::ranks)),
         shape_(point_),
         slowness_(slowness_of(point_, ranks_)),
-        held_(std::move(held)) {
+        held_(std::move(held)),
+        load_(std::move(load)) {
     for (const Assignment& each : algorithms)
-      estimators_.emplace_back(point_, host, ranks_, Choice::parse(to_text(each.value)), &load);
+      estimators_.emplace_back(point_, host, ranks_, Choice::parse(to_text(each.value)), &load_);
   }
 
   /// Every split is improved, since the usual choices can be several times too slow for one.
@@ -95,6 +96,7 @@ class Search {
     return outcomes;
   }
 
+  double seconds_of(const Choices& choices) { return estimate(choices).seconds; }
   int tried() const { return static_cast<int>(known_.size()); }
 
  private:
@@ -236,6 +238,7 @@ class Search {
   training::Shape shape_;
   std::vector<double> slowness_;
   std::array<Values, places> held_;
+  training::FabricLoad load_;
   /// One for each algorithm.
   std::deque<training::Estimator> estimators_;
   std::map<Choices, Outcome> known_;
@@ -284,6 +287,15 @@ std::vector<std::vector<int>> placements_of(const Experiment& cluster, const Fab
   return placements;
 }
 
+bool differs_between(std::deque<Search>& draws, const Outcome& outcome) {
+  constexpr double much = 1.03;
+  if (draws.size() < 2 || !std::isfinite(outcome.seconds)) return false;
+  std::vector<double> seconds;
+  seconds.reserve(draws.size());
+  for (Search& draw : draws) seconds.push_back(draw.seconds_of(outcome.choices));
+  return std::ranges::max(seconds) > much * std::ranges::min(seconds);
+}
+
 CandidateLayout candidate_of(const Outcome& outcome) {
   CandidateLayout candidate{.point = {}, .reason = outcome.reason};
   for (std::size_t place = 0; place < places; ++place)
@@ -330,21 +342,23 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held) {
   const Fabric fabric = cluster.build_fabric();
   LiveFabric live(fabric, routing_of(bare), seed_of(bare, 0));
   Faults(bare, fabric, cluster.host.costs.nic_share).apply_standing(live);
-  std::vector<std::vector<int>> placements = placements_of(cluster, fabric);
-  const bool has_random_placement = placements.size() > 1;
-  training::FabricLoad load(bare, live, cluster.host, std::move(placements));
-  Search search(point, cluster.host, scenario.list(keys::algorithm, point), load, values);
+  const std::vector<std::vector<int>> placements = placements_of(cluster, fabric);
+  const std::vector<Assignment> algorithms = scenario.list(keys::algorithm, point);
+  Search search(point, cluster.host, algorithms, {bare, live, cluster.host, placements}, values);
+  std::deque<Search> draws;
+  for (const auto& hosts : placements)
+    draws.emplace_back(point, cluster.host, algorithms,
+                       training::FabricLoad(bare, live, cluster.host, {hosts}), values);
   const std::vector<Outcome> outcomes = search.run();
   if (outcomes.empty()) {
     throw InputError(fmt::format(
         "the parallelism that is held does not divide the {} ranks; change it, or job.ranks",
         ranks));
   }
-  LayoutSearch found{.scenario = std::move(scenario),
-                     .tried = search.tried(),
-                     .has_random_placement = has_random_placement};
+  LayoutSearch found{.scenario = std::move(scenario), .tried = search.tried()};
   for (const Outcome& outcome : outcomes) {
     found.candidates.push_back(candidate_of(outcome));
+    found.candidates.back().rests_on_placement = differs_between(draws, outcome);
     if (chooses_batch) found.candidates.back().point.emplace_back(key::batch.key, ranks);
   }
   return found;

@@ -17,6 +17,8 @@ struct CandidateLayout {
   /// Why it is out, if it is.
   std::string reason{};
   bool was_simulated = false;
+  /// Whether its estimate differs much between the placements that repeats draw.
+  bool rests_on_placement = false;
 };
 
 struct LayoutSearch {
@@ -26,7 +28,6 @@ struct LayoutSearch {
   std::vector<CandidateLayout> candidates{};
   /// Layouts whose memory was worked out.
   int tried = 0;
-  bool has_random_placement = false;
 };
 
 /// Tries every split of the scenario's ranks, whatever its own parallelism is, unless `held` gives

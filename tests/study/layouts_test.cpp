@@ -206,7 +206,8 @@ class Ranking : public testing::Test {
  protected:
   struct Layout {
     double estimate_us;
-    /// By repeat. With more than one, they rest on ECMP's hashes.
+    /// By repeat. With more than one, they rest on ECMP's hashes, or with overrides on the
+    /// placement.
     std::vector<double> times_us;
     /// With a doubt of a tenth, unless the run may take more messages than this.
     double rough_us = 0;
@@ -215,11 +216,12 @@ class Ranking : public testing::Test {
 
   static LayoutRanking rank(const std::vector<Layout>& layouts, std::size_t top,
                             const Overrides& more = {}) {
-    LayoutSearch search{
-        .scenario = make_scenario(job + more),
-        .has_random_placement = std::ranges::count(more, "job.placement=random") > 0};
-    for (std::int64_t number = 0; const Layout& layout : layouts)
-      search.candidates.push_back({{{"workload.prefetch", ++number}}, layout.estimate_us / 1e6});
+    LayoutSearch search{.scenario = make_scenario(job + more)};
+    for (std::int64_t number = 0; const Layout& layout : layouts) {
+      search.candidates.push_back({.point = {{"workload.prefetch", ++number}},
+                                   .estimated_seconds = layout.estimate_us / 1e6,
+                                   .rests_on_placement = !more.empty()});
+    }
     return rank_layouts(search, top, [&](const Sweep& sweep) {
       std::vector<Result> results;
       for (std::size_t point = 0; point < sweep.scenario().point_count(); ++point) {
