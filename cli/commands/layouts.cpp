@@ -72,9 +72,9 @@ std::size_t most_repeats(const LayoutRanking& ranking) {
 }
 
 std::string range_text(const RankedLayout& layout) {
-  if (layout.repeats.size() == 1) return "none";
+  if (layout.repeats.size() == 1) return "unknown";
   const auto [least, most] = layout.range_us();
-  return fmt::format("{:+.0f}%,{:+.0f}%", 100 * ((least / layout.time_us()) - 1),
+  return fmt::format("{:+.1f}%,{:+.1f}%", 100 * ((least / layout.time_us()) - 1),
                      100 * ((most / layout.time_us()) - 1));
 }
 
@@ -138,8 +138,13 @@ void print_for_people(const LayoutRanking& ranking, Overview overview, int tried
 
 void warn_of_open_questions(const LayoutRanking& ranking) {
   if (ranking.ranked.empty()) return;
-  if (const RankedLayout& first = ranking.ranked.front();
-      first.repeats.size() == 1 && first.first_row().ecmp_draw) {
+  if (const auto lost = std::ranges::find_if(
+          ranking.ranked, [](const RankedLayout& each) { return !each.setback.empty(); });
+      lost != ranking.ranked.end()) {
+    warn(fmt::format("place {} keeps its earlier time, since a further run ended as {}",
+                     lost - ranking.ranked.begin() + 1, lost->setback));
+  } else if (const RankedLayout& first = ranking.ranked.front();
+             first.repeats.size() == 1 && first.first_row().ecmp_draw) {
     warn("the order rests on one draw of ECMP's hashes; repeats=5 ranks by the mean of five");
   }
   if (const std::size_t more = ranking.promising(); more > 0) {
@@ -152,8 +157,8 @@ void warn_of_open_questions(const LayoutRanking& ranking) {
   if (const Settings& scenario = ranking.scenario.fixed();
       !places.empty() && !scenario.given(keys::workload::most_doubt)) {
     warn(fmt::format(
-        "contention is only estimated in place {}, which may be the fastest; `collsim run` "
-        "simulates a layout in full, or raise workload.most_messages above {}",
+        "contention is only estimated in place {}, which may be the fastest; `collsim run` with "
+        "exact=true simulates a layout in full, or raise workload.most_messages above {}",
         join(places), scenario.find(keys::workload::most_messages).value_or(0)));
   }
 }

@@ -17,7 +17,7 @@ constexpr std::int64_t many_messages = 2'000'000;
 constexpr std::int64_t parts_in_middling_step = 200;
 constexpr std::int64_t few_messages = 20'000;
 constexpr std::int64_t parts_in_small_step = 2000;
-/// A congested pipeline of up to so many messages is simulated in full, whatever its doubt.
+/// A congested pipeline of up to so many messages is simulated in full.
 constexpr std::int64_t messages_of_pipeline = 10 * affordable_messages;
 /// After so many failed attempts, no call is skipped.
 constexpr int most_attempts = 3;
@@ -310,7 +310,7 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
 
 /// The groups of one operation mostly run side by side, and operations one after another at worst.
 /// The path adds up those groups that follow each other, as a pipeline's stages do.
-Time Shortcuts::doubt_of(const CallRecord& step) const {
+Time Shortcuts::doubt_of_meetings(const CallRecord& step) const {
   if (!ledger_) return {};
   const bool has_estimates = shared_->fabric.estimates_delays();
   std::map<int, Time> by_operation;
@@ -331,7 +331,7 @@ bool Shortcuts::can_trust(const CallRecord& step) const {
     if (step.messages <= few_messages) parts = parts_in_small_step;
   }
   const Time most = most_doubt ? elapsed() * *most_doubt : Time{elapsed().ps / parts};
-  return doubt_of(step) <= most;
+  return doubt_of_meetings(step) <= most;
 }
 
 /// A stage that is late gets less of a scarce link, or meets another transfer there, and is later
@@ -341,6 +341,12 @@ bool Shortcuts::may_amplify(const CallRecord& step) const {
   const SharedFabric& fabric = shared_->fabric;
   return has_handovers && !most_doubt && step.skipped_messages > 0 && fabric.estimates_delays() &&
          fabric.is_predictable() && step.path.share_of_own_congestion() >= much_congestion;
+}
+
+/// Amplified errors have reached a quarter of the congestion, which is about twice this doubt.
+Time Shortcuts::doubt_of(const CallRecord& step) const {
+  const double amplified = may_amplify(step) ? step.path.share_of_own_congestion() / 7 : 0;
+  return std::max(doubt_of_meetings(step), elapsed() * amplified);
 }
 
 /// Where calls meet, the least shift by another shortcut may decide who meets whom. So none is
@@ -357,10 +363,12 @@ bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
   }
   shared_->bans->evens_out = shared_->fabric.estimates_delays() && step.messages > many_messages;
   const std::int64_t limit = most_messages.value_or(INT64_MAX);
-  const std::int64_t affordable = may_amplify(step) ? messages_of_pipeline : affordable_messages;
+  const std::int64_t affordable = may_amplify(step)
+                                      ? most_messages.value_or(messages_of_pipeline / steps)
+                                      : affordable_messages / steps;
   const std::int64_t saves_little = is_trusted ? 0 : in_part + (in_part / 2);
   gives_up_ = shared_->fabric.estimates_delays() && in_full <= limit &&
-              in_full <= std::max(saves_little, affordable / steps);
+              in_full <= std::max(saves_little, affordable);
   if (is_trusted) return !gives_up_;
   return (shared_->bans->attempts + 1 < most_attempts ? in_part : in_full) > limit;
 }

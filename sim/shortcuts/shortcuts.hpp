@@ -120,6 +120,7 @@ class Shortcuts {
                                     std::span<const Time> arrivals, bool will_repeat);
   const KnownCall::Take* take_on_credit(Party& party, const Script& script,
                                         std::span<const Time> arrivals, Time& credit);
+  Time doubt_of_meetings(const CallRecord& step) const;
   bool can_trust(const CallRecord& step) const;
   bool may_amplify(const CallRecord& step) const;
   /// The most blame that a party may have without being banned.

@@ -65,7 +65,6 @@ class Ranker {
 
   /// Returns whether any layout that may be the first needed more draws.
   bool draw_again() {
-    if (base_->fixed().given(keys::repeats)) return false;
     Points points;
     for (const RankedLayout& layout : ranking_.ranked) {
       const SweptValues& point = layout.first_row().point;
@@ -73,14 +72,14 @@ class Ranker {
       const bool has_room =
           points.size() < layouts_drawn_at_once && drawn_again_.size() < most_layouts_drawn;
       if (layout.repeats.size() > 1 || contains(drawn_again_, point) ||
-          !(is_first ? rests_on_a_draw(layout) : has_room && may_be_unlucky(layout))) {
+          !(is_first ? needs_draws(layout) : has_room && may_be_unlucky(layout))) {
         continue;
       }
       points.push_back(point);
       drawn_again_.push_back(point);
     }
     if (points.empty()) return false;
-    replace(simulate(points, highest_care()));
+    replace(simulate(points, {affordable_messages, draws_of_layout}));
     return true;
   }
 
@@ -92,25 +91,31 @@ class Ranker {
     std::ranges::stable_sort(unsettled, {}, [this](const RankedLayout* each) {
       return each == ranking_.ranked.data() ? 0 : each->time_us() - each->mean(&Row::doubt_us);
     });
-    Points points;
+    // By the number of repeats, which share the messages.
+    std::map<std::int64_t, Points> chosen;
+    std::size_t room = layouts_in_second_look;
     for (const RankedLayout* layout : unsettled) {
       const SweptValues& point = layout->first_row().point;
-      if ((takes_rivals || layout == ranking_.ranked.data()) &&
-          points.size() < layouts_in_second_look && !contains(seen_again_, point)) {
-        points.push_back(point);
+      if ((takes_rivals || layout == ranking_.ranked.data()) && room > 0 &&
+          !contains(seen_again_, point)) {
+        chosen[needs_draws(*layout) ? draws_of_layout : 1].push_back(point);
         seen_again_.push_back(point);
+        --room;
       }
     }
-    if (points.empty()) return false;
-    const Layouts layouts = simulate(points, highest_care());
-    replace(layouts);
-    return std::ranges::any_of(layouts, [](const RankedLayout& each) {
-      return row_without_time(each) == nullptr && !each.is_doubtful();
-    });
+    bool has_settled = false;
+    for (const auto& [repeats, points] : chosen) {
+      const Layouts layouts = simulate(points, {messages_in_second_look / repeats, repeats});
+      replace(layouts);
+      has_settled = has_settled || std::ranges::any_of(layouts, [](const RankedLayout& each) {
+                      return row_without_time(each) == nullptr && !each.is_doubtful();
+                    });
+    }
+    return has_settled;
   }
 
   LayoutRanking finish() && {
-    if (!simulated_.empty()) ranking_.scenario = scenario_of(simulated_, highest_care());
+    if (!simulated_.empty()) ranking_.scenario = scenario_of(simulated_, highest_care_);
     return std::move(ranking_);
   }
 
@@ -140,25 +145,20 @@ class Ranker {
            base_->fixed().given(keys::workload::most_messages);
   }
 
-  /// Draws share the messages of a second look.
-  Care highest_care() const {
-    const std::int64_t repeats = drawn_again_.empty() ? 1 : draws_of_layout;
-    return {seen_again_.empty() ? affordable_messages : messages_in_second_look / repeats, repeats};
-  }
-
   const CandidateLayout& candidate_of(const RankedLayout& layout) const {
     return *std::ranges::find(search_->candidates, layout.first_row().point,
                               &CandidateLayout::point);
   }
 
-  bool rests_on_a_draw(const RankedLayout& layout) const {
-    return layout.first_row().ecmp_draw || candidate_of(layout).rests_on_placement;
+  bool needs_draws(const RankedLayout& layout) const {
+    return !base_->fixed().given(keys::repeats) &&
+           (layout.first_row().ecmp_draw || candidate_of(layout).rests_on_placement);
   }
 
   bool may_be_unlucky(const RankedLayout& layout) const {
     const double least = std::max(layout.time_us() / (1 + reach_of_draw),
                                   candidate_of(layout).estimated_seconds.value_or(0) * 1e6);
-    return rests_on_a_draw(layout) && least < ranking_.ranked.front().time_us() * (1 - least_gain);
+    return needs_draws(layout) && least < ranking_.ranked.front().time_us() * (1 - least_gain);
   }
 
   Scenario scenario_of(const Points& points, Care care) const {
@@ -176,7 +176,9 @@ class Ranker {
     return scenario;
   }
 
-  Layouts simulate(const Points& points, Care care) const {
+  Layouts simulate(const Points& points, Care care) {
+    highest_care_ = {std::max(highest_care_.most_messages, care.most_messages),
+                     std::max(highest_care_.repeats, care.repeats)};
     Layouts layouts;
     for (Result& result : (*run_)(Sweep(scenario_of(points, care)))) {
       auto layout = find(layouts, result.row);
@@ -186,11 +188,15 @@ class Ranker {
     return layouts;
   }
 
-  /// A layout whose further runs have failed keeps what it had.
   void replace(const Layouts& layouts) {
     for (const RankedLayout& layout : layouts) {
       const auto known = find(ranking_.ranked, layout.first_row());
-      if (row_without_time(layout) == nullptr && known != ranking_.ranked.end()) *known = layout;
+      if (known == ranking_.ranked.end()) continue;
+      if (const Row* row = row_without_time(layout)) {
+        known->setback = row->status + ": " + row->reason;
+      } else {
+        *known = layout;
+      }
     }
     sort();
   }
@@ -201,6 +207,7 @@ class Ranker {
   const Scenario* base_;
   const SweepRun* run_;
   LayoutRanking ranking_;
+  Care highest_care_{0};
   Points simulated_;
   Points drawn_again_;
   Points seen_again_;

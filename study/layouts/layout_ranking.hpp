@@ -19,6 +19,8 @@ struct RankedLayout {
   const Row& typical_row() const;
 
   std::vector<Result> repeats;
+  /// Why a further run gave no time, so that the earlier ones stand.
+  std::string setback{};
 };
 
 struct LayoutRanking {

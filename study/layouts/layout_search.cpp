@@ -6,6 +6,7 @@
 
 #include "common/job/training_keys.hpp"
 #include "models/links/faults.hpp"
+#include "models/traffic/tenants.hpp"
 #include "sim/importers/training/estimate.hpp"
 #include "sim/importers/training/memory.hpp"
 #include "sim/importers/training/step.hpp"
@@ -274,17 +275,20 @@ std::array<Values, places> held_values(const Scenario& scenario, const Scenario&
   return values;
 }
 
+/// The hosts of the job, and of its neighbour if it has one.
+using Seats = std::vector<std::vector<int>>;
+
 /// Those of the first repeats, or one if they are all alike.
-std::vector<std::vector<int>> placements_of(const Experiment& cluster, const Fabric& fabric) {
+std::vector<Seats> seats_of(const Experiment& cluster, const Fabric& fabric) {
   const std::int64_t repeats = cluster.settings.given(keys::repeats)
                                    ? std::min(cluster.settings[keys::repeats], 4 * draws_of_layout)
                                    : draws_of_layout;
-  std::vector<std::vector<int>> placements;
-  placements.reserve(repeats);
+  std::vector<Seats> all;
+  all.reserve(repeats);
   for (int repeat = 0; repeat < repeats; ++repeat)
-    placements.push_back(cluster.jobs->hosts(fabric, seed_of(cluster.settings, repeat)).front());
-  if (std::ranges::count(placements, placements.front()) == repeats) placements.resize(1);
-  return placements;
+    all.push_back(cluster.jobs->hosts(fabric, seed_of(cluster.settings, repeat)));
+  if (std::ranges::count(all, all.front()) == repeats) all.resize(1);
+  return all;
 }
 
 bool differs_between(std::deque<Search>& draws, const Outcome& outcome) {
@@ -342,13 +346,18 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held) {
   const Fabric fabric = cluster.build_fabric();
   LiveFabric live(fabric, routing_of(bare), seed_of(bare, 0));
   Faults(bare, fabric, cluster.host.costs.nic_share).apply_standing(live);
-  const std::vector<std::vector<int>> placements = placements_of(cluster, fabric);
   const std::vector<Assignment> algorithms = scenario.list(keys::algorithm, point);
-  Search search(point, cluster.host, algorithms, {bare, live, cluster.host, placements}, values);
+  std::vector<std::vector<int>> placements;
   std::deque<Search> draws;
-  for (const auto& hosts : placements)
+  for (const Seats& seats : seats_of(cluster, fabric)) {
+    placements.push_back(seats.front());
     draws.emplace_back(point, cluster.host, algorithms,
-                       training::FabricLoad(bare, live, cluster.host, {hosts}), values);
+                       training::FabricLoad(bare, live, cluster.host, {seats.front()}), values);
+  }
+  // No estimate says whose traffic a placement meets, or which outage.
+  const bool meets_others = draws.size() > 1 && (cluster.jobs->neighbour || Tenants::any(bare) ||
+                                                 has_section(bare, "faults"));
+  Search search(point, cluster.host, algorithms, {bare, live, cluster.host, placements}, values);
   const std::vector<Outcome> outcomes = search.run();
   if (outcomes.empty()) {
     throw InputError(fmt::format(
@@ -358,7 +367,7 @@ LayoutSearch search_layouts(Scenario scenario, const Scenario& held) {
   LayoutSearch found{.scenario = std::move(scenario), .tried = search.tried()};
   for (const Outcome& outcome : outcomes) {
     found.candidates.push_back(candidate_of(outcome));
-    found.candidates.back().rests_on_placement = differs_between(draws, outcome);
+    found.candidates.back().rests_on_placement = meets_others || differs_between(draws, outcome);
     if (chooses_batch) found.candidates.back().point.emplace_back(key::batch.key, ranks);
   }
   return found;

@@ -17,7 +17,7 @@ struct CandidateLayout {
   /// Why it is out, if it is.
   std::string reason{};
   bool was_simulated = false;
-  /// Whether its estimate differs much between the placements that repeats draw.
+  /// Whether its time may differ much between the placements that repeats draw.
   bool rests_on_placement = false;
 };
 

@@ -211,7 +211,7 @@ TEST(Shortcuts, TakeNoWaitForAStragglerAsLoad) {
   EXPECT_LT(share_while_agreeing(job), 0.2);
 }
 
-TEST(Shortcuts, ACongestedPipelineIsSimulatedWhateverItsDoubt) {
+TEST(Shortcuts, ACongestedPipelineIsSimulatedOrDoubted) {
   const Overrides job{"host.preset=dgx-a100",
                       "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 8, bandwidth: 200G}",
                       "workload.model={layers: 4, hidden: 2048, sequence: 4096}",
@@ -221,9 +221,8 @@ TEST(Shortcuts, ACongestedPipelineIsSimulatedWhateverItsDoubt) {
   const double exact = time_us(job + Overrides{"exact=true"});
   EXPECT_EQ(time_us(job), exact);
 
-  // Its doubt alone would let the shortcuts stand.
   const Row kept = simulate(job + Overrides{"workload.most_messages=0"});
-  EXPECT_LT(kept.doubt_us, exact / 200);
+  EXPECT_GT(kept.doubt_us, std::abs(kept.time_us.value_or(0) - exact) / 2);
   EXPECT_LT(simulated_share(kept), 0.5);
   const Overrides ample{"fabric={oversubscription: 1, routing: adaptive}",
                         "workload.parallelism.tensor=8"};

@@ -191,6 +191,39 @@ TEST(Layouts, AnUnluckyPlacementRulesNoneOut) {
   EXPECT_EQ(first, first_with({"repeats=5", "exact=true"}));
 }
 
+const Overrides half_of_fabric{"fabric={hosts: 8, hosts_per_leaf: 2, oversubscription: 4}",
+                               "job={placement: random, ranks: 4}", "workload.batch=8",
+                               "workload.model={layers: 4, hidden: 1024, sequence: 1024}"};
+
+TEST(Layouts, DrawPlacementsThatMeetOtherTraffic) {
+  for (const char* others : {"neighbour.collective=alltoall", "background.load=0.3"}) {
+    const Overrides shared =
+        half_of_fabric + Overrides{"fabric={routing: adaptive, oversubscription: 1}", others};
+    EXPECT_EQ(ranking_of(shared + Overrides{"--top=1"}).at("results").at(4).at("repeat"), 4);
+  }
+}
+
+TEST(Layouts, SayThatAFurtherDrawAborted) {
+  const Overrides command = Overrides{"layouts", "/dev/null", "-j1", "--top=1"} + half_of_fabric;
+  const Finished run = run_collsim(command + Overrides{"faults=[{link: host3}]", "seed=3"});
+  EXPECT_THAT(run.err, HasSubstr("a further run ended as aborted"));
+  EXPECT_THAT(run.err, testing::Not(HasSubstr("repeats=5")));
+}
+
+TEST(Layouts, TimeACongestedPipelineAsRunDoes) {
+  // It has over a million messages.
+  const Overrides pipeline{
+      "host.preset=dgx-h100",
+      "fabric={hosts: 4, hosts_per_leaf: 1, oversubscription: 16}",
+      "workload.model={layers: 4, hidden: 2048}",
+      "workload.parallelism={pipeline: 4, tensor: 2, context: 1, virtual_stages: 1}",
+      "workload={batch: 512, jitter: 1%, micro_batch: 1, zero: 0, sequence_parallel: false}",
+      "repeats=1"};
+  const auto first = ranking_of(pipeline).at("results").at(0);
+  EXPECT_GT(first.at("messages"), 1'000'000);
+  EXPECT_EQ(first.at("time_us"), time_us(pipeline + Overrides{"exact=true"}));
+}
+
 TEST(Layouts, FindAPipelineWhoseReplicasDriftApart) {
   const Overrides narrow{
       "host.preset=dgx-a100", "fabric={hosts: 8, hosts_per_leaf: 2, oversubscription: 8}",
