@@ -114,7 +114,8 @@ std::vector<std::pair<double, Overrides>> means_of(const json& rows) {
   std::vector<std::pair<double, Overrides>> means;
   means.reserve(times.size());
   for (const auto& [keys, each] : times)
-    means.emplace_back(std::reduce(each.begin(), each.end()) / std::ssize(each), keys);
+    means.emplace_back(std::reduce(each.begin(), each.end()) / static_cast<double>(each.size()),
+                       keys);
   std::ranges::sort(means);
   return means;
 }
