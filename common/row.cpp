@@ -107,6 +107,9 @@ std::span<const RowField> row_fields() {
       {"doubt_us", &Row::doubt_us,
        "A workload or a trace: how far off its time may be, because skipped calls that share links "
        "got an estimated delay."},
+      {"messages_to_settle", &Row::messages_to_settle,
+       "A step that keeps its doubt to save time: the least `workload.most_messages` at which it "
+       "would be simulated again."},
   };
   return fields;
 }

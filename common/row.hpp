@@ -58,6 +58,7 @@ struct Row {
   Whole peak_memory_bytes;
   std::string to_fit;
   Real doubt_us;
+  Whole messages_to_settle;
   std::vector<OperationShare> operations;
 };
 

@@ -152,14 +152,16 @@ void warn_of_open_questions(const LayoutRanking& ranking) {
                      counted(more, "split")));
   }
   std::vector<std::string> places;
-  for (const RankedLayout* layout : ranking.unsettled())
+  std::int64_t messages = INT64_MAX;
+  for (const RankedLayout* layout : ranking.unsettled()) {
     places.push_back(std::to_string(layout - ranking.ranked.data() + 1));
-  if (const Settings& scenario = ranking.scenario.fixed();
-      !places.empty() && !scenario.given(keys::workload::most_doubt)) {
+    messages = std::min(messages, layout->messages_to_settle());
+  }
+  if (messages < INT64_MAX && !ranking.scenario.fixed().given(keys::workload::most_doubt)) {
     warn(fmt::format(
-        "contention is only estimated in place {}, which may be the fastest; `collsim run` with "
-        "exact=true simulates a layout in full, or raise workload.most_messages above {}",
-        join(places), scenario.find(keys::workload::most_messages).value_or(0)));
+        "contention is only estimated in place {}, which may be the fastest; simulating it "
+        "takes workload.most_messages={} or more",
+        join(places), messages));
   }
 }
 

@@ -212,6 +212,8 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     if (!plan_->is_collective())
       rows_.back().doubt_us =
           allocation_.shortcuts ? allocation_.shortcuts->doubt_of(call).us() : 0;
+    if (allocation_.shortcuts)
+      rows_.back().messages_to_settle = allocation_.shortcuts->messages_to_settle();
     activity_->annotate(rows_.back());
     if (explainer_) explainer_->add(call, times_.back());
   }

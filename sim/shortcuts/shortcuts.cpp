@@ -352,6 +352,7 @@ Time Shortcuts::doubt_of(const CallRecord& step) const {
 /// Where calls meet, the least shift by another shortcut may decide who meets whom. So none is
 /// taken in the next attempt unless it saves much.
 bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
+  messages_to_settle_.reset();
   const bool is_trusted = can_trust(step);
   if (is_trusted && !may_amplify(step)) return true;
   const Time harmless = harmless_blame();
@@ -369,8 +370,9 @@ bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
   const std::int64_t saves_little = is_trusted ? 0 : in_part + (in_part / 2);
   gives_up_ = shared_->fabric.estimates_delays() && in_full <= limit &&
               in_full <= std::max(saves_little, affordable);
-  if (is_trusted) return !gives_up_;
-  return (shared_->bans->attempts + 1 < most_attempts ? in_part : in_full) > limit;
+  const bool goes_in_part = !is_trusted && shared_->bans->attempts + 1 < most_attempts;
+  messages_to_settle_ = goes_in_part ? in_part : in_full;
+  return is_trusted ? !gives_up_ : *messages_to_settle_ > limit;
 }
 
 /// The first time, only the worst parties are banned.

@@ -103,6 +103,8 @@ class Shortcuts {
   Time doubt_of(const CallRecord& step) const;
   /// Whether that time stands, or else the attempt has failed. The job has so many steps.
   bool keeps(const CallRecord& step, std::int64_t steps);
+  /// What the next attempt would have cost, if the step was kept to save that.
+  std::optional<std::int64_t> messages_to_settle() const { return messages_to_settle_; }
   /// After a failed attempt, by this job or another.
   void add_bans();
   /// Called when the attempt cannot go on.
@@ -141,6 +143,7 @@ class Shortcuts {
   bool only_books_ = false;
   /// The next attempt is to skip nothing.
   bool gives_up_ = false;
+  std::optional<std::int64_t> messages_to_settle_;
   Stage stage_;
   LinkWatch* watch_;
   std::optional<Ledger> ledger_;

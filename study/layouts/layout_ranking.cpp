@@ -96,9 +96,11 @@ class Ranker {
     std::size_t room = layouts_in_second_look;
     for (const RankedLayout* layout : unsettled) {
       const SweptValues& point = layout->first_row().point;
+      const std::int64_t repeats = needs_draws(*layout) ? draws_of_layout : 1;
       if ((takes_rivals || layout == ranking_.ranked.data()) && room > 0 &&
-          !contains(seen_again_, point)) {
-        chosen[needs_draws(*layout) ? draws_of_layout : 1].push_back(point);
+          !contains(seen_again_, point) &&
+          layout->messages_to_settle() <= messages_in_second_look / repeats) {
+        chosen[repeats].push_back(point);
         seen_again_.push_back(point);
         --room;
       }
@@ -219,6 +221,13 @@ double RankedLayout::mean(Row::Real Row::* field) const {
   double sum = 0;
   for (const Result& result : repeats) sum += (result.row.*field).value_or(0);
   return sum / static_cast<double>(repeats.size());
+}
+
+std::int64_t RankedLayout::messages_to_settle() const {
+  std::int64_t least = INT64_MAX;
+  for (const Result& result : repeats)
+    least = std::min(least, result.row.messages_to_settle.value_or(least));
+  return least;
 }
 
 std::pair<double, double> RankedLayout::range_us() const {

@@ -14,6 +14,8 @@ struct RankedLayout {
   std::pair<double, double> range_us() const;
   /// Whether its doubt is more than `collsim run` accepts in any step.
   bool is_doubtful() const;
+  /// The least limit at which any repeat would lose doubt.
+  std::int64_t messages_to_settle() const;
   const Row& first_row() const { return repeats.front().row; }
   /// The repeat whose time is nearest to the mean.
   const Row& typical_row() const;

@@ -224,6 +224,7 @@ TEST(Shortcuts, ACongestedPipelineIsSimulatedOrDoubted) {
   const Row kept = simulate(job + Overrides{"workload.most_messages=0"});
   EXPECT_GT(kept.doubt_us, std::abs(kept.time_us.value_or(0) - exact) / 2);
   EXPECT_LT(simulated_share(kept), 0.5);
+  EXPECT_EQ(kept.messages_to_settle, kept.messages);
   const Overrides ample{"fabric={oversubscription: 1, routing: adaptive}",
                         "workload.parallelism.tensor=8"};
   EXPECT_LT(simulated_share(simulate(job + ample)), 0.5);

@@ -269,6 +269,7 @@ class Ranking : public testing::Test {
           row.status = status::ok;
           if (layout.times_us.size() > 1 && more.empty()) row.ecmp_draw = 1;
           row.time_us = is_rough ? layout.rough_us : time_us;
+          if (is_rough) row.messages_to_settle = layout.messages;
           row.doubt_us = is_rough ? layout.rough_us / 10 : 0;
         }
       }
@@ -326,6 +327,8 @@ TEST_F(Ranking, LooksAgainAtThoseThatMayBeFirst) {
                                      4);
   EXPECT_THAT(times_of(ranking), ElementsAre(102, 108, 112, 140));
   EXPECT_THAT(ranking.unsettled(), ElementsAre(&ranking.ranked[2]));
+  const LayoutRanking hopeless = rank({{90, {108}, 100, 1000 * costly}}, 1);
+  EXPECT_EQ(hopeless.scenario.fixed().get<std::int64_t>("workload.most_messages"), 1'000'000);
 }
 
 TEST(Layouts, SaysWhyTheOthersAreOut) {
