@@ -236,7 +236,7 @@ const Key<double> most_doubt{workload_key(
     "Skipped calls that share links get an estimated delay. If that may be wrong by more than this "
     "share of the step, they are simulated in full, which is far slower. From 10% up, large "
     "calls are also rehearsed more roughly.",
-    "1.4%, and less in small steps", "0", "1")};
+    "1.4%; less in small steps, and 2.5% in very costly ones", "0", "1")};
 const Key<std::int64_t> most_messages{workload_key(
     "most_messages", Kind::integer,
     "A step with too much doubt keeps its estimate if simulating those calls in full would take "

@@ -4,7 +4,8 @@
 
 namespace collsim {
 
-/// By default, no step keeps a doubt of more than one of so many parts of its time.
+/// A step starts again for a doubt above one of so many parts of its time, unless that is too
+/// costly.
 inline constexpr std::int64_t parts_for_doubts = 70;
 /// So many messages are simulated in about a second.
 inline constexpr std::int64_t affordable_messages = 1'000'000;

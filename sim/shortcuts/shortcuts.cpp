@@ -17,6 +17,9 @@ constexpr std::int64_t many_messages = 2'000'000;
 constexpr std::int64_t parts_in_middling_step = 200;
 constexpr std::int64_t few_messages = 20'000;
 constexpr std::int64_t parts_in_small_step = 2000;
+/// One whose next attempt would take minutes or hours is allowed more.
+constexpr std::int64_t messages_of_minutes = 100 * affordable_messages;
+constexpr std::int64_t parts_in_costly_step = 40;
 /// A congested pipeline of up to so many messages is simulated in full.
 constexpr std::int64_t messages_of_pipeline = 10 * affordable_messages;
 /// After so many failed attempts, no call is skipped.
@@ -372,7 +375,12 @@ bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
               in_full <= std::max(saves_little, affordable);
   const bool goes_in_part = !is_trusted && shared_->bans->attempts + 1 < most_attempts;
   messages_to_settle_ = goes_in_part ? in_part : in_full;
-  return is_trusted ? !gives_up_ : *messages_to_settle_ > limit;
+  if (is_trusted) return !gives_up_;
+  const bool is_not_worth_it = !most_doubt && !most_messages &&
+                               shared_->fabric.estimates_delays() &&
+                               *messages_to_settle_ > messages_of_minutes &&
+                               doubt_of_meetings(step).ps <= elapsed().ps / parts_in_costly_step;
+  return is_not_worth_it || *messages_to_settle_ > limit;
 }
 
 /// The first time, only the worst parties are banned.

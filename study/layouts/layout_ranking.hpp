@@ -12,7 +12,7 @@ struct RankedLayout {
   double time_us() const { return mean(&Row::time_us); }
   /// Of the fastest repeat and the slowest.
   std::pair<double, double> range_us() const;
-  /// Whether its doubt is more than `collsim run` accepts in any step.
+  /// Whether it has kept its doubt only because settling that is costly.
   bool is_doubtful() const;
   /// The least limit at which any repeat would lose doubt.
   std::int64_t messages_to_settle() const;

@@ -77,6 +77,7 @@ void print_errors(std::string_view what, const std::vector<double>& errors) {
 void measure_steps(std::uint64_t first, std::uint64_t count) {
   std::vector<double> by_default;
   std::vector<double> kept;
+  std::vector<double> kept_if_costly;
   int beyond_twice_the_doubt = 0;
   for (std::uint64_t number = first; number < first + count; ++number) {
     const Overrides step = random_step(number);
@@ -91,13 +92,15 @@ void measure_steps(std::uint64_t first, std::uint64_t count) {
     const double doubt = rough.at("doubt_us").get<double>() / exact;
     if (doubt <= 0.014) continue;
     kept.push_back(error_of(rough));
+    if (doubt <= 0.025) kept_if_costly.push_back(kept.back());
     if (kept.back() > 0.08)
       fmt::print("estimate {:.1f}% off: {}\n", 100 * kept.back(), fmt::join(step, " "));
     if (kept.back() > 2 * doubt) ++beyond_twice_the_doubt;
   }
   print_errors("by default", by_default);
   print_errors("estimates with a doubt above 1.4%", kept);
-  fmt::print("{} of those are off by more than twice their doubt\n", beyond_twice_the_doubt);
+  print_errors("those of at most 2.5%", kept_if_costly);
+  fmt::print("{} estimates are off by more than twice their doubt\n", beyond_twice_the_doubt);
 }
 
 Overrides keys_of(const json& row) {
