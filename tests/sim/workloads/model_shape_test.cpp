@@ -1,6 +1,7 @@
 #include "common/scenario.hpp"
 #include "sim/importers/training/shape.hpp"
 #include "tests/sim/workloads/small_fabric.hpp"
+#include "tests/support/process.hpp"
 
 namespace collsim::small_fabric::shape_test {
 namespace {
@@ -105,13 +106,13 @@ TEST(ShippedWorkloads, TheLargestHaveTheirPublishedSizes) {
   };
   EXPECT_THAT(shipped("llama-405b").parameters(), within(0.01, 405e9));
   EXPECT_THAT(shipped("deepseek-v3").active_parameters(), within(0.01, 37.55e9));
-  // With 2 of its 128 replicas, and more memory for the optimizer, against 400 of 989 TFLOP/s.
-  // It recomputes as the whole job does.
-  const Row row = simulate_file("workloads/llama-405b.yaml",
-                                {"fabric.hosts=32", "workload.batch=32", "host.gpu_memory=120GiB",
-                                 "workload.recompute=selective"})
-                      .at(0);
+}
+
+TEST(ShippedWorkloads, TheLargestKeepsItsShortcutsAndIsNearItsPublishedRate) {
+  if (is_sanitized) GTEST_SKIP() << "it would take too long";
+  const Row row = simulate_file("workloads/llama-405b.yaml", {}).at(0);
   EXPECT_THAT(row.mfu, testing::Optional(within(0.15, 400.0 / 989)));
+  EXPECT_LT(row.simulated_messages, row.messages.value_or(0) / 100);
 }
 
 }  // namespace
