@@ -174,7 +174,7 @@ TEST(PeerFaults, OverlappingSubGroupsFinish) {
 TEST(PeerFaults, EveryNumberHasAUnit) {
   const std::string counts_and_ratios =
       "nodes|ranks|repeat|messages|packets|drops|timeouts|ecn_marks|pauses|wrong|background_load|"
-      "slowdown|ecmp_draw|simulated_messages|mfu";
+      "slowdown|ecmp_draw|simulated_messages|messages_to_settle|mfu";
   for (const RowField& field : row_fields()) {
     if (std::holds_alternative<std::string Row::*>(field.member)) continue;
     EXPECT_THAT(std::string(field.name),
