@@ -80,6 +80,7 @@ std::string range_text(const RankedLayout& layout) {
 
 std::vector<Record> records_of(const LayoutRanking& ranking) {
   const std::vector<RankedLayout>& ranked = ranking.ranked;
+  const bool has_ranges = most_repeats(ranking) > 1;
   const bool has_doubts = std::ranges::any_of(ranked, &RankedLayout::is_doubtful);
   const bool has_algorithms = ranking.scenario.list(keys::algorithm).size() > 1;
   std::vector<Record> records;
@@ -90,7 +91,7 @@ std::vector<Record> records_of(const LayoutRanking& ranking) {
     for (const auto& [key, value] : row.point) record.emplace_back(short_key(key), value);
     if (has_algorithms) record.emplace_back("algorithm", row.algorithm);
     record.emplace_back("step_ms", layout.time_us() / 1e3);
-    if (most_repeats(ranking) > 1) record.emplace_back("range", range_text(layout));
+    if (has_ranges) record.emplace_back("range", range_text(layout));
     if (has_doubts) {
       record.emplace_back(
           "doubt", fmt::format("{:.1f}%", 100 * layout.mean(&Row::doubt_us) / layout.time_us()));

@@ -33,7 +33,6 @@ class Ranker {
  public:
   Ranker(const LayoutSearch& search, const SweepRun& run)
       : search_(&search),
-        base_(&search.scenario),
         run_(&run),
         ranking_{.scenario = search.scenario, .excluded = search.candidates} {}
 
@@ -143,8 +142,8 @@ class Ranker {
   }
 
   bool states_its_care() const {
-    return base_->fixed().given(keys::workload::most_doubt) ||
-           base_->fixed().given(keys::workload::most_messages);
+    return search_->scenario.fixed().given(keys::workload::most_doubt) ||
+           search_->scenario.fixed().given(keys::workload::most_messages);
   }
 
   const CandidateLayout& candidate_of(const RankedLayout& layout) const {
@@ -153,7 +152,7 @@ class Ranker {
   }
 
   bool needs_draws(const RankedLayout& layout) const {
-    return !base_->fixed().given(keys::repeats) &&
+    return !search_->scenario.fixed().given(keys::repeats) &&
            (layout.first_row().ecmp_draw || candidate_of(layout).rests_on_placement);
   }
 
@@ -164,7 +163,7 @@ class Ranker {
   }
 
   Scenario scenario_of(const Points& points, Care care) const {
-    Scenario scenario = *base_;
+    Scenario scenario = search_->scenario;
     std::vector<Axis> axes;
     for (const auto& [key, value] : points.front()) axes.push_back({key, {}});
     for (const SweptValues& point : points) {
@@ -206,7 +205,6 @@ class Ranker {
   void sort() { std::ranges::stable_sort(ranking_.ranked, {}, &RankedLayout::time_us); }
 
   const LayoutSearch* search_;
-  const Scenario* base_;
   const SweepRun* run_;
   LayoutRanking ranking_;
   Care highest_care_{0};
@@ -268,12 +266,18 @@ std::size_t LayoutRanking::promising() const {
 LayoutRanking rank_layouts(const LayoutSearch& search, std::size_t top, const SweepRun& run) {
   Ranker ranker(search, run);
   int rounds = 0;
-  for (int looks = 0;;) {
-    while (rounds < most_rounds && ranker.simulate_next(top)) ++rounds;
-    if (ranker.draw_again()) continue;
-    if (looks++ >= most_second_looks) return std::move(ranker).finish();
-    if (!ranker.look_again()) looks = most_second_looks;
+  const auto simulate_contenders = [&] {
+    for (bool has_drawn = true; has_drawn; has_drawn = ranker.draw_again()) {
+      while (rounds < most_rounds && ranker.simulate_next(top)) ++rounds;
+    }
+  };
+  simulate_contenders();
+  for (int look = 0; look < most_second_looks; ++look) {
+    const bool has_settled = ranker.look_again();
+    simulate_contenders();
+    if (!has_settled) break;
   }
+  return std::move(ranker).finish();
 }
 
 }  // namespace collsim
