@@ -105,13 +105,20 @@ std::span<const RowField> row_fields() {
        "Training: the ways to save memory that the scenario left open and the model needs, as "
        "`key=value` words and `short-group`."},
       {"doubt_us", &Row::doubt_us,
-       "A workload or a trace: how far off its time may be, because skipped calls that share links "
-       "got an estimated delay."},
+       "A workload or a trace: how far off its time may be, because its contention for links "
+       "is only estimated."},
       {"messages_to_settle", &Row::messages_to_settle,
-       "A step that keeps its doubt to save time: the least `workload.most_messages` at which it "
-       "would be simulated again."},
+       "A step that keeps its doubt to save time: the least `workload.most_messages` at which the "
+       "doubtful calls would be simulated."},
   };
   return fields;
+}
+
+std::string doubt_text(const Row& row) {
+  const double doubt = row.doubt_us.value_or(0);
+  const double time = row.time_us.value_or(0);
+  if (time <= 0 || doubt * parts_for_doubts <= time) return {};
+  return fmt::format("may be {:.1f}% off", 100 * doubt / time);
 }
 
 void PacketCounters::add(const PacketCounters& other, std::int64_t times) {

@@ -62,6 +62,13 @@ struct Row {
   std::vector<OperationShare> operations;
 };
 
+/// A step starts again for a doubt above one of so many parts of its time, unless that is too
+/// costly.
+inline constexpr std::int64_t parts_for_doubts = 70;
+
+/// For people: how far off the row's time may be. Empty unless it has kept too much doubt.
+std::string doubt_text(const Row& row);
+
 struct RowField {
   std::string_view name;
   std::variant<std::string Row::*, Row::Whole Row::*, Row::Real Row::*> member;

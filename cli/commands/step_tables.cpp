@@ -85,6 +85,7 @@ Record record_of(const StepPoint& point, bool for_people) {
     return bytes ? std::optional<Value>(*bytes / (1 << 30)) : std::nullopt;
   };
   if (for_people) {
+    const std::string doubt = doubt_text(row);
     return {{"source", std::filesystem::path(step.source).filename().string()},
             {"model", step.model},
             {"gpus", std::int64_t{step.gpus}},
@@ -93,7 +94,8 @@ Record record_of(const StepPoint& point, bool for_people) {
             {"error", fmt::format("{:+.1f}%", 100 * point.error())},
             {"measured_GiB", gib(step.peak_memory_bytes)},
             {"predicted_GiB", gib(Bytes{row.peak_memory_bytes.value_or(0)}.real())},
-            {"layout", layout_of(step) + (point.fits ? "" : " (does not fit)")}};
+            {"layout", layout_of(step) + (point.fits ? "" : " (does not fit)") +
+                           (doubt.empty() ? "" : " (" + doubt + ")")}};
   }
   return {{"source", step.source},
           {"collective", row.collective},
@@ -113,7 +115,8 @@ Record record_of(const StepPoint& point, bool for_people) {
           {"peak_memory_bytes", row.peak_memory_bytes},
           {"fits", point.fits},
           {"to_fit", row.to_fit},
-          {"bottleneck", row.bottleneck}};
+          {"bottleneck", row.bottleneck},
+          {"doubt_us", row.doubt_us}};
 }
 
 std::string summary_text(const steps::StepErrors& errors, std::size_t points) {

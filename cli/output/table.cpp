@@ -166,10 +166,17 @@ class TablePrinter final : public Printer {
   }
 
   void finish() override {
-    if (!has_single_draws_) return;
-    fmt::print(
-        "#\n# One ECMP draw: another seed hashes flows to other paths. repeats=20 shows the "
-        "spread.\n");
+    if (has_single_draws_) {
+      fmt::print(
+          "#\n# One ECMP draw: another seed hashes flows to other paths. repeats=20 shows the "
+          "spread.\n");
+    }
+    if (messages_to_settle_ > 0) {
+      fmt::print(
+          "#\n# May be off: contention is only estimated. Simulating it takes "
+          "workload.most_messages={} or more, at about a second a million.\n",
+          messages_to_settle_);
+    }
   }
 
  private:
@@ -190,6 +197,10 @@ class TablePrinter final : public Printer {
     if (row.ecmp_draw && !has_repeats(*scenario_)) {
       words += "; one ECMP draw";
       has_single_draws_ = true;
+    }
+    if (const std::string doubt = doubt_text(row); !doubt.empty()) {
+      words += "; " + doubt;
+      messages_to_settle_ = std::max(messages_to_settle_, row.messages_to_settle.value_or(0));
     }
     print_line(' ', [&row](const Column& column) { return column.cell(row); }, words);
     print_operations(row);
@@ -214,6 +225,8 @@ class TablePrinter final : public Printer {
   Repeats repeats_;
   Summary summary_;
   bool has_single_draws_ = false;
+  /// The most of any doubtful row.
+  std::int64_t messages_to_settle_ = 0;
 };
 
 }  // namespace

@@ -239,9 +239,9 @@ const Key<double> most_doubt{workload_key(
     "1.4%; less in small steps, and 2.5% in very costly ones", "0", "1")};
 const Key<std::int64_t> most_messages{workload_key(
     "most_messages", Kind::integer,
-    "A step with too much doubt keeps its estimate if simulating those calls in full would take "
-    "more messages and packets than this. With a limit, large calls are also rehearsed more "
-    "roughly.",
+    "A step with too much doubt keeps its estimate if simulating it with more care would take "
+    "more messages and packets than this. With a limit of at most 100 million, large calls are "
+    "also rehearsed more roughly.",
     "no limit, but layouts and tables of steps set one", "0", "1000000000000")};
 }  // namespace keys::workload
 

@@ -162,7 +162,8 @@ Cells cells_of(const Summary& summary) {
           {"slowdown", cell(row.slowdown)},
           {"drops", cell(row.drops)},
           {"pauses", cell(row.pauses)},
-          {"ecn_marks", cell(row.ecn_marks)}};
+          {"ecn_marks", cell(row.ecn_marks)},
+          {"doubt_us", cell(row.doubt_us)}};
 }
 
 Cells cells_of(const std::optional<Explanation>& explanation) {

@@ -113,7 +113,10 @@ const KnownCall::Take* CollectiveCalls::skip_one(Team& team, const ResolvedCall&
 const Chain* CollectiveCalls::chain_at(const Team& team, RankNode at) {
   const auto found = chains_.find(at.node);
   // A timeline shows each computation.
-  if (found == chains_.end() || allocation_->context.timeline != nullptr) return nullptr;
+  if (found == chains_.end() || allocation_->context.timeline != nullptr ||
+      !allocation_->shortcuts->allows_chains()) {
+    return nullptr;
+  }
   const Chain& chain = found->second;
   const std::vector<Member>& members = communicators_[team.communicator].members;
   const std::int64_t passes = player_->passes_left(at.rank, chain);

@@ -34,9 +34,7 @@ class JobRun {
   std::function<void()> on_end = [] {};
   /// Skipped calls have met too much other traffic. See Bans.
   std::function<void()> on_failed_attempt = [] {};
-  void add_bans() const {
-    if (allocation_.shortcuts) allocation_.shortcuts->add_bans();
-  }
+  bool add_bans() const { return !allocation_.shortcuts || allocation_.shortcuts->add_bans(); }
 
  private:
   struct Reading {

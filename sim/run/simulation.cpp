@@ -68,7 +68,7 @@ class Simulation {
     for (const std::size_t place : places) wanted[place];
     const Experiment& experiment = *simulation->experiment_;
     const Trial trial = simulation->trial_;
-    for (Bans bans; !simulation->attempt(wanted, recording, company, bans); ++bans.attempts) {
+    for (Bans bans; !simulation->attempt(wanted, recording, company, bans);) {
       simulation.reset();
       simulation = std::make_unique<Simulation>(experiment, trial);
     }
@@ -161,7 +161,9 @@ class Simulation {
     if (timeline_) timeline_->close();
     if (!finished_) throw RunError("the network model went quiet with messages undelivered");
     if (running_ == 0) return true;
-    for (const auto& [plan, job] : jobs_) job->add_bans();
+    bool counts = true;
+    for (const auto& [plan, job] : jobs_) counts = job->add_bans() && counts;
+    if (counts) ++bans.attempts;
     return false;
   }
 

@@ -12,13 +12,21 @@ namespace {
 constexpr std::int64_t resolution = 512;
 constexpr std::size_t most_takes_in_bin = 8;
 
-bool has_arrivals(const KnownCall::Take& take, std::span<const Time> arrivals, Time last) {
-  const std::int64_t tolerance = take.length.ps / resolution;
+bool has_arrivals(const KnownCall::Take& take, std::span<const Time> arrivals, Time last,
+                  Time tolerance) {
   for (std::size_t place = 0; place < arrivals.size(); ++place) {
-    if (std::abs((arrivals[place] - last - take.outcome.arrivals[place]).ps) > tolerance)
+    if (std::abs((arrivals[place] - last - take.outcome.arrivals[place]).ps) > tolerance.ps)
       return false;
   }
   return true;
+}
+
+void sort_exits(KnownCall::Take& take) {
+  take.length = length_of(take.outcome);
+  take.order.resize(take.outcome.exits.size());
+  std::iota(take.order.begin(), take.order.end(), 0);
+  std::ranges::sort(take.order, {},
+                    [&](int place) { return std::pair(take.outcome.exits[place], place); });
 }
 
 }  // namespace
@@ -56,7 +64,9 @@ KnownCall::Bin& KnownCall::bin_of(Time lead) {
 }
 
 const KnownCall::Take* KnownCall::find_equal(Bin& bin, std::span<const Time> arrivals, Time last) {
-  const auto fits = [&](const Take& take) { return has_arrivals(take, arrivals, last); };
+  const auto fits = [&](const Take& take) {
+    return has_arrivals(take, arrivals, last, {take.length.ps / resolution});
+  };
   if (!has_packets_) {
     const auto found = std::ranges::find_if(bin.takes, fits);
     return found == bin.takes.end() ? nullptr : &*found;
@@ -84,6 +94,11 @@ const KnownCall::Take* KnownCall::find_similar(Bin& bin, Time lead, Time& credit
   return spend(credit, doubt) ? &bin.takes[bin.turn++ % bin.takes.size()] : nullptr;
 }
 
+const KnownCall::Take* KnownCall::rehearse(std::span<const Time> arrivals) {
+  std::optional<Outcome> outcome = rehearsal_.play(arrivals);
+  return outcome ? keep(std::move(*outcome), rehearsal_.spans()) : nullptr;
+}
+
 const KnownCall::Take* KnownCall::take(std::span<const Time> arrivals, Time& credit) {
   if (!is_new()) {
     const Time last = std::ranges::max(arrivals);
@@ -94,17 +109,26 @@ const KnownCall::Take* KnownCall::take(std::span<const Time> arrivals, Time& cre
       if (const Take* similar = find_similar(bin, lead, credit)) return similar;
     }
   }
-  std::optional<Outcome> outcome = rehearsal_.play(arrivals);
-  return outcome ? keep(std::move(*outcome), rehearsal_.spans()) : nullptr;
+  return rehearse(arrivals);
+}
+
+const KnownCall::Take* KnownCall::fit(const Take& take, std::span<const Time> arrivals) {
+  if (has_arrivals(take, arrivals, std::ranges::max(arrivals), {})) return &take;
+  // A response costs a rehearsal for each rank, which only a frequent call repays.
+  if (++misfits_ <= std::ssize(arrivals)) return rehearse(arrivals);
+  if (!response_) response_ = Response::of(rehearsal_, usual_length_);
+  if (!response_) return nullptr;
+  fitted_ = take;
+  response_->shift(fitted_.outcome, arrivals);
+  sort_exits(fitted_);
+  return &fitted_;
 }
 
 const KnownCall::Take* KnownCall::keep(Outcome outcome, std::vector<std::pair<Time, Time>> spans) {
-  const Time length = length_of(outcome);
-  std::vector<int> order(outcome.exits.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int place) { return outcome.exits[place]; });
   const bool has_lost_packets = outcome.skipped_packets.drops > 0;
-  Take take{std::move(outcome), length, std::move(order), std::move(spans)};
+  Take take{std::move(outcome), {}, {}, std::move(spans)};
+  sort_exits(take);
+  const Time length = take.length;
 
   const bool is_cold = is_new() && has_packets_;
   if (is_new()) usual_length_ = std::max(length, Time{1});

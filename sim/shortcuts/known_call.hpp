@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/shortcuts/rehearsal.hpp"
+#include "sim/shortcuts/response.hpp"
 
 namespace collsim {
 
@@ -37,6 +37,9 @@ class KnownCall {
   /// of other arrivals; that is taken off. The result holds until the next call, and is null if the
   /// rehearsal aborts.
   const Take* take(std::span<const Time> arrivals, Time& credit);
+  /// A take with each rank's exit moved for these arrivals. It holds until the next call, and is
+  /// null if a rehearsal aborts.
+  const Take* fit(const Take& take, std::span<const Time> arrivals);
   const Take* keep(Outcome outcome, std::vector<std::pair<Time, Time>> spans);
   /// Takes a guess's doubt off the credit, unless that would leave little for later ones.
   static bool spend(Time& credit, Time doubt) {
@@ -61,6 +64,7 @@ class KnownCall {
   /// How early the ranks are on average. Beyond the call's length, it no longer matters.
   Time lead_of(std::span<const Time> arrivals, Time last) const;
   Bin& bin_of(Time lead);
+  const Take* rehearse(std::span<const Time> arrivals);
   const Take* find_equal(Bin& bin, std::span<const Time> arrivals, Time last);
   static const Take* find_similar(Bin& bin, Time lead, Time& credit);
 
@@ -71,6 +75,10 @@ class KnownCall {
   Time usual_length_;
   std::array<Bin, 12> bins_;
   Take unkept_;
+  /// How many takes had to be fitted.
+  std::int64_t misfits_ = 0;
+  std::optional<Response> response_;
+  Take fitted_;
   std::vector<Load> loads_;
 };
 

@@ -135,10 +135,10 @@ void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Tak
 
 /// Where calls are known to meet, the least shift may decide who meets whom. It also decides which
 /// of the tenants' flows a call meets, and that evens out only in a long step.
-bool Shortcuts::may_guess() const {
+bool Shortcuts::may_guess(const Party& party) const {
   constexpr std::int64_t messages_of_long_step = 500'000;
   const SharedFabric& fabric = shared_->fabric;
-  return (shared_->bans->attempts == 0 || shared_->bans->evens_out) &&
+  return (shared_->bans->attempts == 0 || shared_->bans->evens_out || fits_exits(party)) &&
          (fabric.may_become_predictable() || fabric.rehearsed_messages() > messages_of_long_step);
 }
 
@@ -146,7 +146,8 @@ bool Shortcuts::may_guess() const {
 bool Shortcuts::may_be_rough(const Party& party) const {
   constexpr double much_doubt = 0.1;
   constexpr int large_group = 128;
-  return (most_doubt >= much_doubt || most_messages) && party.group->size() >= large_group;
+  const bool is_in_a_hurry = most_messages.value_or(INT64_MAX) <= messages_of_minutes;
+  return (most_doubt >= much_doubt || is_in_a_hurry) && party.group->size() >= large_group;
 }
 
 const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& script,
@@ -167,10 +168,12 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
                                        std::span<Time> times) {
   const Time last = std::ranges::max(times);
   const std::int64_t parts = may_be_rough(party) ? parts_for_rough_guesses : parts_for_guesses;
-  const Time earned{may_guess() ? std::max(last - last_arrival_, least_length_).ps / parts : 0};
+  const Time earned{may_guess(party) ? std::max(last - last_arrival_, least_length_).ps / parts
+                                     : 0};
   Time credit = earned - party.guessed;
   const KnownCall::Take* take = take_on_credit(party, script, times, credit);
   Party::Binding& binding = bind(party, script);
+  if (take != nullptr && fits_exits(party)) take = binding.call->fit(*take, times);
   party.guessed = earned - credit;
   party.account.call = call;
   if (take == nullptr || binding.call->is_erratic()) {
@@ -181,6 +184,8 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     party.series = {.begin = last};
     party.account.is_crowded = false;
   }
+  skipped_exits_ += std::ssize(times);
+  if (!party.uses_fabric || party.series.calls > 0) may_gain_by_care_ = true;
   party.saved += take->outcome.messages + take->outcome.skipped_packets.packets;
   const CriticalPath& path = take->outcome.path;
   const float waiting =
@@ -288,6 +293,8 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
   // Cost formulas can be several times too high.
   least_length_ = {expected.ps / 4};
   last_arrival_ = last_arrival;
+  skipped_exits_ = 0;
+  may_gain_by_care_ = false;
   if (ledger_) ledger_->begin_step();
   for (int index = 0; Party & party : parties_) {
     party.account = {};

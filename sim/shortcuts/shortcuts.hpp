@@ -19,6 +19,9 @@ struct Bans {
   int attempts = 0;
   /// Whether the step has so many messages that it does not matter which of them meet.
   bool evens_out = false;
+  /// Whether the step amplifies small errors. Skipped calls are then made one by one, and those
+  /// inside a host have their exits fitted to their arrivals.
+  bool takes_care = false;
 };
 
 /// What the shortcuts of all jobs share in one attempt.
@@ -76,6 +79,9 @@ class Shortcuts {
   Party& add_party(int operation, const Group& group);
   /// Whether the party's calls up to this one, counted from 0 in each step, may be skipped.
   bool allows(const Party& party, std::int64_t call) const;
+  /// Whether calls with computations between them may be skipped in one go. Those computations are
+  /// not slowed by other calls until afterwards.
+  bool allows_chains() const { return !shared_->bans->takes_care; }
 
   /// Skips a call of a group in a job graph, at its last arrival. `times` has the arrivals and gets
   /// the exits. Returns null if the attempt has failed.
@@ -104,9 +110,10 @@ class Shortcuts {
   /// Whether that time stands, or else the attempt has failed. The job has so many steps.
   bool keeps(const CallRecord& step, std::int64_t steps);
   /// What the next attempt would have cost, if the step was kept to save that.
-  std::optional<std::int64_t> messages_to_settle() const { return messages_to_settle_; }
-  /// After a failed attempt, by this job or another.
-  void add_bans();
+  std::optional<std::int64_t> messages_to_settle() const { return next_.messages; }
+  /// After a failed attempt, by this job or another. Returns false if the next one only takes more
+  /// care, and so does not count among the attempts.
+  bool add_bans();
   /// Called when the attempt cannot go on.
   std::function<void()> on_failure = [] {};
   /// The share of a step that doubts may reach, if the scenario says.
@@ -117,17 +124,37 @@ class Shortcuts {
   bool has_handovers = false;
 
  private:
+  enum class Remedy : std::uint8_t { none, care, bans, no_skipping };
+  struct Attempt {
+    Remedy remedy = Remedy::none;
+    /// What it would have cost, if none is made to save that.
+    std::optional<std::int64_t> messages{};
+  };
+  /// In messages and packets.
+  struct Costs {
+    std::int64_t with_care;
+    std::int64_t with_bans;
+    std::int64_t in_full;
+  };
+
   Party::Binding& bind(Party& party, const Script& script);
   const KnownCall::Take* take_whole(Party& party, const Script& script,
                                     std::span<const Time> arrivals, bool will_repeat);
   const KnownCall::Take* take_on_credit(Party& party, const Script& script,
                                         std::span<const Time> arrivals, Time& credit);
   Time doubt_of_meetings(const CallRecord& step) const;
-  bool can_trust(const CallRecord& step) const;
+  Time doubt_of_congestion(const CallRecord& step) const;
+  bool can_trust_meetings(const CallRecord& step) const;
   bool may_amplify(const CallRecord& step) const;
+  bool lacks_care(const CallRecord& step) const;
+  Costs costs_of_attempts(const CallRecord& step) const;
+  Attempt next_attempt(const CallRecord& step, std::int64_t steps) const;
   /// The most blame that a party may have without being banned.
   Time harmless_blame() const;
-  bool may_guess() const;
+  bool fits_exits(const Party& party) const {
+    return shared_->bans->takes_care && !party.uses_fabric;
+  }
+  bool may_guess(const Party& party) const;
   bool may_be_rough(const Party& party) const;
   void fail(Party& party) const;
   /// `span_of` gives the time for which so many calls are on the resource of a load.
@@ -141,9 +168,10 @@ class Shortcuts {
   SharedShortcuts* shared_;
   int job_;
   bool only_books_ = false;
-  /// The next attempt is to skip nothing.
-  bool gives_up_ = false;
-  std::optional<std::int64_t> messages_to_settle_;
+  Attempt next_;
+  /// Of this step's skipped calls: how many ranks have left one, and whether care would move any.
+  std::int64_t skipped_exits_ = 0;
+  bool may_gain_by_care_ = false;
   Stage stage_;
   LinkWatch* watch_;
   std::optional<Ledger> ledger_;

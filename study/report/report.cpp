@@ -107,7 +107,8 @@ class SweepData {
         times.push_back(or_null(time));
       }
     }
-    const char* mark = row.ecmp_draw && summary.repeats == 1 ? "; one ECMP draw" : "";
+    std::string mark = row.ecmp_draw && summary.repeats == 1 ? "; one ECMP draw" : "";
+    if (const std::string doubt = doubt_text(row); !doubt.empty()) mark += "; " + doubt;
     return {
         point,
         index_of(labels_.of(row.algorithm)),

@@ -1,7 +1,7 @@
 // Training steps on random congested fabrics, against their exact runs. It prints the figures of
 // docs/shortcuts.md and docs/validation-steps.md.
 //
-//     bench-contention steps|layouts COUNT [FIRST]
+//     bench-contention steps|pipelines|layouts COUNT [FIRST]
 
 #include <nlohmann/json.hpp>
 
@@ -66,6 +66,27 @@ Overrides random_step(std::uint64_t number) {
   return draw.overrides;
 }
 
+/// On 64 to 256 GPUs, most of them with tens of millions of messages.
+Overrides random_pipeline(std::uint64_t number) {
+  RandomOverrides draw(number, "large pipeline");
+  draw_cluster(draw);
+  draw.choose("fabric.hosts_per_leaf", {"2", "4"});
+  draw.choose("fabric.oversubscription", {"2", "4", "8"});
+  draw.choose("fabric.bandwidth", {"100G", "200G"});
+  const int gpus = 8 * std::stoi(draw.choose("fabric.hosts", {"8", "16", "32"}));
+  const int tensor = std::stoi(draw.choose("workload.parallelism.tensor", {"4", "8"}));
+  const int stages = std::stoi(draw.choose("workload.parallelism.pipeline", {"2", "4", "8"}));
+  const int replicas = gpus / tensor / stages;
+  draw.choose("workload.parallelism.virtual_stages", {"1", "2"});
+  if (draw.chance(0.25)) draw.set("workload.parallelism.expert", std::min(8, replicas));
+  draw.set("workload.zero", draw.random.below(2));
+  draw.set("workload.model.layers", (2 * stages) << draw.random.below(3));
+  draw.choose("workload.model.hidden", {"2048", "4096"});
+  draw.choose("workload.model.sequence", {"4096", "8192"});
+  draw.set("workload.batch", (8 * replicas) << draw.random.below(3));
+  return draw.overrides;
+}
+
 void print_errors(std::string_view what, const std::vector<double>& errors) {
   if (errors.empty()) return;
   fmt::print("{}: {} cases, median {:.2f}%, 90th percentile {:.2f}%, worst {:.2f}%; {} above 2%\n",
@@ -101,6 +122,31 @@ void measure_steps(std::uint64_t first, std::uint64_t count) {
   print_errors("estimates with a doubt above 1.4%", kept);
   print_errors("those of at most 2.5%", kept_if_costly);
   fmt::print("{} estimates are off by more than twice their doubt\n", beyond_twice_the_doubt);
+}
+
+/// Where the default is off, it also shows how far the exact run itself moves when the links'
+/// latency changes by 1%.
+void measure_pipelines(std::uint64_t first, std::uint64_t count) {
+  std::vector<double> by_default;
+  std::vector<double> at_first;
+  for (std::uint64_t number = first; by_default.size() < count; ++number) {
+    const Overrides step = random_pipeline(number);
+    const json rough = row_of(step + Overrides{"workload.most_messages=0"});
+    if (rough.at("status") != "ok" || rough.at("messages") < 1e7 || rough.at("messages") > 5e7)
+      continue;
+    const double exact = exact_us(step);
+    const auto error_of = [exact](double time) { return std::abs((time / exact) - 1); };
+    at_first.push_back(error_of(rough.at("time_us")));
+    by_default.push_back(error_of(row_of(step).at("time_us")));
+    if (by_default.back() <= 0.01) continue;
+    const double moved = std::max(error_of(exact_us(step + Overrides{"fabric.latency=990ns"})),
+                                  error_of(exact_us(step + Overrides{"fabric.latency=1010ns"})));
+    fmt::print("{:.1f}% off, and the exact run moves by {:.1f}%: {}\n", 100 * by_default.back(),
+               100 * moved, fmt::join(step, " "));
+    std::fflush(stdout);
+  }
+  print_errors("by default", by_default);
+  print_errors("their first attempts", at_first);
 }
 
 Overrides keys_of(const json& row) {
@@ -177,13 +223,16 @@ void measure_layouts(std::uint64_t first, std::uint64_t count) {
 }  // namespace collsim
 
 int main(int count, char** arguments) try {
-  const std::string part = count > 2 ? arguments[1] : "";
-  if (part != "steps" && part != "layouts") {
-    std::puts("usage: bench-contention steps|layouts COUNT [FIRST]");
+  const std::map<std::string, void (*)(std::uint64_t, std::uint64_t)> parts{
+      {"steps", collsim::measure_steps},
+      {"pipelines", collsim::measure_pipelines},
+      {"layouts", collsim::measure_layouts}};
+  const auto part = parts.find(count > 2 ? arguments[1] : "");
+  if (part == parts.end()) {
+    std::puts("usage: bench-contention steps|pipelines|layouts COUNT [FIRST]");
     return 2;
   }
-  (part == "steps" ? collsim::measure_steps : collsim::measure_layouts)(
-      count > 3 ? std::stoull(arguments[3]) : 1, std::stoull(arguments[2]));
+  part->second(count > 3 ? std::stoull(arguments[3]) : 1, std::stoull(arguments[2]));
   return 0;
 } catch (const std::exception& error) {
   std::puts(error.what());

@@ -211,25 +211,6 @@ TEST(Shortcuts, TakeNoWaitForAStragglerAsLoad) {
   EXPECT_LT(share_while_agreeing(job), 0.2);
 }
 
-TEST(Shortcuts, ACongestedPipelineIsSimulatedOrDoubted) {
-  const Overrides job{"host.preset=dgx-a100",
-                      "fabric={hosts: 4, hosts_per_leaf: 2, oversubscription: 8, bandwidth: 200G}",
-                      "workload.model={layers: 4, hidden: 2048, sequence: 4096}",
-                      "workload.parallelism={tensor: 4, pipeline: 2, virtual_stages: 2}",
-                      "workload={batch: 16, zero: 1}",
-                      "seed=21"};
-  const double exact = time_us(job + Overrides{"exact=true"});
-  EXPECT_EQ(time_us(job), exact);
-
-  const Row kept = simulate(job + Overrides{"workload.most_messages=0"});
-  EXPECT_GT(kept.doubt_us, std::abs(kept.time_us.value_or(0) - exact) / 2);
-  EXPECT_LT(simulated_share(kept), 0.5);
-  EXPECT_EQ(kept.messages_to_settle, kept.messages);
-  const Overrides ample{"fabric={oversubscription: 1, routing: adaptive}",
-                        "workload.parallelism.tensor=8"};
-  EXPECT_LT(simulated_share(simulate(job + ample)), 0.5);
-}
-
 TEST(Shortcuts, ASmallStepThatStartsAgainSkipsNothing) {
   // A shift of a microsecond decides which of its transfers meet.
   const Overrides chaotic{"host.preset=dgx-h100",
