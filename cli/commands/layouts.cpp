@@ -118,7 +118,8 @@ void print_for_people(const LayoutRanking& ranking, Overview overview, int tried
     print_records("table", {}, "", records_of(ranking));
     if (const std::size_t repeats = most_repeats(ranking); repeats > 1) {
       fmt::print(
-          "#\n# range: of {} repeats, whose mean is the time. Each draws anew what is random, such "
+          "#\n# range: of up to {} repeats, whose mean is the time. Each draws anew what is "
+          "random, such "
           "as ECMP's hashes.\n",
           repeats);
     }

@@ -1,5 +1,7 @@
 #include "study/layouts/layout_ranking.hpp"
 
+#include <cmath>
+
 #include "common/job/job.hpp"
 #include "common/job/training_keys.hpp"
 #include "sim/shortcuts/limits.hpp"
@@ -22,11 +24,30 @@ constexpr std::size_t layouts_drawn_at_once = 3;
 constexpr std::size_t most_layouts_drawn = 6;
 /// An unlucky draw seldom adds more than this share to a good layout's time.
 constexpr double reach_of_draw = 0.2;
+/// A few more get many draws, where the first ones leave open a loss of this share.
+constexpr double worrying_loss = 0.05;
+constexpr std::size_t rivals_drawn_often = 3;
 
 using Points = std::vector<SweptValues>;
 
 bool contains(const Points& points, const SweptValues& point) {
   return std::ranges::count(points, point) > 0;
+}
+
+/// What a rival may gain on the first: its mean gain, and two standard errors. Their repeats have
+/// the same placements, so they are compared in pairs.
+double possible_gain_us(const RankedLayout& rival, const RankedLayout& first) {
+  const std::size_t draws = std::max(rival.repeats.size(), first.repeats.size());
+  const double mean = first.time_us() - rival.time_us();
+  if (draws == 1) return mean;
+  double squares = 0;
+  for (std::size_t draw = 0; draw < draws; ++draw) {
+    const auto time_of = [draw](const RankedLayout& layout) {
+      return layout.repeats[draw % layout.repeats.size()].row.time_us.value_or(0);
+    };
+    squares += std::pow(time_of(first) - time_of(rival) - mean, 2);
+  }
+  return mean + (2 * std::sqrt(squares / static_cast<double>(draws * (draws - 1))));
 }
 
 class Ranker {
@@ -113,6 +134,27 @@ class Ranker {
                     });
     }
     return has_settled;
+  }
+
+  /// For times that move so much that their first draws cannot order them. A layout that needed a
+  /// second look is too costly for this.
+  void draw_often() {
+    if (ranking_.ranked.empty()) return;
+    const RankedLayout& first = ranking_.ranked.front();
+    Points points;
+    const auto add = [&](const RankedLayout& layout) {
+      const SweptValues& point = layout.first_row().point;
+      if (needs_draws(layout) && !contains(seen_again_, point) && !contains(points, point))
+        points.push_back(point);
+    };
+    std::size_t rivals = 0;
+    for (const RankedLayout& rival : ranking_.ranked) {
+      if (possible_gain_us(rival, first) <= worrying_loss * first.time_us()) continue;
+      add(first);
+      add(rival);
+      if (++rivals == rivals_drawn_often) break;
+    }
+    if (!points.empty()) replace(simulate(points, {affordable_messages, most_draws_of_layout}));
   }
 
   LayoutRanking finish() && {
@@ -277,6 +319,8 @@ LayoutRanking rank_layouts(const LayoutSearch& search, std::size_t top, const Sw
     simulate_contenders();
     if (!has_settled) break;
   }
+  ranker.draw_often();
+  simulate_contenders();
   return std::move(ranker).finish();
 }
 

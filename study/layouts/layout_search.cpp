@@ -281,7 +281,7 @@ using Seats = std::vector<std::vector<int>>;
 /// Those of the first repeats, or one if they are all alike.
 std::vector<Seats> seats_of(const Experiment& cluster, const Fabric& fabric) {
   const std::int64_t repeats = cluster.settings.given(keys::repeats)
-                                   ? std::min(cluster.settings[keys::repeats], 4 * draws_of_layout)
+                                   ? std::min(cluster.settings[keys::repeats], most_draws_of_layout)
                                    : draws_of_layout;
   std::vector<Seats> all;
   all.reserve(repeats);

@@ -8,6 +8,8 @@ namespace collsim {
 /// The user's cluster has other hashes and hosts than one repeat draws. Where those matter, a
 /// layout gets so many repeats, unless the scenario has its own number.
 inline constexpr std::int64_t draws_of_layout = 5;
+/// Where those leave the order open.
+inline constexpr std::int64_t most_draws_of_layout = 20;
 
 /// A way to split a model over the ranks, with the best choices found for its other keys.
 struct CandidateLayout {

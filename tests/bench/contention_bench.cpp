@@ -10,6 +10,7 @@
 
 #include "tests/bench/measure.hpp"
 #include "tests/support/random_overrides.hpp"
+#include "tests/support/swept_keys.hpp"
 #include "validate/comparison/errors.hpp"
 
 namespace collsim {
@@ -147,13 +148,6 @@ void measure_pipelines(std::uint64_t first, std::uint64_t count) {
   }
   print_errors("by default", by_default);
   print_errors("their first attempts", at_first);
-}
-
-Overrides keys_of(const json& row) {
-  Overrides keys;
-  for (const auto& [key, value] : row.at("point").items())
-    keys.push_back(key + "=" + (value.is_string() ? value.get<std::string>() : value.dump()));
-  return keys;
 }
 
 /// The mean time of each layout, the fastest first.
