@@ -118,7 +118,7 @@ std::string doubt_text(const Row& row) {
   const double doubt = row.doubt_us.value_or(0);
   const double time = row.time_us.value_or(0);
   if (time <= 0 || doubt * parts_for_doubts <= time) return {};
-  return fmt::format("may be {:.1f}% off", 100 * doubt / time);
+  return fmt::format("doubt {:.1f}%", 100 * doubt / time);
 }
 
 void PacketCounters::add(const PacketCounters& other, std::int64_t times) {

@@ -173,8 +173,9 @@ class TablePrinter final : public Printer {
     }
     if (messages_to_settle_ > 0) {
       fmt::print(
-          "#\n# May be off: contention is only estimated. Simulating it takes "
-          "workload.most_messages={} or more, at about a second a million.\n",
+          "#\n# Doubt: contention is only estimated, and the time can be off by about twice that "
+          "share.\n"
+          "# Simulating it takes workload.most_messages={} or more, at about a second a million.\n",
           messages_to_settle_);
     }
   }

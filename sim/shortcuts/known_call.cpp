@@ -124,12 +124,18 @@ const KnownCall::Take* KnownCall::fit(const Take& take, std::span<const Time> ar
   return &fitted_;
 }
 
+std::int64_t KnownCall::messages_to_fit() const {
+  const Group& group = *rehearsal_.cast().group;
+  return group.node_count() == 1 ? messages_ * group.size() * 2 : 0;
+}
+
 const KnownCall::Take* KnownCall::keep(Outcome outcome, std::vector<std::pair<Time, Time>> spans) {
   const bool has_lost_packets = outcome.skipped_packets.drops > 0;
   Take take{std::move(outcome), {}, {}, std::move(spans)};
   sort_exits(take);
   const Time length = take.length;
 
+  messages_ = take.outcome.messages;
   const bool is_cold = is_new() && has_packets_;
   if (is_new()) usual_length_ = std::max(length, Time{1});
   Bin& bin = bin_of(lead_of(take.outcome.arrivals, {}));

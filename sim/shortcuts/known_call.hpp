@@ -40,6 +40,8 @@ class KnownCall {
   /// A take with each rank's exit moved for these arrivals. It holds until the next call, and is
   /// null if a rehearsal aborts.
   const Take* fit(const Take& take, std::span<const Time> arrivals);
+  /// The most that the rehearsals for `fit` can come to.
+  std::int64_t messages_to_fit() const;
   const Take* keep(Outcome outcome, std::vector<std::pair<Time, Time>> spans);
   /// Takes a guess's doubt off the credit, unless that would leave little for later ones.
   static bool spend(Time& credit, Time doubt) {
@@ -73,6 +75,7 @@ class KnownCall {
   bool has_packets_;
   bool is_erratic_ = false;
   Time usual_length_;
+  std::int64_t messages_ = 0;
   std::array<Bin, 12> bins_;
   Take unkept_;
   /// How many takes had to be fitted.

@@ -185,7 +185,7 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     party.account.is_crowded = false;
   }
   skipped_exits_ += std::ssize(times);
-  if (!party.uses_fabric || party.series.calls > 0) may_gain_by_care_ = true;
+  if (party.group->node_count() == 1 || party.series.calls > 0) may_gain_by_care_ = true;
   party.saved += take->outcome.messages + take->outcome.skipped_packets.packets;
   const CriticalPath& path = take->outcome.path;
   const float waiting =
@@ -293,6 +293,11 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
   // Cost formulas can be several times too high.
   least_length_ = {expected.ps / 4};
   last_arrival_ = last_arrival;
+  // Beside tenants, changing faults, other jobs or packets, a second attempt would cost more than
+  // care does.
+  const SharedFabric& fabric = shared_->fabric;
+  takes_care_ = shared_->bans->takes_care ||
+                (has_handovers && !(fabric.estimates_delays() && fabric.is_predictable()));
   skipped_exits_ = 0;
   may_gain_by_care_ = false;
   if (ledger_) ledger_->begin_step();

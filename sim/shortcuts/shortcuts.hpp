@@ -20,7 +20,7 @@ struct Bans {
   /// Whether the step has so many messages that it does not matter which of them meet.
   bool evens_out = false;
   /// Whether the step amplifies small errors. Skipped calls are then made one by one, and those
-  /// inside a host have their exits fitted to their arrivals.
+  /// inside a node have their exits fitted to their arrivals.
   bool takes_care = false;
 };
 
@@ -81,7 +81,7 @@ class Shortcuts {
   bool allows(const Party& party, std::int64_t call) const;
   /// Whether calls with computations between them may be skipped in one go. Those computations are
   /// not slowed by other calls until afterwards.
-  bool allows_chains() const { return !shared_->bans->takes_care; }
+  bool allows_chains() const { return !takes_care_; }
 
   /// Skips a call of a group in a job graph, at its last arrival. `times` has the arrivals and gets
   /// the exits. Returns null if the attempt has failed.
@@ -145,6 +145,8 @@ class Shortcuts {
   Time doubt_of_meetings(const CallRecord& step) const;
   Time doubt_of_congestion(const CallRecord& step) const;
   bool can_trust_meetings(const CallRecord& step) const;
+  /// As a share of the step, or 0 if no error can grow by it.
+  double congestion_of_pipeline(const CallRecord& step) const;
   bool may_amplify(const CallRecord& step) const;
   bool lacks_care(const CallRecord& step) const;
   Costs costs_of_attempts(const CallRecord& step) const;
@@ -152,7 +154,7 @@ class Shortcuts {
   /// The most blame that a party may have without being banned.
   Time harmless_blame() const;
   bool fits_exits(const Party& party) const {
-    return shared_->bans->takes_care && !party.uses_fabric;
+    return takes_care_ && party.group->node_count() == 1;
   }
   bool may_guess(const Party& party) const;
   bool may_be_rough(const Party& party) const;
@@ -169,6 +171,8 @@ class Shortcuts {
   int job_;
   bool only_books_ = false;
   Attempt next_;
+  /// In this step. See Bans.
+  bool takes_care_ = false;
   /// Of this step's skipped calls: how many ranks have left one, and whether care would move any.
   std::int64_t skipped_exits_ = 0;
   bool may_gain_by_care_ = false;

@@ -11,6 +11,9 @@ constexpr std::int64_t parts_in_costly_step = 40;
 /// Even with care, a congested pipeline can fall into another rhythm. So a small one is simulated
 /// in full.
 constexpr std::int64_t messages_of_pipeline = 10 * affordable_messages;
+/// Care that costs more needs this much congestion.
+constexpr std::int64_t messages_of_cheap_care = 4 * affordable_messages;
+constexpr double congestion_for_any_care = 0.05;
 /// So many ranks leave a skipped call in the time that one message takes to simulate.
 constexpr std::int64_t exits_per_message = 2;
 
@@ -20,12 +23,15 @@ Shortcuts::Costs Shortcuts::costs_of_attempts(const CallRecord& step) const {
   const Time harmless = harmless_blame();
   const std::int64_t simulated = step.messages - step.skipped_messages;
   Costs costs{simulated + (skipped_exits_ / exits_per_message), simulated, simulated};
+  for (const auto& [script, calls] : known_) {
+    for (const auto& call : calls) costs.with_care += call->messages_to_fit();
+  }
   for (const Party& party : parties_) {
     costs.in_full += party.saved;
     if (party.account.blame > harmless) costs.with_bans += party.saved;
   }
   costs.with_care = std::min(costs.with_care, costs.in_full);
-  if (may_amplify(step)) costs.with_bans = std::max(costs.with_bans, costs.with_care);
+  if (takes_care_ || lacks_care(step)) costs.with_bans = std::max(costs.with_bans, costs.with_care);
   if (shared_->bans->attempts + 1 >= most_attempts) costs.with_bans = costs.in_full;
   return costs;
 }
@@ -35,20 +41,26 @@ Shortcuts::Costs Shortcuts::costs_of_attempts(const CallRecord& step) const {
 Shortcuts::Attempt Shortcuts::next_attempt(const CallRecord& step, std::int64_t steps) const {
   const bool needs_bans = !can_trust_meetings(step);
   const bool amplifies = may_amplify(step);
-  if (!needs_bans && !amplifies) return {};
+  if (!needs_bans && !amplifies && !lacks_care(step)) return {};
+  const bool accepts_more = most_doubt > 1.0 / parts_for_doubts;
+  if (accepts_more && doubt_of(step) <= elapsed() * most_doubt.value_or(0)) return {};
   const bool has_estimates = shared_->fabric.estimates_delays();
   const Costs costs = costs_of_attempts(step);
   const std::int64_t affordable = amplifies ? most_messages.value_or(messages_of_pipeline / steps)
                                             : affordable_messages / steps;
   const std::int64_t saves_little = needs_bans ? costs.with_bans + (costs.with_bans / 2) : 0;
   const std::int64_t limit = most_messages.value_or(INT64_MAX);
-  if (has_estimates && costs.in_full <= std::min(std::max(saves_little, affordable), limit))
+  if (has_estimates && (needs_bans || amplifies) &&
+      costs.in_full <= std::min(std::max(saves_little, affordable), limit))
     return {Remedy::no_skipping};
   const bool is_too_costly = !most_doubt && !most_messages && has_estimates &&
                              costs.with_bans > messages_of_minutes &&
                              doubt_of_meetings(step).ps <= elapsed().ps / parts_in_costly_step;
   if (needs_bans && !is_too_costly && costs.with_bans <= limit) return {Remedy::bans};
-  if (lacks_care(step) && costs.with_care <= limit) return {Remedy::care};
+  const bool is_care_urgent = congestion_of_pipeline(step) >= congestion_for_any_care;
+  const std::int64_t limit_of_care =
+      most_messages || is_care_urgent ? limit : messages_of_cheap_care / steps;
+  if (lacks_care(step) && costs.with_care <= limit_of_care) return {Remedy::care};
   if (needs_bans) return {Remedy::none, costs.with_bans};
   return lacks_care(step) ? Attempt{Remedy::none, costs.with_care} : Attempt{};
 }
@@ -58,7 +70,7 @@ bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
   if (next_.remedy == Remedy::none) return true;
   Bans& bans = *shared_->bans;
   bans.evens_out = shared_->fabric.estimates_delays() && step.messages > many_messages;
-  bans.takes_care = bans.takes_care || may_amplify(step);
+  bans.takes_care = bans.takes_care || lacks_care(step);
   return false;
 }
 

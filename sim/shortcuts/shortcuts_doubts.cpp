@@ -18,15 +18,22 @@ constexpr std::int64_t parts_in_small_step = 2000;
 
 /// A stage that is late gets less of a scarce link, or meets another transfer there, and is later
 /// still the next time. So an error of microseconds can double with each micro-batch.
-bool Shortcuts::may_amplify(const CallRecord& step) const {
-  constexpr double much_congestion = 0.1;
-  const SharedFabric& fabric = shared_->fabric;
-  return has_handovers && !most_doubt && step.skipped_messages > 0 && fabric.estimates_delays() &&
-         fabric.is_predictable() && step.path.share_of_own_congestion() >= much_congestion;
+double Shortcuts::congestion_of_pipeline(const CallRecord& step) const {
+  const bool has_estimates = shared_->fabric.estimates_delays() && shared_->fabric.is_predictable();
+  return has_handovers && has_estimates && step.skipped_messages > 0
+             ? step.path.share_of_own_congestion()
+             : 0;
 }
 
+bool Shortcuts::may_amplify(const CallRecord& step) const {
+  constexpr double much_congestion = 0.1;
+  return congestion_of_pipeline(step) >= much_congestion;
+}
+
+/// A step without care can miss the meetings that would have congested it, so a trace is enough.
 bool Shortcuts::lacks_care(const CallRecord& step) const {
-  return may_amplify(step) && may_gain_by_care_ && !shared_->bans->takes_care;
+  constexpr double some_congestion = 0.01;
+  return !takes_care_ && may_gain_by_care_ && congestion_of_pipeline(step) >= some_congestion;
 }
 
 /// The groups of one operation mostly run side by side, and operations one after another at worst.

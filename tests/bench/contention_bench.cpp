@@ -73,7 +73,7 @@ Overrides random_pipeline(std::uint64_t number) {
   draw_cluster(draw);
   draw.choose("fabric.hosts_per_leaf", {"2", "4"});
   draw.choose("fabric.oversubscription", {"2", "4", "8"});
-  draw.choose("fabric.bandwidth", {"100G", "200G"});
+  if (draw.chance(0.2)) draw.set("background.load", 0.05);
   const int gpus = 8 * std::stoi(draw.choose("fabric.hosts", {"8", "16", "32"}));
   const int tensor = std::stoi(draw.choose("workload.parallelism.tensor", {"4", "8"}));
   const int stages = std::stoi(draw.choose("workload.parallelism.pipeline", {"2", "4", "8"}));
@@ -126,7 +126,7 @@ void measure_steps(std::uint64_t first, std::uint64_t count) {
 }
 
 /// Where the default is off, it also shows how far the exact run itself moves when the links'
-/// latency changes by 1%.
+/// latency or the interference with compute changes by 1%.
 void measure_pipelines(std::uint64_t first, std::uint64_t count) {
   std::vector<double> by_default;
   std::vector<double> at_first;
@@ -140,8 +140,12 @@ void measure_pipelines(std::uint64_t first, std::uint64_t count) {
     at_first.push_back(error_of(rough.at("time_us")));
     by_default.push_back(error_of(row_of(step).at("time_us")));
     if (by_default.back() <= 0.01) continue;
-    const double moved = std::max(error_of(exact_us(step + Overrides{"fabric.latency=990ns"})),
-                                  error_of(exact_us(step + Overrides{"fabric.latency=1010ns"})));
+    double moved = 0;
+    for (const char* change :
+         {"fabric.latency=990ns", "fabric.latency=1010ns", "host.training.interference=0.1485",
+          "host.training.interference=0.1515"}) {
+      moved = std::max(moved, error_of(exact_us(step + Overrides{change})));
+    }
     fmt::print("{:.1f}% off, and the exact run moves by {:.1f}%: {}\n", 100 * by_default.back(),
                100 * moved, fmt::join(step, " "));
     std::fflush(stdout);

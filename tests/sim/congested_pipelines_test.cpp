@@ -21,6 +21,12 @@ const Overrides small{"host.preset=dgx-a100",
                       "workload.parallelism={tensor: 4, pipeline: 2, virtual_stages: 2}",
                       "workload={batch: 16, zero: 1}",
                       "seed=21"};
+const Overrides large{"host.preset=dgx-h100",
+                      "fabric={topology: rail, hosts: 16, hosts_per_leaf: 4, bandwidth: 200G}",
+                      "fabric={oversubscription: 8, routing: adaptive}",
+                      "workload.model={layers: 8, hidden: 4096, sequence: 8192}",
+                      "workload.parallelism={tensor: 8, pipeline: 4}",
+                      "workload={batch: 32, zero: 0, jitter: 1%}"};
 const Overrides no_second_attempt{"workload.most_messages=0"};
 
 double exact_us(const Overrides& job) {
@@ -62,12 +68,6 @@ TEST(CongestedPipelines, TransfersSlowEachLayerAsItRuns) {
 
 TEST(CongestedPipelines, ALateRankLeavesASkippedCallLate) {
   // With the exits of other arrivals, three of these steps are 2 to 5% too fast.
-  const Overrides large{"host.preset=dgx-h100",
-                        "fabric={topology: rail, hosts: 16, hosts_per_leaf: 4, bandwidth: 200G}",
-                        "fabric={oversubscription: 8, routing: adaptive}",
-                        "workload.model={layers: 8, hidden: 4096, sequence: 8192}",
-                        "workload.parallelism={tensor: 8, pipeline: 4}",
-                        "workload={batch: 32, zero: 0, jitter: 1%}"};
   for (const char* seed : {"seed=2", "seed=3", "seed=4"}) {
     const Overrides job = large + Overrides{seed};
     const Row row = simulate(job);
@@ -75,6 +75,51 @@ TEST(CongestedPipelines, ALateRankLeavesASkippedCallLate) {
     EXPECT_THAT(row.time_us.value_or(0), within(0.01, exact_us(job))) << seed;
     EXPECT_LT(simulated_share(row), 0.1);
   }
+}
+
+TEST(CongestedPipelines, SlightCongestionIsEnoughForCare) {
+  // Without care it has 8% of congestion for 12%, and is 4.5% too fast.
+  const Overrides job = large + Overrides{"fabric.bandwidth=450G", "seed=3"};
+  EXPECT_THAT(time_us(job), within(0.01, exact_us(job)));
+}
+
+TEST(CongestedPipelines, TakeCareBesideOtherTrafficAndFaults) {
+  for (const Overrides& more :
+       {Overrides{"background.load=0.05"},
+        Overrides{"faults.later={link: host0.0, at: 100s, duration: 1ms}"},
+        Overrides{"fabric.hosts=6",
+                  "neighbour={collective: allreduce, hosts: 2, size: 1KiB, placement: apart}"}}) {
+    EXPECT_THAT(time_us(small + more), within(0.01, exact_us(small + more))) << more.back();
+  }
+}
+
+TEST(CongestedPipelines, ASmallJobBesideOneDoesNotSlowIt) {
+  const TemporaryFolder folder;
+  const std::string file = folder.write("train.yaml", R"(workload:
+  model: {layers: 4, hidden: 2048, sequence: 4096}
+  parallelism: {tensor: 4, pipeline: 2, virtual_stages: 2}
+  batch: 16
+  zero: 1
+)");
+  const Overrides jobs{"host.preset=dgx-a100",
+                       "fabric={hosts: 6, hosts_per_leaf: 2, oversubscription: 8, bandwidth: 200G}",
+                       "jobs.train.ranks=32",
+                       "jobs.train.scenario=" + file,
+                       "jobs.other={collective: allreduce, size: 1KiB, ranks: 16}",
+                       "seed=21"};
+  const Row train = simulate_all(jobs).front();
+  EXPECT_THAT(
+      train.time_us.value_or(0),
+      within(0.01, simulate_all(jobs + Overrides{"exact=true"}).front().time_us.value_or(-1)));
+  EXPECT_THAT(train.slowdown.value_or(0), within(0.01, 1));
+}
+
+TEST(CongestedPipelines, ALimitOnDoubtCountsWhatIsAmplified) {
+  const double exact = exact_us(small);
+  EXPECT_THAT(time_us(small + Overrides{"workload.most_doubt=0.5%"}), within(0.005, exact));
+  EXPECT_THAT(time_us(small + Overrides{"workload.most_doubt=2%"}), within(0.02, exact));
+  EXPECT_EQ(time_us(small + Overrides{"workload.most_doubt=20%"}),
+            time_us(small + no_second_attempt));
 }
 
 TEST(CongestedPipelines, AnEstimatedDelayCountsSeveralTimes) {
@@ -97,14 +142,13 @@ TEST(CongestedPipelines, AnEstimatedDelayCountsSeveralTimes) {
 
 TEST(CongestedPipelines, PeopleSeeADoubtThatIsKept) {
   const Row kept = simulate(small + no_second_attempt);
-  const std::string mark = fmt::format("; may be {:.1f}% off",
-                                       100 * kept.doubt_us.value_or(0) / kept.time_us.value_or(1));
+  const std::string mark =
+      fmt::format("; doubt {:.1f}%", 100 * kept.doubt_us.value_or(0) / kept.time_us.value_or(1));
   const Overrides run = Overrides{"run", "/dev/null"} + small;
   const std::string table = run_collsim(run + no_second_attempt).out;
   EXPECT_THAT(table, HasSubstr(mark));
   EXPECT_THAT(table, HasSubstr(limit_of(kept.messages_to_settle.value_or(0)).front()));
-  EXPECT_THAT(run_collsim(run).out, Not(HasSubstr("be off")));
-  EXPECT_THAT(run_collsim(run).out, Not(HasSubstr("% off")));
+  EXPECT_THAT(run_collsim(run).out, Not(HasSubstr("oubt")));
 
   const TemporaryFolder folder;
   run_collsim(run + no_second_attempt + Overrides{"--output", folder.path()});
