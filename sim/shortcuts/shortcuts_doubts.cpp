@@ -30,7 +30,7 @@ bool Shortcuts::may_amplify(const CallRecord& step) const {
   return congestion_of_pipeline(step) >= much_congestion;
 }
 
-/// A step without care can miss the meetings that would have congested it, so a trace is enough.
+/// A step without care can miss the meetings that would have congested it, so a little is enough.
 bool Shortcuts::lacks_care(const CallRecord& step) const {
   constexpr double some_congestion = 0.01;
   return !takes_care_ && may_gain_by_care_ && congestion_of_pipeline(step) >= some_congestion;

@@ -154,7 +154,13 @@ class Ranker {
       add(rival);
       if (++rivals == rivals_drawn_often) break;
     }
-    if (!points.empty()) replace(simulate(points, {affordable_messages, most_draws_of_layout}));
+    // A new first may owe its place to having missed the bad draws that the others have had.
+    for (std::size_t round = 0; !points.empty() && round <= rivals_drawn_often; ++round) {
+      replace(simulate(std::exchange(points, {}), {affordable_messages, most_draws_of_layout}));
+      const RankedLayout& new_first = ranking_.ranked.front();
+      if (std::ssize(new_first.repeats) < most_draws_of_layout && new_first.setback.empty())
+        add(new_first);
+    }
   }
 
   LayoutRanking finish() && {

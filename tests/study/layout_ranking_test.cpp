@@ -120,6 +120,13 @@ TEST_F(Ranking, DrawsOftenWhereFiveDrawsLeaveTheOrderOpen) {
   EXPECT_THAT(times_of(ranking), ElementsAre(102, 110, ((3 * 111) + (2 * 113)) / 5.0));
   EXPECT_EQ(ranking.ranked[0].repeats.size(), 20);
 
+  // The first five placements are kind to all, so the third must meet the others too.
+  const LayoutRanking fair = rank({{90, {90, 110, 90, 110, 90, 130, 130, 130, 130, 130}},
+                                   {91, {110, 90, 110, 90, 100, 130, 130, 130, 130, 130}},
+                                   {92, {92, 112, 92, 112, 92, 140, 140, 140, 140, 140}}},
+                                  3);
+  EXPECT_THAT(times_of(fair), ElementsAre(114, 115, 120));
+
   // The same placements are bad for both, so five are enough.
   const LayoutRanking paired = rank({{90, {100, 140}}, {91, {98, 146}}}, 2);
   EXPECT_EQ(paired.ranked[0].repeats.size(), 5);
