@@ -119,8 +119,7 @@ void print_for_people(const LayoutRanking& ranking, Overview overview, int tried
     if (const std::size_t repeats = most_repeats(ranking); repeats > 1) {
       fmt::print(
           "#\n# range: of up to {} repeats, whose mean is the time. Each draws anew what is "
-          "random, such "
-          "as ECMP's hashes.\n",
+          "random, such as ECMP's hashes.\n",
           repeats);
     }
     if (std::ranges::any_of(ranking.ranked, &RankedLayout::is_doubtful)) {

@@ -210,6 +210,7 @@ void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at
   log_->hold();
   const KnownCall::Take* take = nullptr;
   if (const Chain* chain = chain_at(team, at)) {
+    allocation_->shortcuts->begin_chain();
     take = skip_chain(team, at, *chain);
   } else {
     const std::uint32_t end = members[at.rank].calls;

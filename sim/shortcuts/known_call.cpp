@@ -31,6 +31,10 @@ void sort_exits(KnownCall::Take& take) {
 
 }  // namespace
 
+bool KnownCall::Take::fits(std::span<const Time> arrivals) const {
+  return has_arrivals(*this, arrivals, std::ranges::max(arrivals), {});
+}
+
 KnownCall::KnownCall(Stage& stage, const Script& script, const Group& group, bool measures_use)
     : script_(&script),
       rehearsal_(stage, script, Cast::of(group), measures_use),
@@ -113,7 +117,7 @@ const KnownCall::Take* KnownCall::take(std::span<const Time> arrivals, Time& cre
 }
 
 const KnownCall::Take* KnownCall::fit(const Take& take, std::span<const Time> arrivals) {
-  if (has_arrivals(take, arrivals, std::ranges::max(arrivals), {})) return &take;
+  if (take.fits(arrivals)) return &take;
   // A response costs a rehearsal for each rank, which only a frequent call repays.
   if (++misfits_ <= std::ssize(arrivals)) return rehearse(arrivals);
   if (!response_) response_ = Response::of(rehearsal_, usual_length_);

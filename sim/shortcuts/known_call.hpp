@@ -9,6 +9,9 @@ namespace collsim {
 class KnownCall {
  public:
   struct Take {
+    /// Whether it was rehearsed with just these arrivals.
+    bool fits(std::span<const Time> arrivals) const;
+
     Outcome outcome;
     Time length;
     /// The places in the order in which they leave.

@@ -185,7 +185,7 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     party.account.is_crowded = false;
   }
   skipped_exits_ += std::ssize(times);
-  if (party.group->node_count() == 1 || party.series.calls > 0) may_gain_by_care_ = true;
+  may_gain_by_care_ = may_gain_by_care_ || (party.group->node_count() == 1 && !take->fits(times));
   party.saved += take->outcome.messages + take->outcome.skipped_packets.packets;
   const CriticalPath& path = take->outcome.path;
   const float waiting =

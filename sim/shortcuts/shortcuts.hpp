@@ -82,6 +82,7 @@ class Shortcuts {
   /// Whether calls with computations between them may be skipped in one go. Those computations are
   /// not slowed by other calls until afterwards.
   bool allows_chains() const { return !takes_care_; }
+  void begin_chain() { may_gain_by_care_ = true; }
 
   /// Skips a call of a group in a job graph, at its last arrival. `times` has the arrivals and gets
   /// the exits. Returns null if the attempt has failed.
