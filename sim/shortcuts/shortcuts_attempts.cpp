@@ -56,11 +56,14 @@ Shortcuts::Attempt Shortcuts::next_attempt(const CallRecord& step, std::int64_t 
   const bool is_too_costly = !most_doubt && !most_messages && has_estimates &&
                              costs.with_bans > messages_of_minutes &&
                              doubt_of_meetings(step).ps <= elapsed().ps / parts_in_costly_step;
-  if (needs_bans && !is_too_costly && costs.with_bans <= limit) return {Remedy::bans};
   const bool is_care_urgent = congestion_of_pipeline(step) >= congestion_for_any_care;
   const std::int64_t limit_of_care =
       most_messages || is_care_urgent ? limit : messages_of_cheap_care / steps;
-  if (lacks_care(step) && costs.with_care <= limit_of_care) return {Remedy::care};
+  const bool can_take_care = lacks_care(step) && costs.with_care <= limit_of_care;
+  // Calls may have met only for lack of care, so costly bans wait for an attempt with it.
+  if (can_take_care && costs.with_bans > messages_of_pipeline) return {Remedy::care};
+  if (needs_bans && !is_too_costly && costs.with_bans <= limit) return {Remedy::bans};
+  if (can_take_care) return {Remedy::care};
   if (needs_bans) return {Remedy::none, costs.with_bans};
   return lacks_care(step) ? Attempt{Remedy::none, costs.with_care} : Attempt{};
 }
