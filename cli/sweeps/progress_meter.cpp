@@ -27,6 +27,14 @@ std::string duration_text(double seconds) {
   return fmt::format("{:.1f} h", seconds / 3600);
 }
 
+void print_estimate(const FirstEstimate& estimate) {
+  fmt::print(stderr,
+             "progress: a step takes about {:.1f} ms, with a doubt of {:.1f}%. Now simulating {} "
+             "million messages to settle that; workload.most_messages={} keeps the estimate.\n",
+             estimate.time.us() / 1e3, 100 * estimate.doubt.us() / estimate.time.us(),
+             estimate.messages / 1'000'000, FirstEstimate::least_messages);
+}
+
 }  // namespace
 
 ProgressMeter::ProgressMeter() : has_terminal_(can_redraw()) {}
@@ -36,6 +44,10 @@ double ProgressMeter::seconds() const {
 }
 
 void ProgressMeter::show(const Progress& progress) {
+  if (progress.first_estimate && !std::exchange(has_shown_estimate_, true)) {
+    clear();
+    print_estimate(*progress.first_estimate);
+  }
   const double seconds = this->seconds();
   const double share = std::clamp(progress.share_done, 0.0, 0.999);
   std::string text = fmt::format("{:.0f}%, {} of {} rows", std::floor(100 * share),
@@ -43,7 +55,7 @@ void ProgressMeter::show(const Progress& progress) {
   if (share > 0)
     text += fmt::format(", about {} left", duration_text(seconds * (1 - share) / share));
   if (progress.simulated)
-    text += fmt::format(", {:.4g} ms simulated", progress.simulated->us() / 1e3);
+    text += fmt::format(", {:.5g} ms simulated", progress.simulated->us() / 1e3);
   if (has_terminal_) {
     constexpr int bar_width = 20;
     const std::string line = fmt::format(

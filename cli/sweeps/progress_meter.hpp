@@ -23,6 +23,7 @@ class ProgressMeter {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool has_terminal_;
   bool is_drawn_ = false;
+  bool has_shown_estimate_ = false;
   double next_line_seconds_ = 2;
 };
 

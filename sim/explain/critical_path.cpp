@@ -74,6 +74,12 @@ void CriticalPath::add_like(const CriticalPath& other, Time time) {
   for (int cause = 0; cause < causes; ++cause) ps_[cause] += scale * other.ps_[cause];
 }
 
+void CriticalPath::add_skipped_call(const CriticalPath& rehearsed, Time time, Time delay) {
+  const float before = own_congestion_ps();
+  add_like(rehearsed, time);
+  rehearsed_congestion_ps_ += own_congestion_ps() - before - static_cast<float>(delay.ps);
+}
+
 Explanation::Parts CriticalPath::parts(Time total) const {
   const double sum = std::accumulate(ps_.begin(), ps_.end(), 0.0);
   // A larger gap would be time that was never attributed, which must show.
@@ -94,10 +100,14 @@ double CriticalPath::share_of_links() const {
   return links > 0 ? links / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
 }
 
-double CriticalPath::share_of_own_congestion() const {
-  const double own = std::accumulate(ps_.begin() + static_cast<int>(Cause::own_traffic),
-                                     ps_.begin() + static_cast<int>(Cause::tenants), 0.0);
-  return own > 0 ? own / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
+float CriticalPath::own_congestion_ps() const {
+  return std::accumulate(ps_.begin() + static_cast<int>(Cause::own_traffic),
+                         ps_.begin() + static_cast<int>(Cause::tenants), 0.0F);
+}
+
+double CriticalPath::share_of_contention() const {
+  const double lost = own_congestion_ps() - rehearsed_congestion_ps_;
+  return lost > 0 ? lost / std::accumulate(ps_.begin(), ps_.end(), 0.0) : 0;
 }
 
 std::string CriticalPath::describe(const Fabric& fabric, std::span<const Stall> stalls) const {

@@ -41,6 +41,8 @@ class CriticalPath {
   float operator[](int cause) const { return ps_[cause]; }
   /// Adds this much time, split as the other path's is.
   void add_like(const CriticalPath& other, Time time);
+  /// The same for a skipped call, which other traffic is estimated to have delayed by a part of it.
+  void add_skipped_call(const CriticalPath& rehearsed, Time time, Time delay);
   CriticalPath without(Cause cause) const {
     CriticalPath rest = *this;
     rest.ps_[static_cast<int>(cause)] = 0;
@@ -60,8 +62,9 @@ class CriticalPath {
   void name_slow_cable(LinkId link) { slow_cable_ = link & ~1; }
   /// The share of the time that was spent on the fabric's links, latency apart.
   double share_of_links() const;
-  /// The share that was spent behind other traffic of the job.
-  double share_of_own_congestion() const;
+  /// The share that was lost where the job's transfers met. What a skipped call's messages cost
+  /// each other is left out, since no shift in time changes that.
+  double share_of_contention() const;
   /// A part of the path's compute for which most ranks wait, such as a pipeline's bubble.
   struct Stall {
     std::string words;
@@ -74,9 +77,13 @@ class CriticalPath {
   Explanation::Parts parts(Time total) const;
 
  private:
+  float own_congestion_ps() const;
+
   // Floats are exact enough for percentages, and every message copies them.
   std::array<float, causes> ps_{};
   float doubt_ps_ = 0;
+  /// The congestion that skipped calls have added, less their delays.
+  float rehearsed_congestion_ps_ = 0;
   LinkId slow_cable_ = -1;
 };
 

@@ -96,10 +96,8 @@ void CollectiveCalls::join_call(RankNode at, bool begins_node, const CriticalPat
   ranks_->enter(operation.communicator, at.rank, resolved->run(comm), path);
 }
 
-const KnownCall::Take* CollectiveCalls::skip_one(Team& team, const ResolvedCall& resolved,
-                                                 std::int64_t call) {
-  const KnownCall::Take* take =
-      allocation_->shortcuts->skip(*team.party, resolved.script, call, team.exits);
+const Take* CollectiveCalls::skip_one(Team& team, const ResolvedCall& resolved, std::int64_t call) {
+  const Take* take = allocation_->shortcuts->skip(*team.party, resolved.script, call, team.exits);
   if (take == nullptr) return nullptr;
   CallRecord& record = log_->record;
   record.messages += take->outcome.messages;
@@ -140,7 +138,7 @@ const Chain* CollectiveCalls::chain_at(const Team& team, RankNode at) {
 
 /// Goes through the chain's calls and the computations between them with no event. The first call's
 /// team answers for all, since they use the same links.
-const KnownCall::Take* CollectiveCalls::skip_chain(Team& team, RankNode at, const Chain& chain) {
+const Take* CollectiveCalls::skip_chain(Team& team, RankNode at, const Chain& chain) {
   const JobGraph::Repetition& repetition = graph_->repetitions[chain.repetition];
   const std::vector<int>& ranks = *team.ranks;
   const std::int64_t in_pass = std::ssize(chain.calls);
@@ -170,15 +168,16 @@ const KnownCall::Take* CollectiveCalls::skip_chain(Team& team, RankNode at, cons
   const std::int64_t own_calls = members[at.rank].calls - first;
   std::vector<Time> computing(ranks.size());
   std::vector<Time> communicating(ranks.size());
-  const KnownCall::Take* take = nullptr;
+  const Take* take = nullptr;
   Time in_calls;
   for (std::int64_t call = 0; call < calls; ++call) {
     take = skip_one(team, *chained_[call % in_pass], first + (call * own_calls / calls));
     if (take == nullptr) return nullptr;
     in_calls += take->length;
+    const ExitSwap swap = team.party->exit_swap;
     const Time* gap = &gaps_[call % in_pass * ranks.size()];
     for (std::size_t place = 0; place < ranks.size(); ++place) {
-      communicating[place] += std::max(Time{}, take->outcome.exits[place]);
+      communicating[place] += std::max(Time{}, take->outcome.exits[swap(static_cast<int>(place))]);
       if (call + 1 == calls) continue;
       computing[place] += gap[place];
       team.exits[place] += gap[place];
@@ -206,9 +205,10 @@ void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at
   team.exits.clear();
   for (const int rank : *team.ranks) team.exits.push_back(members[rank].since);
   team.last_arrival = scheduler_->now();
+  team.delay = {};
   team.before = of_last;
   log_->hold();
-  const KnownCall::Take* take = nullptr;
+  const Take* take = nullptr;
   if (const Chain* chain = chain_at(team, at)) {
     allocation_->shortcuts->begin_chain();
     take = skip_chain(team, at, *chain);
@@ -221,7 +221,8 @@ void CollectiveCalls::skip(Team& team, const ResolvedCall& resolved, RankNode at
   }
   if (take == nullptr) return;
   allocation_->shortcuts->end_series(*team.party, resolved.script, team.exits);
-  team.leaving.assign(take->order.rbegin(), take->order.rend());
+  team.leaving.resize(take->order.size());
+  std::ranges::transform(take->order, team.leaving.rbegin(), team.party->exit_swap);
   team.after = take->outcome.path.without(Cause::late_arrival);
   scheduler_->at(team.exits[team.leaving.back()], *this, &team - teams_.data());
 }
@@ -232,10 +233,11 @@ void CollectiveCalls::handle(std::uint64_t index) {
   team.before.add_doubt(doubt);
   if (delay > Time{}) {
     for (Time& exit : team.exits) exit += delay;
+    team.delay += delay;
   }
   const Time now = scheduler_->now();
   CriticalPath path = team.before;
-  path.add_like(team.after, std::max(Time{}, now - team.last_arrival));
+  path.add_skipped_call(team.after, std::max(Time{}, now - team.last_arrival), team.delay);
   // The last to leave may complete the team's next call, so the team is not read after that.
   for (bool is_last = false; !is_last;) {
     const int place = team.leaving.back();

@@ -79,10 +79,11 @@ class CollectiveCalls final : private Handler {
     /// Oldest first.
     std::vector<Gathering> gatherings{};
     /// Of a skipped call: the exits by place, the places that have yet to leave, the next one last,
-    /// and the path up to the last arrival and after it.
+    /// what other traffic has cost it, and the path up to the last arrival and after it.
     std::vector<Time> exits{};
     std::vector<int> leaving{};
     Time last_arrival{};
+    Time delay{};
     CriticalPath before{};
     CriticalPath after{};
   };
@@ -101,10 +102,10 @@ class CollectiveCalls final : private Handler {
   Gathering& gathering_for(Team& team, RankNode at, bool may_skip);
   void skip(Team& team, const ResolvedCall& resolved, RankNode at, const CriticalPath& of_last);
   /// Moves the team's exits on by one call. Returns null if the attempt has failed.
-  const KnownCall::Take* skip_one(Team& team, const ResolvedCall& resolved, std::int64_t call);
+  const Take* skip_one(Team& team, const ResolvedCall& resolved, std::int64_t call);
   /// The chain that all the team's ranks can finish in one go, if there is one.
   const Chain* chain_at(const Team& team, RankNode at);
-  const KnownCall::Take* skip_chain(Team& team, RankNode at, const Chain& chain);
+  const Take* skip_chain(Team& team, RankNode at, const Chain& chain);
   /// Lets the next ranks leave a team's skipped call.
   void handle(std::uint64_t index) override;
   void resume(std::uint64_t index);

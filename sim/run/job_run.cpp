@@ -4,6 +4,7 @@
 #include "sim/players/collective_player.hpp"
 #include "sim/players/graph_player.hpp"
 #include "sim/players/step_clock.hpp"
+#include "sim/run/progress.hpp"
 
 namespace collsim {
 namespace {
@@ -199,6 +200,9 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
   }
   if (allocation_.shortcuts &&
       !allocation_.shortcuts->keeps(call, problem_.job.warmup + timed_calls_)) {
+    if (const auto estimate = allocation_.shortcuts->first_estimate(call);
+        estimate && !plan_->is_collective())
+      SimulationProgress::report(*estimate);
     on_failed_attempt();
     return;
   }

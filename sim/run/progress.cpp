@@ -50,6 +50,13 @@ void SimulationProgress::adopt() {
   own_progress = this;
 }
 
+void SimulationProgress::report(const FirstEstimate& estimate) {
+  SimulationProgress* progress = own_progress;
+  if (progress == nullptr || progress->has_estimate_) return;
+  progress->estimate_ = estimate;
+  progress->has_estimate_ = true;
+}
+
 double SimulationProgress::share_done() const {
   if (expected_seconds <= 0) return 0;
   const double ratio = Time{simulated_ps}.seconds() / expected_seconds;

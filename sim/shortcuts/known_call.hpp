@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/shortcuts/response.hpp"
+#include "sim/shortcuts/takes.hpp"
 
 namespace collsim {
 
@@ -8,18 +9,6 @@ namespace collsim {
 /// one of them again where that is close enough.
 class KnownCall {
  public:
-  struct Take {
-    /// Whether it was rehearsed with just these arrivals.
-    bool fits(std::span<const Time> arrivals) const;
-
-    Outcome outcome;
-    Time length;
-    /// The places in the order in which they leave.
-    std::vector<int> order;
-    /// See Rehearsal::spans.
-    std::vector<std::pair<Time, Time>> spans;
-  };
-
   /// What the call asks of one resource of the footprint.
   struct Load {
     double seconds;
@@ -52,34 +41,21 @@ class KnownCall {
     credit = credit - doubt;
     return true;
   }
-  bool is_new() const { return usual_length_ == Time{}; }
+  bool is_new() const { return takes_.usual_length() == Time{}; }
   /// Under `packet`: whether equal calls have come out too differently to be reused.
   bool is_erratic() const { return is_erratic_; }
 
  private:
-  /// The takes of arrivals that are about equally far apart.
-  struct Bin {
-    std::vector<Take> takes;
-    Time shortest = Time::never();
-    Time longest;
-    int rehearsals = 0;
-    std::size_t turn = 0;
-  };
-
-  /// How early the ranks are on average. Beyond the call's length, it no longer matters.
-  Time lead_of(std::span<const Time> arrivals, Time last) const;
-  Bin& bin_of(Time lead);
   const Take* rehearse(std::span<const Time> arrivals);
-  const Take* find_equal(Bin& bin, std::span<const Time> arrivals, Time last);
-  static const Take* find_similar(Bin& bin, Time lead, Time& credit);
+  const Take* find_equal(Takes::Bin& bin, std::span<const Time> arrivals, Time last);
+  const Take* find_similar(Takes::Bin& bin, Time lead, Time& credit);
 
   const Script* script_;
   Rehearsal rehearsal_;
   bool has_packets_;
   bool is_erratic_ = false;
-  Time usual_length_;
   std::int64_t messages_ = 0;
-  std::array<Bin, 12> bins_;
+  Takes takes_;
   Take unkept_;
   /// How many takes had to be fitted.
   std::int64_t misfits_ = 0;

@@ -21,6 +21,8 @@ class SharedFabric {
   /// Whether a call that no job disturbs would go as a rehearsal of it does.
   bool is_predictable() const { return is_predictable_ && context_.fabric->is_final(); }
   bool may_become_predictable() const { return is_predictable_; }
+  /// Whether one job's flows have it to themselves, and no fault is yet to change.
+  bool is_quiet() const { return estimates_delays() && is_predictable(); }
   /// Whether any call may be skipped. SimGrid's own network can be built only once in a process,
   /// and among packets that no rehearsal predicts, the least shift in time changes all later draws.
   bool allows_skipping() const;

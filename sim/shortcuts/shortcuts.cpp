@@ -116,7 +116,7 @@ void Shortcuts::book_loads(Party& party, Party::Binding& binding, std::int64_t c
   }
 }
 
-void Shortcuts::book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
+void Shortcuts::book(Party& party, Party::Binding& binding, const Take& take,
                      std::span<const Time> arrivals, Time last) {
   if (!ledger_ && watch_ == nullptr) return;
   const Time first = std::ranges::min(arrivals);
@@ -150,10 +150,10 @@ bool Shortcuts::may_be_rough(const Party& party) const {
   return (most_doubt >= much_doubt || is_in_a_hurry) && party.group->size() >= large_group;
 }
 
-const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& script,
-                                                 std::span<const Time> arrivals, Time& credit) {
+const Take* Shortcuts::take_on_credit(Party& party, const Script& script,
+                                      std::span<const Time> arrivals, Time& credit) {
   const Party::Binding& binding = bind(party, script);
-  const KnownCall::Take* take = binding.call->take(arrivals, credit);
+  const Take* take = binding.call->take(arrivals, credit);
   if (take == nullptr || binding.latency_difference == 0) return take;
   const Time doubt{static_cast<std::int64_t>(take->outcome.path[static_cast<int>(Cause::latency)] *
                                              binding.latency_difference)};
@@ -164,14 +164,15 @@ const KnownCall::Take* Shortcuts::take_on_credit(Party& party, const Script& scr
   return bind(party, script).call->take(arrivals, credit);
 }
 
-const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t call,
-                                       std::span<Time> times) {
-  const Time last = std::ranges::max(times);
+const Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t call,
+                            std::span<Time> times) {
+  const auto last_place = static_cast<int>(std::ranges::max_element(times) - times.begin());
+  const Time last = times[last_place];
   const std::int64_t parts = may_be_rough(party) ? parts_for_rough_guesses : parts_for_guesses;
   const Time earned{may_guess(party) ? std::max(last - last_arrival_, least_length_).ps / parts
                                      : 0};
   Time credit = earned - party.guessed;
-  const KnownCall::Take* take = take_on_credit(party, script, times, credit);
+  const Take* take = take_on_credit(party, script, times, credit);
   Party::Binding& binding = bind(party, script);
   if (take != nullptr && fits_exits(party)) take = binding.call->fit(*take, times);
   party.guessed = earned - credit;
@@ -199,9 +200,11 @@ const KnownCall::Take* Shortcuts::skip(Party& party, const Script& script, std::
     party.doubt_of_call.add(before, -1);
     party.booked_until = last + take->length;
   }
+  party.exit_swap = take->swap_for(times, last_place);
   for (std::size_t place = 0; place < times.size(); ++place) {
     times[place] = last + std::max(Time{}, take->outcome.exits[place]);
   }
+  std::swap(times[party.exit_swap.one], times[party.exit_swap.other]);
   return take;
 }
 
@@ -250,8 +253,8 @@ void Shortcuts::fail(Party& party) const {
   on_failure();
 }
 
-const KnownCall::Take* Shortcuts::take_whole(Party& party, const Script& script,
-                                             std::span<const Time> arrivals, bool will_repeat) {
+const Take* Shortcuts::take_whole(Party& party, const Script& script,
+                                  std::span<const Time> arrivals, bool will_repeat) {
   KnownCall& known = *bind(party, script).call;
   const auto [first, last] = std::ranges::minmax(arrivals);
   // Two hosts cannot say which links the others use.
@@ -262,7 +265,7 @@ const KnownCall::Take* Shortcuts::take_whole(Party& party, const Script& script,
   }
   if (known.is_new() && !will_repeat && !known.rehearsal().has_long_loop()) return nullptr;
   Time no_credit;
-  const KnownCall::Take* take = known.take(arrivals, no_credit);
+  const Take* take = known.take(arrivals, no_credit);
   // The next attempt says why, on the job's own network.
   if (take == nullptr) fail(party);
   return take;
@@ -270,7 +273,7 @@ const KnownCall::Take* Shortcuts::take_whole(Party& party, const Script& script,
 
 std::optional<CallRecord> Shortcuts::skip_whole(Party& party, const Script& script,
                                                 std::span<const Time> arrivals, bool will_repeat) {
-  const KnownCall::Take* take = take_whole(party, script, arrivals, will_repeat);
+  const Take* take = take_whole(party, script, arrivals, will_repeat);
   if (take == nullptr) return std::nullopt;
   const Time last = std::ranges::max(arrivals);
   book(party, bind(party, script), *take, arrivals, last);
@@ -284,7 +287,7 @@ std::optional<CallRecord> Shortcuts::skip_whole(Party& party, const Script& scri
 
 std::optional<Time> Shortcuts::last_exit(Party& party, const Script& script,
                                          std::span<const Time> arrivals) {
-  const KnownCall::Take* take = take_whole(party, script, arrivals, true);
+  const Take* take = take_whole(party, script, arrivals, true);
   if (take == nullptr) return std::nullopt;
   return std::ranges::max(arrivals) + take->length;
 }
@@ -295,9 +298,7 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
   last_arrival_ = last_arrival;
   // Beside tenants, changing faults, other jobs or packets, a second attempt would cost more than
   // care does.
-  const SharedFabric& fabric = shared_->fabric;
-  takes_care_ = shared_->bans->takes_care ||
-                (has_handovers && !(fabric.estimates_delays() && fabric.is_predictable()));
+  takes_care_ = shared_->bans->takes_care || (has_handovers && !shared_->fabric.is_quiet());
   skipped_exits_ = 0;
   may_gain_by_care_ = false;
   if (ledger_) ledger_->begin_step();

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "sim/shortcuts/first_estimate.hpp"
 #include "sim/shortcuts/fluid_calls.hpp"
 #include "sim/shortcuts/ledger.hpp"
 
@@ -52,6 +53,8 @@ class Shortcuts {
     Account account{};
     /// What taking the outcomes of other arrivals may have got wrong in this step.
     Time guessed{};
+    /// Of its latest call: which exit of the take each place has.
+    ExitSwap exit_swap{};
     /// The latest calls in a row, the doubt that the last booked one brought, and when that ended.
     FluidCalls::Series series{};
     bool is_in_series = false;
@@ -86,8 +89,7 @@ class Shortcuts {
 
   /// Skips a call of a group in a job graph, at its last arrival. `times` has the arrivals and gets
   /// the exits. Returns null if the attempt has failed.
-  const KnownCall::Take* skip(Party& party, const Script& script, std::int64_t call,
-                              std::span<Time> times);
+  const Take* skip(Party& party, const Script& script, std::int64_t call, std::span<Time> times);
   /// After the last of the calls that were skipped at one instant, with its exits.
   void end_series(Party& party, const Script& script, std::span<const Time> exits);
   struct Delay {
@@ -111,7 +113,11 @@ class Shortcuts {
   /// Whether that time stands, or else the attempt has failed. The job has so many steps.
   bool keeps(const CallRecord& step, std::int64_t steps);
   /// What the next attempt would have cost, if the step was kept to save that.
-  std::optional<std::int64_t> messages_to_settle() const { return next_.messages; }
+  std::optional<std::int64_t> messages_to_settle() const {
+    return next_.remedy == Remedy::none ? next_.messages : std::nullopt;
+  }
+  /// Of a step that was not kept, if the next attempt takes long and the scenario has set no limit.
+  std::optional<FirstEstimate> first_estimate(const CallRecord& step) const;
   /// After a failed attempt, by this job or another. Returns false if the next one only takes more
   /// care, and so does not count among the attempts.
   bool add_bans();
@@ -128,7 +134,7 @@ class Shortcuts {
   enum class Remedy : std::uint8_t { none, care, bans, no_skipping };
   struct Attempt {
     Remedy remedy = Remedy::none;
-    /// What it would have cost, if none is made to save that.
+    /// What it costs, or would have cost if none is made to save that.
     std::optional<std::int64_t> messages{};
   };
   /// In messages and packets.
@@ -139,18 +145,22 @@ class Shortcuts {
   };
 
   Party::Binding& bind(Party& party, const Script& script);
-  const KnownCall::Take* take_whole(Party& party, const Script& script,
-                                    std::span<const Time> arrivals, bool will_repeat);
-  const KnownCall::Take* take_on_credit(Party& party, const Script& script,
-                                        std::span<const Time> arrivals, Time& credit);
+  const Take* take_whole(Party& party, const Script& script, std::span<const Time> arrivals,
+                         bool will_repeat);
+  const Take* take_on_credit(Party& party, const Script& script, std::span<const Time> arrivals,
+                             Time& credit);
   Time doubt_of_meetings(const CallRecord& step) const;
-  Time doubt_of_congestion(const CallRecord& step) const;
+  /// What a pipeline's contention can make of small errors.
+  Time doubt_of_amplifying(const CallRecord& step) const;
+  /// In a large step.
+  Time accepted_doubt() const;
   bool can_trust_meetings(const CallRecord& step) const;
   /// As a share of the step, or 0 if no error can grow by it.
-  double congestion_of_pipeline(const CallRecord& step) const;
-  bool may_amplify(const CallRecord& step) const;
+  double contention_of_pipeline(const CallRecord& step) const;
   bool lacks_care(const CallRecord& step) const;
   Costs costs_of_attempts(const CallRecord& step) const;
+  /// What an attempt may cost to remove this much doubt.
+  std::int64_t budget_against(Time doubt) const;
   Attempt next_attempt(const CallRecord& step, std::int64_t steps) const;
   /// The most blame that a party may have without being banned.
   Time harmless_blame() const;
@@ -162,8 +172,8 @@ class Shortcuts {
   void fail(Party& party) const;
   /// `span_of` gives the time for which so many calls are on the resource of a load.
   void book_loads(Party& party, Party::Binding& binding, std::int64_t calls, auto span_of);
-  void book(Party& party, Party::Binding& binding, const KnownCall::Take& take,
-            std::span<const Time> arrivals, Time last);
+  void book(Party& party, Party::Binding& binding, const Take& take, std::span<const Time> arrivals,
+            Time last);
   /// The calls of a series after the first few, together.
   void book_rest(Party& party, Party::Binding& binding, std::span<const Time> exits);
   Time elapsed() const { return shared_->fabric.context().scheduler->now() - last_arrival_; }

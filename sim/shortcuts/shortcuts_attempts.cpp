@@ -6,14 +6,15 @@
 namespace collsim {
 namespace {
 
+/// An attempt that takes seconds is made even for a doubt that could be accepted.
+constexpr std::int64_t messages_of_seconds = 4 * affordable_messages;
+static_assert(messages_of_seconds > many_messages,
+              "a step that is held to less doubt must afford it");
 /// An attempt that takes minutes or hours needs a larger doubt.
 constexpr std::int64_t parts_in_costly_step = 40;
 /// Even with care, a congested pipeline can fall into another rhythm. So a small one is simulated
 /// in full.
 constexpr std::int64_t messages_of_pipeline = 10 * affordable_messages;
-/// Care that costs more needs this much congestion.
-constexpr std::int64_t messages_of_cheap_care = 4 * affordable_messages;
-constexpr double congestion_for_any_care = 0.05;
 /// So many ranks leave a skipped call in the time that one message takes to simulate.
 constexpr std::int64_t exits_per_message = 2;
 
@@ -36,36 +37,41 @@ Shortcuts::Costs Shortcuts::costs_of_attempts(const CallRecord& step) const {
   return costs;
 }
 
-/// Where calls meet, the least shift by another shortcut may decide who meets whom. So none is
-/// taken in the next attempt unless it saves much.
+std::int64_t Shortcuts::budget_against(Time doubt) const {
+  if (most_messages) return *most_messages;
+  if (!shared_->fabric.estimates_delays()) return INT64_MAX;
+  if (doubt <= accepted_doubt()) return messages_of_seconds;
+  const bool is_worth_hours = most_doubt || doubt.ps > elapsed().ps / parts_in_costly_step;
+  return is_worth_hours ? INT64_MAX : messages_of_minutes;
+}
+
+/// Each remedy is taken if the doubt that it removes is worth its cost.
 Shortcuts::Attempt Shortcuts::next_attempt(const CallRecord& step, std::int64_t steps) const {
   const bool needs_bans = !can_trust_meetings(step);
-  const bool amplifies = may_amplify(step);
-  if (!needs_bans && !amplifies && !lacks_care(step)) return {};
-  const bool accepts_more = most_doubt > 1.0 / parts_for_doubts;
-  if (accepts_more && doubt_of(step) <= elapsed() * most_doubt.value_or(0)) return {};
-  const bool has_estimates = shared_->fabric.estimates_delays();
+  const bool needs_care = lacks_care(step);
+  const bool amplifies = doubt_of_amplifying(step).ps > elapsed().ps / parts_for_doubts;
+  if (!needs_bans && !needs_care && !amplifies) return {};
+  if (most_doubt > 1.0 / parts_for_doubts && doubt_of(step) <= accepted_doubt()) return {};
+
   const Costs costs = costs_of_attempts(step);
-  const std::int64_t affordable = amplifies ? most_messages.value_or(messages_of_pipeline / steps)
-                                            : affordable_messages / steps;
-  const std::int64_t saves_little = needs_bans ? costs.with_bans + (costs.with_bans / 2) : 0;
-  const std::int64_t limit = most_messages.value_or(INT64_MAX);
-  if (has_estimates && (needs_bans || amplifies) &&
-      costs.in_full <= std::min(std::max(saves_little, affordable), limit))
-    return {Remedy::no_skipping};
-  const bool is_too_costly = !most_doubt && !most_messages && has_estimates &&
-                             costs.with_bans > messages_of_minutes &&
-                             doubt_of_meetings(step).ps <= elapsed().ps / parts_in_costly_step;
-  const bool is_care_urgent = congestion_of_pipeline(step) >= congestion_for_any_care;
-  const std::int64_t limit_of_care =
-      most_messages || is_care_urgent ? limit : messages_of_cheap_care / steps;
-  const bool can_take_care = lacks_care(step) && costs.with_care <= limit_of_care;
-  // Calls may have met only for lack of care, so costly bans wait for an attempt with it.
-  if (can_take_care && costs.with_bans > messages_of_pipeline) return {Remedy::care};
-  if (needs_bans && !is_too_costly && costs.with_bans <= limit) return {Remedy::bans};
-  if (can_take_care) return {Remedy::care};
-  if (needs_bans) return {Remedy::none, costs.with_bans};
-  return lacks_care(step) ? Attempt{Remedy::none, costs.with_care} : Attempt{};
+  const bool has_estimates = shared_->fabric.estimates_delays();
+  const std::int64_t small =
+      amplifies ? most_messages.value_or(messages_of_pipeline / steps)
+                : std::min(affordable_messages / steps, most_messages.value_or(INT64_MAX));
+  if (has_estimates && (needs_bans || amplifies) && costs.in_full <= small)
+    return {Remedy::no_skipping, costs.in_full};
+  // Calls may have met only for lack of care, so bans wait for an attempt with it.
+  if (needs_care && costs.with_care <= budget_against(doubt_of_amplifying(step)))
+    return {Remedy::care, costs.with_care};
+  if (!needs_bans) return needs_care ? Attempt{Remedy::none, costs.with_care} : Attempt{};
+
+  const std::int64_t budget = budget_against(doubt_of_meetings(step));
+  if (costs.with_bans > budget) return {Remedy::none, costs.with_bans};
+  // Where calls meet, the least shift by another shortcut may decide who meets whom. So none is
+  // taken unless it saves much.
+  const std::int64_t most_in_full = std::min(budget, costs.with_bans + (costs.with_bans / 2));
+  if (has_estimates && costs.in_full <= most_in_full) return {Remedy::no_skipping, costs.in_full};
+  return {Remedy::bans, costs.with_bans};
 }
 
 bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
@@ -75,6 +81,12 @@ bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
   bans.evens_out = shared_->fabric.estimates_delays() && step.messages > many_messages;
   bans.takes_care = bans.takes_care || lacks_care(step);
   return false;
+}
+
+std::optional<FirstEstimate> Shortcuts::first_estimate(const CallRecord& step) const {
+  const std::int64_t messages = next_.messages.value_or(0);
+  if (most_messages || messages <= FirstEstimate::least_messages) return std::nullopt;
+  return FirstEstimate{elapsed(), doubt_of(step), messages};
 }
 
 /// The first time, only the worst parties are banned.

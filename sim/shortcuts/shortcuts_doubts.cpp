@@ -18,22 +18,23 @@ constexpr std::int64_t parts_in_small_step = 2000;
 
 /// A stage that is late gets less of a scarce link, or meets another transfer there, and is later
 /// still the next time. So an error of microseconds can double with each micro-batch.
-double Shortcuts::congestion_of_pipeline(const CallRecord& step) const {
-  const bool has_estimates = shared_->fabric.estimates_delays() && shared_->fabric.is_predictable();
-  return has_handovers && has_estimates && step.skipped_messages > 0
-             ? step.path.share_of_own_congestion()
+double Shortcuts::contention_of_pipeline(const CallRecord& step) const {
+  return has_handovers && shared_->fabric.is_quiet() && step.skipped_messages > 0
+             ? step.path.share_of_contention()
              : 0;
 }
 
-bool Shortcuts::may_amplify(const CallRecord& step) const {
-  constexpr double much_congestion = 0.1;
-  return congestion_of_pipeline(step) >= much_congestion;
+/// An amplified error can reach all of a little contention, and seldom a tenth of the step. That is
+/// twice this doubt.
+Time Shortcuts::doubt_of_amplifying(const CallRecord& step) const {
+  constexpr double most = 0.05;
+  return elapsed() * std::min(most, contention_of_pipeline(step) / 2);
 }
 
-/// A step without care can miss the meetings that would have congested it, so a little is enough.
+/// A step without care can miss the meetings that would have held it up, so a little is enough.
 bool Shortcuts::lacks_care(const CallRecord& step) const {
-  constexpr double some_congestion = 0.01;
-  return !takes_care_ && may_gain_by_care_ && congestion_of_pipeline(step) >= some_congestion;
+  constexpr double some_contention = 0.01;
+  return !takes_care_ && may_gain_by_care_ && contention_of_pipeline(step) >= some_contention;
 }
 
 /// The groups of one operation mostly run side by side, and operations one after another at worst.
@@ -52,17 +53,15 @@ Time Shortcuts::doubt_of_meetings(const CallRecord& step) const {
   doubt = std::max(doubt, step.path.doubt());
   // Amplified, an estimate's error has been up to four times its doubt.
   constexpr double amplification = 3;
-  if (!may_amplify(step)) return doubt;
-  return std::max(doubt, std::min(doubt * amplification, doubt_of_congestion(step)));
-}
-
-/// Amplified errors have reached a quarter of the congestion, which is about twice this doubt.
-Time Shortcuts::doubt_of_congestion(const CallRecord& step) const {
-  return elapsed() * (step.path.share_of_own_congestion() / 7);
+  return std::max(doubt, std::min(doubt * amplification, doubt_of_amplifying(step)));
 }
 
 Time Shortcuts::doubt_of(const CallRecord& step) const {
-  return std::max(doubt_of_meetings(step), lacks_care(step) ? doubt_of_congestion(step) : Time{});
+  return std::max(doubt_of_meetings(step), lacks_care(step) ? doubt_of_amplifying(step) : Time{});
+}
+
+Time Shortcuts::accepted_doubt() const {
+  return most_doubt ? elapsed() * *most_doubt : Time{elapsed().ps / parts_for_doubts};
 }
 
 bool Shortcuts::can_trust_meetings(const CallRecord& step) const {
@@ -71,8 +70,7 @@ bool Shortcuts::can_trust_meetings(const CallRecord& step) const {
     parts = step.messages > many_messages ? parts_for_doubts : parts_in_middling_step;
     if (step.messages <= few_messages) parts = parts_in_small_step;
   }
-  const Time most = most_doubt ? elapsed() * *most_doubt : Time{elapsed().ps / parts};
-  return doubt_of_meetings(step) <= most;
+  return doubt_of_meetings(step) <= (most_doubt ? accepted_doubt() : Time{elapsed().ps / parts});
 }
 
 }  // namespace collsim

@@ -105,7 +105,7 @@ class Ranker {
 
   /// Returns whether any layout has lost its doubt.
   bool look_again() {
-    if (states_its_care()) return false;
+    if (states_its_limit()) return false;
     const bool takes_rivals = seen_again_.empty();
     std::vector<const RankedLayout*> unsettled = ranking_.unsettled();
     std::ranges::stable_sort(unsettled, {}, [this](const RankedLayout* each) {
@@ -164,14 +164,14 @@ class Ranker {
   }
 
   LayoutRanking finish() && {
-    if (!simulated_.empty()) ranking_.scenario = scenario_of(simulated_, highest_care_);
+    if (!simulated_.empty()) ranking_.scenario = scenario_of(simulated_, highest_effort_);
     return std::move(ranking_);
   }
 
  private:
   using Layouts = std::vector<RankedLayout>;
   /// Each holds unless the scenario has its own.
-  struct Care {
+  struct Effort {
     std::int64_t most_messages;
     std::int64_t repeats = 1;
   };
@@ -189,7 +189,7 @@ class Ranker {
     return nullptr;
   }
 
-  bool states_its_care() const {
+  bool states_its_limit() const {
     return search_->scenario.fixed().given(keys::workload::most_doubt) ||
            search_->scenario.fixed().given(keys::workload::most_messages);
   }
@@ -210,7 +210,7 @@ class Ranker {
     return needs_draws(layout) && least < ranking_.ranked.front().time_us() * (1 - least_gain);
   }
 
-  Scenario scenario_of(const Points& points, Care care) const {
+  Scenario scenario_of(const Points& points, Effort effort) const {
     Scenario scenario = search_->scenario;
     std::vector<Axis> axes;
     for (const auto& [key, value] : points.front()) axes.push_back({key, {}});
@@ -219,17 +219,17 @@ class Ranker {
         axes[place].values.push_back({point[place].second, scenario.source()});
     }
     scenario.sweep_together(std::move(axes));
-    if (!states_its_care())
-      scenario.assign(keys::workload::most_messages.key, {care.most_messages, scenario.source()});
-    if (care.repeats > 1) scenario.assign(keys::repeats.key, {care.repeats, scenario.source()});
+    if (!states_its_limit())
+      scenario.assign(keys::workload::most_messages.key, {effort.most_messages, scenario.source()});
+    if (effort.repeats > 1) scenario.assign(keys::repeats.key, {effort.repeats, scenario.source()});
     return scenario;
   }
 
-  Layouts simulate(const Points& points, Care care) {
-    highest_care_ = {std::max(highest_care_.most_messages, care.most_messages),
-                     std::max(highest_care_.repeats, care.repeats)};
+  Layouts simulate(const Points& points, Effort effort) {
+    highest_effort_ = {std::max(highest_effort_.most_messages, effort.most_messages),
+                       std::max(highest_effort_.repeats, effort.repeats)};
     Layouts layouts;
-    for (Result& result : (*run_)(Sweep(scenario_of(points, care)))) {
+    for (Result& result : (*run_)(Sweep(scenario_of(points, effort)))) {
       auto layout = find(layouts, result.row);
       if (layout == layouts.end()) layout = layouts.emplace(layouts.end());
       layout->repeats.push_back(std::move(result));
@@ -255,7 +255,7 @@ class Ranker {
   const LayoutSearch* search_;
   const SweepRun* run_;
   LayoutRanking ranking_;
-  Care highest_care_{0};
+  Effort highest_effort_{0};
   Points simulated_;
   Points drawn_again_;
   Points seen_again_;

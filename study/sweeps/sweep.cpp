@@ -368,8 +368,10 @@ void Sweep::run(const RunOptions& options, const std::function<void(const Result
   if (options.progress) {
     pool.watch = [&](const std::vector<RunningTask>& running) {
       double us = done_us;
-      for (const RunningTask& each : running)
+      for (const RunningTask& each : running) {
         us += estimate_us_of(simulations[each.task]) * each.share_done;
+        if (!progress.first_estimate) progress.first_estimate = each.first_estimate;
+      }
       progress.share_done = us / all_us;
       progress.simulated.reset();
       if (running.size() == 1 && running[0].simulated > Time{})

@@ -35,6 +35,8 @@ struct Progress {
   double share_done = 0;
   /// How far the clock of the running row has come, if there is only one.
   std::optional<Time> simulated{};
+  /// Of the first row that had to start again at length.
+  std::optional<FirstEstimate> first_estimate{};
 };
 
 struct RunOptions {

@@ -199,8 +199,10 @@ class Processes {
     std::vector<RunningTask> running;
     for (std::size_t slot = 0; slot < workers_.size(); ++slot) {
       if (pipes_[slot].fd < 0) continue;
-      running.push_back(
-          {workers_[slot].task, {progress_[slot].simulated_ps}, progress_[slot].share_done()});
+      running.push_back({workers_[slot].task,
+                         {progress_[slot].simulated_ps},
+                         progress_[slot].share_done(),
+                         progress_[slot].first_estimate()});
     }
     pool_->watch(running);
   }

@@ -7,6 +7,7 @@
 
 #include "common/base/units.hpp"
 #include "common/error.hpp"
+#include "sim/shortcuts/first_estimate.hpp"
 
 namespace collsim {
 
@@ -30,6 +31,7 @@ struct RunningTask {
   std::size_t task = 0;
   Time simulated;
   double share_done = 0;
+  std::optional<FirstEstimate> first_estimate;
 };
 
 /// A signal asked the program to stop. No worker is left.

@@ -1,7 +1,7 @@
 // Training steps on random congested fabrics, against their exact runs. It prints the figures of
 // docs/shortcuts.md and docs/validation-steps.md.
 //
-//     bench-contention steps|pipelines|layouts COUNT [FIRST]
+//     bench-contention steps|pipelines|experts|layouts COUNT [FIRST]
 
 #include <nlohmann/json.hpp>
 
@@ -88,6 +88,28 @@ Overrides random_pipeline(std::uint64_t number) {
   return draw.overrides;
 }
 
+/// Mixtures of experts whose all-to-alls cross the fabric.
+Overrides random_experts(std::uint64_t number) {
+  RandomOverrides draw(number, "experts");
+  draw_cluster(draw);
+  draw.choose("fabric.hosts_per_leaf", {"2", "4", "8"});
+  draw.choose("fabric.oversubscription", {"1", "1", "2", "4"});
+  draw.choose("fabric.bandwidth", {"200G", "400G"});
+  const int gpus = 8 * std::stoi(draw.choose("fabric.hosts", {"8", "16", "32"}));
+  const int stages = std::stoi(draw.choose("workload.parallelism.pipeline", {"2", "4", "8"}));
+  const int replicas = gpus / stages;
+  draw.set("workload.parallelism.expert", std::min(8 << draw.random.below(3), replicas));
+  draw.choose("workload.expert_overlap", {"true", "false"});
+  draw.set("workload.zero", 1);
+  draw.set("workload.model.layers", (2 * stages) << draw.random.below(2));
+  draw.set("workload.model.experts", 64);
+  draw.set("workload.model.expert_hidden", 2048);
+  draw.choose("workload.model.hidden", {"2048", "4096"});
+  draw.choose("workload.model.active_experts", {"2", "4"});
+  draw.set("workload.batch", (16 * replicas) << draw.random.below(3));
+  return draw.overrides;
+}
+
 void print_errors(std::string_view what, const std::vector<double>& errors) {
   if (errors.empty()) return;
   fmt::print("{}: {} cases, median {:.2f}%, 90th percentile {:.2f}%, worst {:.2f}%; {} above 2%\n",
@@ -127,14 +149,17 @@ void measure_steps(std::uint64_t first, std::uint64_t count) {
 
 /// Where the default is off, it also shows how far the exact run itself moves when the links'
 /// latency or the interference with compute changes by 1%.
-void measure_pipelines(std::uint64_t first, std::uint64_t count) {
+template <Overrides (*StepOf)(std::uint64_t), int LeastMillions, int MostMillions>
+void measure_large_steps(std::uint64_t first, std::uint64_t count) {
   std::vector<double> by_default;
   std::vector<double> at_first;
   for (std::uint64_t number = first; by_default.size() < count; ++number) {
-    const Overrides step = random_pipeline(number);
+    const Overrides step = StepOf(number);
     const json rough = row_of(step + Overrides{"workload.most_messages=0"});
-    if (rough.at("status") != "ok" || rough.at("messages") < 1e7 || rough.at("messages") > 5e7)
+    if (rough.at("status") != "ok" || rough.at("messages") < LeastMillions * 1e6 ||
+        rough.at("messages") > MostMillions * 1e6) {
       continue;
+    }
     const double exact = exact_us(step);
     const auto error_of = [exact](double time) { return std::abs((time / exact) - 1); };
     at_first.push_back(error_of(rough.at("time_us")));
@@ -223,11 +248,12 @@ void measure_layouts(std::uint64_t first, std::uint64_t count) {
 int main(int count, char** arguments) try {
   const std::map<std::string, void (*)(std::uint64_t, std::uint64_t)> parts{
       {"steps", collsim::measure_steps},
-      {"pipelines", collsim::measure_pipelines},
+      {"pipelines", collsim::measure_large_steps<collsim::random_pipeline, 10, 50>},
+      {"experts", collsim::measure_large_steps<collsim::random_experts, 2, 8>},
       {"layouts", collsim::measure_layouts}};
   const auto part = parts.find(count > 2 ? arguments[1] : "");
   if (part == parts.end()) {
-    std::puts("usage: bench-contention steps|pipelines|layouts COUNT [FIRST]");
+    std::puts("usage: bench-contention steps|pipelines|experts|layouts COUNT [FIRST]");
     return 2;
   }
   part->second(count > 3 ? std::stoull(arguments[3]) : 1, std::stoull(arguments[2]));

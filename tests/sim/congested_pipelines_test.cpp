@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "sim/explain/critical_path.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/simulate.hpp"
 #include "tests/support/within.hpp"
@@ -27,6 +28,11 @@ const Overrides large{"host.preset=dgx-h100",
                       "workload.model={layers: 8, hidden: 4096, sequence: 8192}",
                       "workload.parallelism={tensor: 8, pipeline: 4}",
                       "workload={batch: 32, zero: 0, jitter: 1%}"};
+const Overrides experts{
+    "host.preset=dgx-h100",
+    "fabric={topology: rail, hosts: 8, hosts_per_leaf: 8, bandwidth: 200G, routing: adaptive}",
+    "workload.model={hidden: 4096, layers: 16, sequence: 4096, experts: 64, expert_hidden: 2048}",
+    "workload.parallelism={pipeline: 4, expert: 16}", "workload={zero: 1, jitter: 5%}"};
 const Overrides no_second_attempt{"workload.most_messages=0"};
 
 double exact_us(const Overrides& job) {
@@ -138,6 +144,44 @@ TEST(CongestedPipelines, AnEstimatedDelayCountsSeveralTimes) {
   const Row row = simulate(job + limit_of(1'000'000));
   EXPECT_THAT(row.time_us.value_or(0), within(0.005, exact));
   EXPECT_LT(simulated_share(row), 0.25);
+}
+
+TEST(CongestedPipelines, ACallsOwnCongestionIsNoContention) {
+  CriticalPath rehearsed;
+  rehearsed.add(Cause::own_traffic, Time::from_us(80));
+  rehearsed.add(Cause::latency, Time::from_us(20));
+  CriticalPath path;
+  path.add(Cause::compute, Time::from_us(870));
+  path.add_skipped_call(rehearsed, Time::from_us(110), Time::from_us(10));
+  path.add(Cause::own_traffic, Time::from_us(20), 1);
+  EXPECT_NEAR(path.share_of_contention(), (10 + 20) / 1000.0, 1e-6);
+
+  const Overrides job = experts + Overrides{"workload={batch: 1024, jitter: 1%}"};
+  const Row row = simulate(job);
+  EXPECT_THAT(row.bottleneck, HasSubstr("host link bandwidth"));
+  EXPECT_THAT(row.time_us.value_or(0), within(0.01, exact_us(job)));
+  EXPECT_LT(simulated_share(row), 0.5);
+}
+
+TEST(CongestedPipelines, ALittleContentionAmplifiesEstimatedDelays) {
+  // Its estimated delays have a doubt of 1%, and leave the step 2.1% too fast.
+  const Overrides job =
+      experts + Overrides{"fabric={topology: leaf-spine, hosts: 16, bandwidth: 400G}",
+                          "job.placement=random",
+                          "workload.model={layers: 8, active_experts: 4}",
+                          "workload.parallelism.pipeline=2",
+                          "workload={batch: 1024, expert_overlap: true, jitter: 1%}",
+                          "seed=33"};
+  EXPECT_THAT(time_us(job), within(0.01, exact_us(job)));
+}
+
+TEST(CongestedPipelines, ASlightDoubtIsNotWorthHours) {
+  // Bans would save little here, but that is no reason to simulate everything.
+  const Row row = simulate(experts + Overrides{"workload={batch: 115200, expert_overlap: true}",
+                                               "job.placement=random", "seed=49"});
+  EXPECT_GT(row.messages_to_settle, 100'000'000);
+  EXPECT_GT(row.doubt_us, 0.014 * row.time_us.value_or(0));
+  EXPECT_LT(row.doubt_us, 0.025 * row.time_us.value_or(0));
 }
 
 TEST(CongestedPipelines, PeopleSeeADoubtThatIsKept) {

@@ -12,6 +12,7 @@
 #include <random>
 #include <thread>
 
+#include "common/results/json.hpp"
 #include "tests/cli/real_slurm.hpp"
 #include "tests/support/words.hpp"
 
@@ -195,6 +196,24 @@ TEST_F(Sweeps, InterruptionLeavesNoWorker) {
     EXPECT_THAT(read_file(log),
                 ContainsRegex("\nprogress: 0%, 0 of 3 rows, about .*\ninterrupted: 0 of 3"));
   }
+}
+
+TEST_F(Sweeps, AStepThatStartsAgainAtLengthShowsItsEstimate) {
+  const Overrides step{
+      "/dev/null",
+      "host.preset=dgx-h100",
+      "fabric={topology: rail, hosts: 8, hosts_per_leaf: 8, bandwidth: 200G, routing: adaptive}",
+      "workload.model={hidden: 4096, layers: 16, sequence: 4096, experts: 64, expert_hidden: 2048}",
+      "workload.parallelism={pipeline: 4, expert: 16}",
+      "workload={batch: 24576, zero: 1, expert_overlap: true, jitter: 5%, most_doubt: 0.1%}"};
+  const std::string log = folder_.path("log");
+  const Background job(step, log);
+  const std::string limit = "workload.most_messages=20000000";
+  EXPECT_TRUE(eventually([&] { return read_file(log).find(limit) != std::string::npos; }));
+  job.stop(SIGINT);
+  const Json kept = Json::parse(run(step + Overrides{limit, "--format=json"}).out)["results"][0];
+  EXPECT_THAT(read_file(log),
+              HasSubstr(fmt::format("about {:.1f} ms", kept["time_us"].get<double>() / 1e3)));
 }
 
 TEST_F(Sweeps, ALongPointShowsABarOnATerminal) {
