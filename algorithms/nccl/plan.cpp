@@ -149,7 +149,10 @@ Choice choice_of(Plan plan, const Problem& problem, const Settings& asked) {
   show(chunk_parameter, plan.chunk);
   plan.block = {divide_up(problem.job.size().count, Count{problem.ranks()} * plan.channels)};
   plan.exact = choice.is_exact();
-  plan.groups = channel_groups(plan, *problem.group, true);
+  // Inside a node a tree is a chain. With one message for all its channels, a short call is up
+  // to 5% too slow, and the whole call is cheap to simulate.
+  const bool is_chain_in_node = plan.pattern == Pattern::tree && problem.group->node_count() == 1;
+  plan.groups = channel_groups(plan, *problem.group, !is_chain_in_node);
   plan.single_channels = channel_groups(plan, *problem.group, false);
   plan.transport = transport_on(*problem.machine, plan);
   choice.decisions = std::make_shared<const Plan>(std::move(plan));

@@ -30,9 +30,9 @@ std::string duration_text(double seconds) {
 void print_estimate(const FirstEstimate& estimate) {
   fmt::print(stderr,
              "progress: a step takes about {:.1f} ms, with a doubt of {:.1f}%. Now simulating {} "
-             "million messages to settle that; workload.most_messages={} keeps the estimate.\n",
+             "million messages to settle that; workload.most_messages=0 keeps the estimate.\n",
              estimate.time.us() / 1e3, 100 * estimate.doubt.us() / estimate.time.us(),
-             estimate.messages / 1'000'000, FirstEstimate::least_messages);
+             estimate.messages / 1'000'000);
 }
 
 }  // namespace

@@ -198,9 +198,9 @@ void JobRun::end_call(std::uint64_t /*unused*/) {
     call_again();
     return;
   }
-  if (allocation_.shortcuts &&
-      !allocation_.shortcuts->keeps(call, problem_.job.warmup + timed_calls_)) {
-    if (const auto estimate = allocation_.shortcuts->first_estimate(call);
+  const std::int64_t steps = problem_.job.warmup + timed_calls_;
+  if (allocation_.shortcuts && !allocation_.shortcuts->keeps(call, steps)) {
+    if (const auto estimate = allocation_.shortcuts->first_estimate(call, steps);
         estimate && !plan_->is_collective())
       SimulationProgress::report(*estimate);
     on_failed_attempt();

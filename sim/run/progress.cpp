@@ -55,6 +55,7 @@ void SimulationProgress::report(const FirstEstimate& estimate) {
   if (progress == nullptr || progress->has_estimate_) return;
   progress->estimate_ = estimate;
   progress->has_estimate_ = true;
+  progress->simulated_ps = 0;
 }
 
 double SimulationProgress::share_done() const {

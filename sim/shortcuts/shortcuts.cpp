@@ -164,6 +164,16 @@ const Take* Shortcuts::take_on_credit(Party& party, const Script& script,
   return bind(party, script).call->take(arrivals, credit);
 }
 
+bool Shortcuts::affords_exits(Party& party, const Take& take, std::span<const Time> arrivals,
+                              Time last, Time earned) {
+  // Without credit, only a take with all but equal arrivals is used.
+  if (earned == Time{}) return true;
+  const Time doubt = take.doubt_of_exits(arrivals, last);
+  if (party.unfitted + doubt > earned) return false;
+  party.unfitted += doubt;
+  return true;
+}
+
 const Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t call,
                             std::span<Time> times) {
   const auto last_place = static_cast<int>(std::ranges::max_element(times) - times.begin());
@@ -174,7 +184,8 @@ const Take* Shortcuts::skip(Party& party, const Script& script, std::int64_t cal
   Time credit = earned - party.guessed;
   const Take* take = take_on_credit(party, script, times, credit);
   Party::Binding& binding = bind(party, script);
-  if (take != nullptr && fits_exits(party)) take = binding.call->fit(*take, times);
+  if (take != nullptr && (fits_exits(party) || !affords_exits(party, *take, times, last, earned)))
+    take = binding.call->fit(*take, times);
   party.guessed = earned - credit;
   party.account.call = call;
   if (take == nullptr || binding.call->is_erratic()) {
@@ -305,7 +316,7 @@ void Shortcuts::begin_step(Time last_arrival, Time expected) {
   for (int index = 0; Party & party : parties_) {
     party.account = {};
     if (shared_->fabric.estimates_delays()) party.account.party = index++;
-    party.guessed = party.doubt_on_paths = party.delay = {};
+    party.guessed = party.unfitted = party.doubt_on_paths = party.delay = {};
     party.saved = 0;
   }
 }

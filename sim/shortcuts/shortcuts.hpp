@@ -53,6 +53,8 @@ class Shortcuts {
     Account account{};
     /// What taking the outcomes of other arrivals may have got wrong in this step.
     Time guessed{};
+    /// The same for the exits of single ranks, which can be fitted instead.
+    Time unfitted{};
     /// Of its latest call: which exit of the take each place has.
     ExitSwap exit_swap{};
     /// The latest calls in a row, the doubt that the last booked one brought, and when that ended.
@@ -117,7 +119,7 @@ class Shortcuts {
     return next_.remedy == Remedy::none ? next_.messages : std::nullopt;
   }
   /// Of a step that was not kept, if the next attempt takes long and the scenario has set no limit.
-  std::optional<FirstEstimate> first_estimate(const CallRecord& step) const;
+  std::optional<FirstEstimate> first_estimate(const CallRecord& step, std::int64_t steps) const;
   /// After a failed attempt, by this job or another. Returns false if the next one only takes more
   /// care, and so does not count among the attempts.
   bool add_bans();
@@ -167,6 +169,9 @@ class Shortcuts {
   bool fits_exits(const Party& party) const {
     return takes_care_ && party.group->node_count() == 1;
   }
+  /// Whether the take's exits are near enough for these arrivals. Their doubt is then counted.
+  static bool affords_exits(Party& party, const Take& take, std::span<const Time> arrivals,
+                            Time last, Time earned);
   bool may_guess(const Party& party) const;
   bool may_be_rough(const Party& party) const;
   void fail(Party& party) const;

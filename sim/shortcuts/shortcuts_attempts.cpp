@@ -83,9 +83,12 @@ bool Shortcuts::keeps(const CallRecord& step, std::int64_t steps) {
   return false;
 }
 
-std::optional<FirstEstimate> Shortcuts::first_estimate(const CallRecord& step) const {
-  const std::int64_t messages = next_.messages.value_or(0);
-  if (most_messages || messages <= FirstEstimate::least_messages) return std::nullopt;
+std::optional<FirstEstimate> Shortcuts::first_estimate(const CallRecord& step,
+                                                       std::int64_t steps) const {
+  // A cheaper attempt is over before anyone would break it off.
+  constexpr std::int64_t long_attempt = 20 * affordable_messages;
+  const std::int64_t messages = next_.messages.value_or(0) * steps;
+  if (most_messages || messages <= long_attempt) return std::nullopt;
   return FirstEstimate{elapsed(), doubt_of(step), messages};
 }
 

@@ -2,12 +2,15 @@
 
 #include <bit>
 #include <numeric>
+#include <utility>
 
 namespace collsim {
 namespace {
 
 constexpr std::size_t most_takes_in_bin = 8;
 constexpr int most_splits = 4;
+/// A split costs rehearsals, so it waits until the bin has cost more.
+constexpr int rehearsals_before_split = 32;
 
 }  // namespace
 
@@ -33,6 +36,16 @@ ExitSwap Take::swap_for(std::span<const Time> arrivals, int place) const {
   return {place, last_to_arrive};
 }
 
+/// An exit is wrong by no more than the arrivals differ, and seldom by more than the exits do. Over
+/// many calls, about a quarter of that has shown in a step's time.
+Time Take::doubt_of_exits(std::span<const Time> arrivals, Time last) const {
+  std::int64_t moved = 0;
+  for (std::size_t place = 0; place < arrivals.size(); ++place) {
+    moved = std::max(moved, std::abs((arrivals[place] - last - outcome.arrivals[place]).ps));
+  }
+  return {std::min(moved, (length - outcome.exits[order.front()]).ps) / 4};
+}
+
 void Take::sort_places() {
   last_to_arrive =
       static_cast<int>(std::ranges::max_element(outcome.arrivals) - outcome.arrivals.begin());
@@ -53,6 +66,8 @@ const Take& Takes::Bin::add(Take take) {
 /// The takes stand for other arrivals as far as they agree. While they are few, they may agree by
 /// chance.
 Time Takes::Bin::doubt(Time lead) const {
+  // Among the many parts of a bin, some would.
+  if (depth > 0 && std::cmp_less(rehearsals, most_takes_in_bin)) return Time::never();
   return {((longest - shortest).ps / 2) + (lead.ps >> std::min(30, 2 * (rehearsals - 1)))};
 }
 
@@ -72,17 +87,17 @@ Takes::Bin& Takes::bin_of(Time lead) {
 }
 
 void Takes::refine(Bin& bin) const {
-  if (bin.takes.size() < most_takes_in_bin || bin.depth == most_splits) return;
+  if (bin.rehearsals < rehearsals_before_split || bin.depth == most_splits) return;
   const auto lead = [this](const Take& take) { return lead_of(take); };
   const Time middle{(lead(*std::ranges::min_element(bin.takes, {}, lead)).ps +
                      lead(*std::ranges::max_element(bin.takes, {}, lead)).ps + 1) /
                     2};
   std::vector<Bin> halves(2);
   for (const Take& take : bin.takes) halves[lead(take) < middle ? 0 : 1].add(take);
-  const Time spread = bin.longest - bin.shortest;
+  if (halves[0].takes.empty()) return;
   for (Bin& half : halves) {
-    if (half.takes.empty() || half.longest - half.shortest > spread * 0.75) return;
     half.depth = bin.depth + 1;
+    half.rehearsals = 0;
   }
   bin.takes = {};
   bin.halves = std::move(halves);

@@ -28,6 +28,8 @@ struct Take {
   /// For other arrivals, of which that of `place` is the last: gives that rank the exit of the one
   /// that was last here. A slow rank is often slow again, so its own exit decides the next call.
   ExitSwap swap_for(std::span<const Time> arrivals, int place) const;
+  /// What it may cost a step that other arrivals get its exits.
+  Time doubt_of_exits(std::span<const Time> arrivals, Time last) const;
   /// After its outcome has changed.
   void sort_places();
 
@@ -69,7 +71,8 @@ class Takes {
   Time lead_of(std::span<const Time> arrivals, Time last) const;
   Bin& bin_of(Time lead);
   Bin& bin_of(const Take& take) { return bin_of(lead_of(take)); }
-  /// Splits a full bin, if the lead tells its short takes from its long ones.
+  /// Splits a bin of many rehearsals by the lead. Each half needs rehearsals of its own before it
+  /// is trusted.
   void refine(Bin& bin) const;
   /// 0 until it is set.
   Time usual_length() const { return usual_length_; }

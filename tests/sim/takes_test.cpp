@@ -2,6 +2,7 @@
 
 #include "sim/shortcuts/takes.hpp"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "tests/support/simulate.hpp"
@@ -18,12 +19,13 @@ Take take_of(std::int64_t early_us, std::int64_t length_us) {
   return {outcome, {}};
 }
 
-/// Eight takes with leads from 260 to 470 us, which is one bin of a call of 1,024 us.
+/// Four rounds of eight takes with leads from 260 to 470 us, which is one bin of a call of 1,024
+/// us.
 Takes takes_of(std::int64_t (*length_us)(int)) {
   Takes takes;
   takes.set_usual_length(Time::from_us(1024));
-  for (int index = 0; index < 8; ++index) {
-    const Take take = take_of(520 + (60 * index), length_us(index));
+  for (int index = 0; index < 32; ++index) {
+    const Take take = take_of(520 + (60 * (index % 8)), length_us(index % 8));
     takes.bin_of(take).add(take);
   }
   return takes;
@@ -32,6 +34,14 @@ Takes takes_of(std::int64_t (*length_us)(int)) {
 Time spread_at(Takes& takes, std::int64_t lead_us) {
   const Takes::Bin& bin = takes.bin_of(Time::from_us(lead_us));
   return bin.longest - bin.shortest;
+}
+
+Overrides passes_of_tree(std::string_view compute, std::string_view size) {
+  return {"fabric={topology: star, hosts: 1}",
+          fmt::format(
+              "workload.operations=[{{name: c, compute: {}}}, {{name: a, collective: allreduce, "
+              "algorithm: nccl-tree, size: {}}}]",
+              compute, size)};
 }
 
 TEST(Takes, ABinIsSplitWhereTheLeadDecidesTheLength) {
@@ -43,11 +53,16 @@ TEST(Takes, ABinIsSplitWhereTheLeadDecidesTheLength) {
   EXPECT_EQ(takes.bin_of(Time::from_us(400)).longest, Time::from_us(600));
 }
 
-TEST(Takes, ABinOfScatteredLengthsKeepsItsDoubt) {
-  Takes takes = takes_of([](int index) -> std::int64_t { return index % 2 == 0 ? 800 : 450; });
-  takes.refine(takes.bin_of(Time::from_us(300)));
-  EXPECT_EQ(takes.bin_of(Time::from_us(300)).takes.size(), 8);
+TEST(Takes, HalfOfABinIsNotTrustedForTheTakesThatItInherits) {
+  Takes takes = takes_of([](int index) -> std::int64_t { return index < 4 ? 800 : 450; });
   EXPECT_EQ(takes.bin_of(Time::from_us(300)).doubt({}), Time::from_us(350 / 2));
+  takes.refine(takes.bin_of(Time::from_us(300)));
+  Takes::Bin& half = takes.bin_of(Time::from_us(300));
+  for (int rehearsals = 0; rehearsals < 8; ++rehearsals) {
+    EXPECT_EQ(half.doubt({}), Time::never());
+    half.add(take_of(600, 780));
+  }
+  EXPECT_EQ(half.doubt({}), Time::from_us(20 / 2));
 }
 
 TEST(Takes, ALongerCallTellsApartRanksThatAreEarlier) {
@@ -94,8 +109,26 @@ TEST(Takes, ARankThatIsSlowAgainStaysLate) {
   }
 }
 
+TEST(Takes, ATreeEndsByWhichRankIsLate) {
+  // A late root costs half of what a late leaf does, though the arrivals are as far apart.
+  for (const char* seed : {"seed=1", "seed=3", "seed=4"}) {
+    const Overrides job =
+        passes_of_tree("1000us", "4MiB") +
+        Overrides{"host.preset=mi300x",
+                  "workload={passes: 300, jitter: 20%, slow_ranks: [0], slow_factor: 1.3}", seed};
+    EXPECT_THAT(time_us(job), within(0.008, time_us(job + Overrides{"exact=true"}))) << seed;
+  }
+}
+
+TEST(Takes, AShortTreeInsideANodeKeepsItsChannels) {
+  const Overrides job =
+      passes_of_tree("100us", "1MiB") + Overrides{"host.preset=mi250x", "workload.passes=10"};
+  EXPECT_THAT(time_us(job), within(0.001, time_us(job + Overrides{"exact=true"})));
+}
+
 TEST(Takes, ExpertsBehindCollidingHandoversNeedFewRehearsals) {
-  // The collisions spread the arrivals at each all-to-all over more than its length.
+  // The collisions spread the arrivals at each all-to-all over more than its length. With bins that
+  // never change, 23% of the messages are simulated.
   const Row row = simulate(
       {"host.preset=dgx-h100", "seed=40",
        "fabric={topology: rail, hosts: 32, hosts_per_leaf: 4, bandwidth: 400G, routing: ecmp}",
@@ -103,7 +136,7 @@ TEST(Takes, ExpertsBehindCollidingHandoversNeedFewRehearsals) {
        "2048}",
        "workload.parallelism={pipeline: 8, expert: 32}",
        "workload={batch: 1024, zero: 1, expert_overlap: true, most_doubt: 9%}"});
-  EXPECT_LT(row.simulated_messages, row.messages.value_or(0) / 7);
+  EXPECT_LT(row.simulated_messages, row.messages.value_or(0) / 5);
 }
 
 }  // namespace

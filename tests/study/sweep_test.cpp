@@ -208,7 +208,7 @@ TEST_F(Sweeps, AStepThatStartsAgainAtLengthShowsItsEstimate) {
       "workload={batch: 24576, zero: 1, expert_overlap: true, jitter: 5%, most_doubt: 0.1%}"};
   const std::string log = folder_.path("log");
   const Background job(step, log);
-  const std::string limit = "workload.most_messages=20000000";
+  const std::string limit = "workload.most_messages=0";
   EXPECT_TRUE(eventually([&] { return read_file(log).find(limit) != std::string::npos; }));
   job.stop(SIGINT);
   const Json kept = Json::parse(run(step + Overrides{limit, "--format=json"}).out)["results"][0];
