@@ -103,6 +103,15 @@ const Axis* axis_of_jobs(const Scenario& scenario) {
   return last.key == keys::job_name.key && !last.follows ? &last : nullptr;
 }
 
+void note_running(Progress& progress, const std::vector<RunningTask>& running) {
+  progress.simulated.reset();
+  if (running.size() == 1 && running[0].simulated > Time{})
+    progress.simulated = running[0].simulated;
+  for (const RunningTask& each : running) {
+    if (!progress.first_estimate) progress.first_estimate = each.first_estimate;
+  }
+}
+
 }  // namespace
 
 Sweep::Sweep(Scenario scenario) : scenario_(std::move(scenario)) {
@@ -368,14 +377,10 @@ void Sweep::run(const RunOptions& options, const std::function<void(const Result
   if (options.progress) {
     pool.watch = [&](const std::vector<RunningTask>& running) {
       double us = done_us;
-      for (const RunningTask& each : running) {
+      for (const RunningTask& each : running)
         us += estimate_us_of(simulations[each.task]) * each.share_done;
-        if (!progress.first_estimate) progress.first_estimate = each.first_estimate;
-      }
       progress.share_done = us / all_us;
-      progress.simulated.reset();
-      if (running.size() == 1 && running[0].simulated > Time{})
-        progress.simulated = running[0].simulated;
+      note_running(progress, running);
       options.progress(progress);
     };
   }

@@ -46,9 +46,9 @@ Overrides passes_of_tree(std::string_view compute, std::string_view size) {
 
 TEST(Takes, ABinIsSplitWhereTheLeadDecidesTheLength) {
   Takes takes = takes_of([](int index) -> std::int64_t { return 800 - (50 * index); });
-  EXPECT_EQ(spread_at(takes, 300), Time::from_us(7 * 50));
+  EXPECT_EQ(spread_at(takes, 300), Time::from_us(800 - 450));
   takes.refine(takes.bin_of(Time::from_us(300)));
-  EXPECT_EQ(spread_at(takes, 300), Time::from_us(3 * 50));
+  EXPECT_EQ(spread_at(takes, 300), Time::from_us(800 - 650));
   EXPECT_EQ(takes.bin_of(Time::from_us(300)).longest, Time::from_us(800));
   EXPECT_EQ(takes.bin_of(Time::from_us(400)).longest, Time::from_us(600));
 }
@@ -132,8 +132,8 @@ TEST(Takes, ExpertsBehindCollidingHandoversNeedFewRehearsals) {
   const Row row = simulate(
       {"host.preset=dgx-h100", "seed=40",
        "fabric={topology: rail, hosts: 32, hosts_per_leaf: 4, bandwidth: 400G, routing: ecmp}",
-       "workload.model={hidden: 4096, layers: 32, sequence: 4096, experts: 64, expert_hidden: "
-       "2048}",
+       "workload.model={hidden: 4096, layers: 32, sequence: 4096}",
+       "workload.model={experts: 64, expert_hidden: 2048}",
        "workload.parallelism={pipeline: 8, expert: 32}",
        "workload={batch: 1024, zero: 1, expert_overlap: true, most_doubt: 9%}"});
   EXPECT_LT(row.simulated_messages, row.messages.value_or(0) / 5);
